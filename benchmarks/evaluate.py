@@ -1,0 +1,182 @@
+"""Run an assistant on small tasks against any OpenAI-compatible endpoint, and count what it solves.
+
+The key comes from OPENAI_API_KEY. Tasks already in the results file are skipped. Arguments after `--` go to the
+assistant. Assistants and judges run model-written code: contain them with --wrap, for example
+  --wrap 'bwrap --ro-bind / / --dev /dev --proc /proc --bind {root} {root} --unshare-pid --die-with-parent'
+"""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from assistants import ASSISTANTS, Setup, json_lines, read, total
+from tasks import held_out, tuning
+from tasks.base import Task, write
+
+SETS = {"tuning": tuning.TASKS, "held-out": held_out.TASKS, "all": tuning.TASKS + held_out.TASKS}
+WARM_UP = Task("warm-up", "files", "en", "Create an empty file named ready.txt.", solution={"ready.txt": ""})
+JUDGE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A throwaway folder with a workspace and a home, and the commands that run in it."""
+
+    root: Path
+    wrap: str = ""
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / "workspace"
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    def run(self, argv: list[str], env: dict[str, str], seconds: float, log: str) -> int | None:
+        """The exit code, or None at the time limit. Output goes to the files LOG.stdout and LOG.stderr."""
+        wrap = [word.replace("{root}", str(self.root)) for word in shlex.split(self.wrap)]
+        base = {"PATH": os.environ["PATH"], "HOME": str(self.home), "TMPDIR": str(self.root / "tmp"), "LANG": "C.UTF-8"}
+        # Bytecode would hide an edit that keeps a file's size and falls in the same second.
+        env = {**base, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1", **env}
+        with (self.root / f"{log}.stdout").open("wb") as out, (self.root / f"{log}.stderr").open("wb") as err:
+            process = subprocess.Popen(
+                wrap + argv,
+                cwd=self.workspace,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+        try:
+            return process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def prepare(self, task: Task) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+        write(self.root, {"workspace/": "", "home/": "", "tmp/": ""})
+        write(self.workspace, task.files)
+
+    def judge(self, task: Task, answer: str) -> str | None:
+        def python(code: str) -> str:
+            self.run(["python3", "-c", code], {}, JUDGE_SECONDS, "judge")
+            return read(self.root / "judge.stdout")
+
+        return task.judge(self.workspace, answer, python) if self.workspace.is_dir() else "wrong files"
+
+
+def attempt(task: Task, scratch: Scratch, options: argparse.Namespace) -> dict[str, Any]:
+    assistant = ASSISTANTS[options.assistant]
+    shared = options.base_url, options.model, options.protocol, options.context_window, options.config
+    launch = assistant.launch(task, Setup(*shared, home=scratch.home, workspace=scratch.workspace))
+    scratch.prepare(task)
+    write(scratch.home, launch.files)
+    env = {"OPENAI_API_KEY": os.environ.get("OPENAI_API_KEY") or "none", **launch.env}
+
+    start = time.monotonic()
+    code = scratch.run([options.executable, *launch.args, *options.extra], env, options.time_limit, "run")
+    seconds = round(time.monotonic() - start, 1)
+
+    figures = asdict(assistant.report(read(scratch.root / "run.stdout"), scratch.home))
+    # The answer stays out of the results, which can then be read without seeing a held-out task.
+    failure = scratch.judge(task, figures.pop("answer"))
+    if options.keep:
+        shutil.rmtree(options.keep / task.id, ignore_errors=True)
+        shutil.copytree(scratch.root, options.keep / task.id, symlinks=True, ignore=shutil.ignore_patterns("tmp"))
+    verdict = {"task": task.id, "solved": failure is None, "failure": failure}
+    return {**verdict, **figures, "seconds": seconds, "timed_out": code is None, "exit_code": code}
+
+
+def describe(row: dict[str, Any]) -> str:
+    verdict = "solved" if row["solved"] else row["failure"]
+    late = "  time limit" if row["timed_out"] else ""
+    return f"{row['task']}  {verdict:<20} {row['steps']:>2} steps {row['seconds']:>6.1f} s{late}"
+
+
+def summarise(rows: list[dict[str, Any]]) -> str:
+    def figure(key: str) -> str:
+        return "n/a" if any(row[key] is None for row in rows) else str(total(rows, key))
+
+    steps, well_formed = total(rows, "steps"), figure("well_formed")
+    if steps and well_formed != "n/a":
+        well_formed += f"/{steps} ({total(rows, 'well_formed') / steps:.1%})"
+    return (
+        f"solved {total(rows, 'solved')}/{len(rows)}, well-formed replies {well_formed}, steps {steps}, "
+        f"tokens {figure('input_tokens')} in ({figure('cached_input_tokens')} cached) {figure('output_tokens')} out, "
+        f"time {total(rows, 'seconds'):.0f} s ({total(rows, 'timed_out')} at the limit)"
+    )
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("--base-url", required=True, metavar="URL")
+    add("--model", required=True, metavar="NAME")
+    add("--results", required=True, type=Path, metavar="FILE.jsonl", help="appended to, and resumed from")
+    add("--assistant", choices=ASSISTANTS, default="agent-cli")
+    add("--executable", metavar="PATH", help="default: the assistant's name, on PATH")
+    add("--protocol", default="xml", help="agent-cli's protocol; mini uses text unless this is native")
+    add("--set", choices=SETS, default="tuning")
+    add("--only", metavar="ID,...", help="these tasks of the set")
+    add("--time-limit", type=float, default=120, metavar="SECONDS", help="for each task; the files are still judged")
+    add("--context-window", type=int, default=8192, metavar="TOKENS", help="declared to pi, aider and mini")
+    add("--config", type=Path, metavar="FILE", help="a config.toml for agent-cli")
+    add("--keep", type=Path, metavar="DIR", help="store each task's output, workspace and home")
+    add("--wrap", default="", metavar="COMMAND", help="prefix for every command; {root} is the throwaway folder")
+    add("extra", nargs="*", help="after --: more arguments for the assistant")
+    options = parser.parse_args(argv)
+
+    executable = shutil.which(options.executable or options.assistant)
+    if not executable:
+        parser.error(f"cannot find {options.executable or options.assistant}; give --executable")
+    options.executable = Path(executable).absolute().as_posix()
+    if options.config and not options.config.is_file():
+        parser.error(f"cannot find {options.config}")
+    known = {task.id: task for task in SETS[options.set]}
+    ids = options.only.split(",") if options.only else list(known)
+    if unknown := [name for name in ids if name not in known]:
+        parser.error(f"not in the {options.set} set: {', '.join(unknown)}")
+    options.tasks = [task for task in known.values() if task.id in ids]
+    return options
+
+
+def main(argv: list[str] | None = None) -> None:
+    options = parse(argv)
+    label = {"assistant": options.assistant, "model": options.model, "protocol": options.protocol}
+    rows = {row["task"]: row for row in json_lines(read(options.results)) if label.items() <= row.items()}
+    options.results.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="evaluate-") as folder:
+        # One path for all tasks: a prompt that names the workspace then stays in the server's cache.
+        scratch = Scratch(Path(folder).resolve() / "run", options.wrap)
+        if any(task.id not in rows for task in options.tasks):
+            attempt(WARM_UP, scratch, options)
+        for task in options.tasks:
+            if task.id not in rows:
+                rows[task.id] = label | attempt(task, scratch, options)
+                with options.results.open("a", encoding="utf-8") as results:
+                    results.write(json.dumps(rows[task.id]) + "\n")
+            print(describe(rows[task.id]), flush=True)
+    print(summarise([rows[task.id] for task in options.tasks]))
+
+
+if __name__ == "__main__":
+    # Leave through the clean-up above: the assistant is in its own process group and would outlive us.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    main()
