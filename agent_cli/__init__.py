@@ -1,0 +1,35 @@
+"""A terminal coding assistant. The names in `__all__` are the whole public API."""
+
+__version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "ConfigError",
+    "Decision",
+    "Event",
+    "Init",
+    "Notice",
+    "Question",
+    "Result",
+    "Step",
+    "Thought",
+    "ToolError",
+    "ToolResult",
+    "ToolUse",
+    "Usage",
+    "tool",
+]
+
+TYPE_CHECKING = False  # importing `typing` would slow `--version`
+if TYPE_CHECKING:
+    from .api import Agent, tool
+    from .errors import ConfigError, ToolError
+    from .events import Decision, Event, Init, Notice, Question, Result, Step, Thought, ToolResult, ToolUse, Usage
+else:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = "api" if name in ("Agent", "tool") else "errors" if name.endswith("Error") else "events"
+        return getattr(import_module(f"{__name__}.{module}"), name)

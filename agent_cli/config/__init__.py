@@ -1,0 +1,1 @@
+"""Settings, providers and what the user has trusted."""

@@ -1,0 +1,1 @@
+"""What the model is shown: history, project notes, skills and their budgets."""

@@ -1,0 +1,1 @@
+"""Facts and tasks remembered across conversations."""

@@ -1,0 +1,64 @@
+"""The entries of a conversation. They are neutral to the protocol and are stored as they stand."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Call:
+    name: str
+    args: dict[str, Any] = field(default_factory=dict)
+    positional: list[Any] = field(default_factory=list)
+    id: str = ""
+    error: str = ""  # why native arguments could not be read
+    echo: dict[str, Any] = field(default_factory=dict)  # fields that the sender wants back
+
+
+@dataclass
+class User:
+    """The user's own words, with what the program attached to them."""
+
+    text: str
+    context: str = ""
+    images: list[str] = field(default_factory=list)  # data URLs
+    turn: str = ""  # empty for text typed during a turn
+
+
+@dataclass
+class Assistant:
+    text: str
+    calls: list[Call] = field(default_factory=list)
+    native: bool = False  # the calls came as tool calls, and are not in `text`
+    echo: dict[str, Any] = field(default_factory=dict)
+    sender: str = ""
+    answer: str | None = None
+
+
+@dataclass
+class Observation:
+    call_id: str
+    tool: str
+    ok: bool
+    output: str
+    images: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Note:
+    """Something that the program tells the model."""
+
+    text: str
+
+
+@dataclass
+class Digest:
+    """What is left of the steps that compaction removed."""
+
+    requests: list[str] = field(default_factory=list)
+    summary: str = ""
+    changed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    reflections: list[str] = field(default_factory=list)
+
+
+Entry = User | Assistant | Observation | Note | Digest

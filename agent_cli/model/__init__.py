@@ -1,0 +1,1 @@
+"""Talking to a model, hosted or built in."""

@@ -1,0 +1,106 @@
+"""The built-in model: llama.cpp inside this process."""
+
+import importlib.util
+import os
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..config.endpoint import Endpoint
+from ..config.settings import Settings
+from ..errors import ConfigError, ModelError
+from ..events import Live, Sink
+from ..i18n import _
+from ..threads import in_thread, on_loop
+from .hub import download, hub_files
+
+SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+WINDOW = 8192
+_CHECKPOINT = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
+Progress = Callable[[str], None]
+
+
+async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> object:
+    """Points the endpoint at the engine, which runs for as long as the result is kept."""
+    if not importlib.util.find_spec("xllamacpp"):
+        raise ConfigError('The built-in model is not installed. Run pip install ".[local]" in the source folder.')
+    progress = on_loop(lambda text: emit(Live("progress", text)))
+    name = SMALL if endpoint.model == "small" else endpoint.model
+    file = await in_thread(lambda: find_gguf(name, settings.folders.cache / "models", progress))
+    progress(_("Loading {name}", name=name))
+    # The engine listens on loopback; the key keeps this machine's other users out.
+    endpoint.key = secrets.token_hex(16)
+    server = await in_thread(lambda: _serve(file, endpoint.key, settings.context_window or WINDOW))
+    endpoint.url = f"{server.listening_address}/v1"
+    return server
+
+
+def _serve(file: Path, key: str, window: int) -> Any:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(file)
+    params.api_keys = [key]
+    params.hostnames, params.port = ["127.0.0.1"], 0
+    params.n_ctx, params.n_parallel = window, 1
+    params.verbosity, params.ui, params.warmup = -1, False, False
+    params.n_batch = 128  # a cancelled request stops at the end of a batch
+    params.cache_ram_mib = 0
+    params.sampling.temp = 0.0
+    if hasattr(os, "sched_getaffinity"):  # llama.cpp counts the machine's cores, not those that it may use
+        allowed = len(os.sched_getaffinity(0))
+        if allowed <= 4 or allowed < (os.cpu_count() or 0):
+            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = allowed
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise ModelError("The engine could not load {path}: {reason}", path=file, reason=error) from None
+
+
+def find_gguf(name: str, cache: Path, progress: Progress) -> Path:
+    """A GGUF file for a file, a folder or a Hub name. Other weights are converted once and kept."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    if path.is_dir():
+        if chosen := _choose([file.name for file in path.glob("*.gguf")], ""):
+            return path / chosen
+        stamp = max((file.stat().st_mtime_ns for file in path.glob("*.safetensors")), default=0)
+        return _converted(lambda: path, cache / f"{path.resolve().name}-{stamp}.gguf", progress)
+    if name.endswith(".gguf") or name.count("/") != 1 or name.startswith(("/", ".", "~")):
+        raise ConfigError("{name} is not a file, a folder or a Hub name such as Qwen/Qwen3-4B-GGUF.", name=name)
+    repository, _colon, quantisation = name.partition(":")
+    target = cache / f"{repository.replace('/', '--')}.gguf"
+    if target.exists():
+        return target
+    files = hub_files(repository, lambda names: _choose(names, quantisation) is not None)
+    if chosen := _choose(files, quantisation):
+        return download(repository, [chosen.replace("00001-of-", "*-of-")], progress) / chosen
+    return _converted(lambda: download(repository, _CHECKPOINT, progress), target, progress)
+
+
+def _choose(files: list[str], quantisation: str) -> str | None:
+    candidates = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
+    for wanted in [quantisation] if quantisation else ["q4_k_m", "q8_0", ""]:
+        if fitting := [file for file in candidates if wanted.lower() in file.lower()]:
+            return fitting[0]
+    return None
+
+
+def _converted(checkpoint: Callable[[], Path], target: Path, progress: Progress) -> Path:
+    from filelock import FileLock
+
+    from ..config.folders import make_private
+    from .convert import convert
+
+    make_private(target.parent)
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            draft = target.with_suffix(".part")
+            try:
+                convert(checkpoint(), draft, progress)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+    return target

@@ -1,0 +1,68 @@
+"""The four protocols that can be taught. Reading does not depend on which one was."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..messages import Call
+from ..tools.base import Tool
+
+
+def prompt(name: str) -> str:
+    return (Path(__file__).parent.parent / "prompts" / f"{name}.md").read_text("utf-8").strip()
+
+
+def _dump(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _python_call(call: Call, skip: frozenset[str] = frozenset()) -> str:
+    keywords = [f"{key}={_dump(value)}" for key, value in call.args.items() if key not in skip]
+    return f"{call.name}({', '.join([*map(_dump, call.positional), *keywords])})"
+
+
+def block(name: str, text: str) -> str:
+    """A raw block, with a suffix if the text holds its closing tag."""
+    tag, number = name, 1
+    while f"</{tag}>" in text:
+        number += 1
+        tag = f"{name}-{number}"
+    return f"<{tag}>\n{text}</{tag}>"
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+
+    @property
+    def native(self) -> bool:
+        return self.name == "native"
+
+    def instructions(self, tools: list[Tool]) -> str:
+        lines = [f"{tool.signature} {tool.description}".strip() for tool in tools]
+        return prompt(self.name) + ("" if self.native else "\n\nTools:\n" + "\n".join(lines))
+
+    def schemas(self, tools: list[Tool]) -> list[dict[str, Any]]:
+        described = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in tools]
+        return [{"type": "function", "function": function} for function in described] if self.native else []
+
+    def call(self, call: Call) -> str:
+        if self.name == "json":
+            return _dump({"action": call.name, "params": call.args or call.positional or {}})
+        if self.name == "react":
+            return f"Action: {_python_call(call)}"
+        code = {key: value for key, value in call.args.items() if isinstance(value, str) and value.endswith("\n")}
+        blocks = "".join(f"\n{block(key, value)}" for key, value in code.items()) + "\n" * bool(code)
+        return f"<action>{_python_call(call, frozenset(code))}{blocks}</action>"
+
+    def answer(self, text: str) -> str:
+        if self.name == "json":
+            return _dump({"action": "final_answer", "params": {"result": text}})
+        return {"xml": f"<final_answer>{text}</final_answer>", "react": f"Final Answer: {text}"}.get(self.name, text)
+
+    @property
+    def reminder(self) -> str:
+        if self.native:
+            return "Call a tool, or give your final answer."
+        return f"Reply with {self.call(Call('TOOL', {'argument': 'value'}))} or with {self.answer('…')}"

@@ -1,0 +1,61 @@
+"""A GBNF grammar of the taught protocol, for servers that can hold a model to one."""
+
+import json
+
+from ..tools.base import Tool
+
+_COMMON = r"""
+string ::= "\"" ([^"\\] | "\\" [^\n])* "\""
+number ::= "-"? [0-9]+ ("." [0-9]+)?
+boolean ::= "true" | "false" | "True" | "False"
+value ::= string | number | boolean | "null" | "[" (value ("," " "? value)*)? "]" | object
+object ::= "{" (string ":" " "? value ("," " "? string ":" " "? value)*)? "}"
+text ::= ([^<] | "<" [^/])+
+"""
+_ROOTS = {
+    "xml": r"""root ::= ("<thought>" [^<]+ "</thought>" "\n"?)? ("<action>" call "</action>" | "<final_answer>" text "</final_answer>")""",
+    "react": r"""root ::= ("Thought: " [^\n]+ "\n")? ("Action: " call | "Final Answer: " [^\x00]+)""",
+    "json": r"""root ::= "{\"action\": \"" (call | "final_answer\", \"params\": {\"result\": " string "}") "}" """,
+}
+_BLOCK_ARGUMENTS = ("content", "old", "new")
+_VALUES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _arguments(tool: Tool, names: list[str], as_json: bool) -> str:
+    parts = []
+    for index, name in enumerate(names):
+        schema = tool.parameters[name]
+        label = ", " * bool(index) + (f'"{name}": ' if as_json else f"{name}=")
+        pair = f"{_quoted(label)} {_VALUES.get(str(schema.get('type')) if isinstance(schema, dict) else '', 'value')}"
+        parts.append(pair if name in tool.schema.get("required", ()) else f"({pair})?")
+    if names and parts[0].startswith("(") and len(parts) > 1:  # no comma without a first argument
+        return f"({parts[0][1:-2]} {' '.join(parts[1:])})?"
+    return " ".join(parts)
+
+
+def _until(closing: str) -> str:
+    """Any text up to a closing tag. Text may hold other tags, as HTML does."""
+    return f'([^<] | "<" [^/] | "</" [^{closing[0]}] | "</{closing[0]}" [^{closing[1]}] | "</{closing[:2]}" [^{closing[2]}])*'
+
+
+def grammar(protocol: str, tools: list[Tool]) -> str:
+    """Empty for `native`, where the server has a grammar of its own."""
+    if protocol not in _ROOTS:
+        return ""
+    calls = []
+    for tool in tools:
+        required = tool.schema.get("required", ())
+        names = sorted(tool.parameters, key=lambda name: name not in required)
+        if protocol == "json":
+            calls.append(f"""{_quoted(tool.name + '", "params": {')} {_arguments(tool, names, True)} "}}" """)
+            continue
+        calls.append(f'{_quoted(tool.name + "(")} {_arguments(tool, names, False)} ")"')
+        if protocol == "xml" and (blocks := [name for name in names if name in _BLOCK_ARGUMENTS]):
+            inline = _arguments(tool, [name for name in names if name not in blocks], False)
+            raw = " ".join(f'"\\n<{name}>" {_until(name)} "</{name}>"' for name in blocks)
+            calls.append(f'{_quoted(tool.name + "(")} {inline} ")" {raw} "\\n"?')
+    return f"{_ROOTS[protocol]}\ncall ::= {' | '.join(calls)}{_COMMON}"

@@ -1,0 +1,144 @@
+"""Python and JSON literals, decoded exactly once."""
+
+import re
+import unicodedata
+from typing import Any
+
+from .cursor import Cursor, Malformed, Reader
+
+MAX_DEPTH = 40
+_QUOTE = re.compile(r"""([rRuUbBfF]{0,2})(\"\"\"|'''|"|'|“)""")
+_STRING_STOPS = {
+    quote: re.compile(rf"\\|{closing}")
+    for quote, closing in {'"""': '"""', "'''": "'''", '"': '"', "'": "'", "“": "”"}.items()
+}
+_ESCAPE = re.compile(
+    r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}"
+    r"|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|N\{[A-Z0-9 -]{1,80}\}|[0-7]{1,3}|\r\n|.)?",
+    re.DOTALL,
+)
+_SHARED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\", '"': '"', "'": "'"}
+_PYTHON = _SHARED | {"a": "\a", "v": "\v", "\n": "", "\r\n": ""}
+_JSON = _SHARED | {"/": "/"}
+_OPEN = re.compile(r"[\[{]")
+_CLOSE = {"[": re.compile(r"\]"), "{": re.compile(r"\}")}
+_COMMA, _COLON = re.compile(","), re.compile(":")
+_WORD = re.compile(r"[\w.+-]+")
+_BARE_STOPS = re.compile(r"[()\[\]{}（）,\n]|</action>")
+_CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+
+
+class Bare(str):
+    """A value written without quotes. Its parameter's type decides whether it is text."""
+
+
+def constant(word: str) -> Any:
+    """The number, truth value or None that a word spells, else the word."""
+    if word.lower() in _CONSTANTS:
+        return _CONSTANTS[word.lower()]
+    if re.fullmatch(r"[+-]?[0-9]{1,100}", word):
+        return int(word)
+    if re.fullmatch(r"[+-]?([0-9]{1,100}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?", word):
+        return float(word)
+    return str(word)
+
+
+def _unescape(escape: str, json: bool) -> str:
+    code, table = escape[1:], _JSON if json else _PYTHON
+    if code in table:
+        return table[code]
+    if len(code) > 1 and code[0] == "u":
+        return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be", "surrogatepass")
+    if json or not code:
+        return escape
+    if len(code) > 1 and code[0] in "xU":
+        return chr(int(code[1:], 16))
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    try:
+        return unicodedata.lookup(code[2:-1]) if code.startswith("N{") else escape
+    except KeyError:
+        return escape
+
+
+def string(cursor: Cursor, json: bool = False) -> Reader[str | None]:
+    """A quoted string, if one starts here. In Python, neighbouring strings join."""
+    parts: list[str] | None = None
+    while opening := (yield from cursor.accept(_QUOTE)):
+        parts = parts or []
+        while True:
+            stop = yield from cursor.until(_STRING_STOPS[opening[2]], parts.append, 3)
+            if stop is None:
+                raise Malformed("A string is never closed.")
+            if stop[0] != "\\":
+                cursor.skip(stop)
+                break
+            escape = yield from cursor.accept(_ESCAPE)
+            assert escape
+            parts.append(escape[0] if "r" in opening[1].lower() else _unescape(escape[0], json))
+        if json:
+            break
+        yield from cursor.spaces()
+    return None if parts is None else "".join(parts)
+
+
+def literal(cursor: Cursor, json: bool = False, depth: int = 0) -> Reader[Any]:
+    """A string, number, constant, list or dict."""
+    yield from cursor.spaces()
+    if (text := (yield from string(cursor, json))) is not None:
+        return text
+    if word := (yield from cursor.accept(_WORD)):
+        return constant(word[0])
+    if not (opening := (yield from cursor.accept(_OPEN))):
+        raise Malformed("A value is missing.")
+    if depth >= MAX_DEPTH:
+        raise Malformed("The arguments are nested too deeply.")
+    items: list[Any] = []
+    separated = True
+    while True:
+        yield from cursor.spaces()
+        if (yield from cursor.accept(_CLOSE[opening[0]])):
+            return items if opening[0] == "[" else dict(items)
+        if not separated:
+            raise Malformed("A comma or a closing bracket is missing, or a quote inside a string is not escaped.")
+        item = yield from literal(cursor, json, depth + 1)
+        yield from cursor.spaces()
+        if opening[0] == "{":
+            if not (yield from cursor.accept(_COLON)):
+                raise Malformed("A colon is missing after a key.")
+            item = (str(item), (yield from literal(cursor, json, depth + 1)))
+            yield from cursor.spaces()
+        items.append(item)
+        separated = bool((yield from cursor.accept(_COMMA)))
+
+
+def argument(cursor: Cursor) -> Reader[Any]:
+    """A literal, or unquoted text up to the comma or bracket that ends the argument."""
+    if (yield from cursor.peek(_QUOTE)):
+        return (yield from string(cursor))
+    if opening := (yield from cursor.peek(_OPEN)):
+        return (yield from literal(cursor, json=opening[0] == "{"))
+    parts: list[str] = []
+    depth = 0
+    while (stop := (yield from cursor.until(_BARE_STOPS, parts.append, 9))) and stop[0] != "</action>":
+        if depth == 0 and stop[0] in ",)）\n":
+            break
+        depth += (stop[0] in "([{（") - (stop[0] in ")]}）")
+        parts.append(stop[0])
+        cursor.skip(stop)
+    if not (text := "".join(parts).strip()):
+        raise Malformed("A value is missing.")
+    return Bare(text)
+
+
+def parse(text: str) -> Any:
+    """The one literal that a whole text holds."""
+    cursor = Cursor()
+    cursor.feed(text.strip())
+    cursor.ended = True
+    try:
+        next(literal(cursor, json=True))
+    except StopIteration as done:
+        if cursor.at_end():
+            return done.value
+    raise Malformed("There is text after the value.")

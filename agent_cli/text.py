@@ -1,0 +1,72 @@
+"""Small helpers for text that comes from outside the program."""
+
+import re
+from collections.abc import Iterable
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(output: str) -> str:
+    """A program's output without colours and cursor moves; a line rewritten with CR keeps its last state."""
+    output = _ESCAPE.sub("", output).replace("\r\n", "\n")
+    if "\r" in output:
+        output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return _CONTROL.sub("", output)
+
+
+def visible(text: str) -> str:
+    """Safe for a terminal. Control characters are spelled out, so that none can hide a part of a command."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 100) -> str:
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. `str.splitlines` would also split at form feeds and the like."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def tokens(text: str) -> int:
+    """A first estimate: 3.5 ASCII characters to a token, and a token for each Chinese character."""
+    if text.isascii():
+        return int(len(text) / 3.5) + 1
+    narrow = len(text.encode("ascii", "ignore"))
+    return int(narrow / 3.5) + len(text) - narrow + 1
+
+
+def head(text: str, budget: int) -> str:
+    """The start of the text, within a budget of tokens."""
+    text = text[: int(budget * 3.5)]
+    while text and (cost := tokens(text)) > budget:
+        text = text[: len(text) * budget // cost]
+    return text
+
+
+def clip(text: str, budget: int, hint: str = "") -> str:
+    """The head and the tail of the text, within a budget of tokens."""
+    if tokens(text) <= budget:
+        return text
+    start, end = head(text, budget // 2), head(text[: -budget * 2 : -1], budget // 2)[::-1]
+    return f"{start}\n[… {len(text) - len(start) - len(end)} characters left out{hint}]\n{end}"
+
+
+def take(lines: Iterable[str], budget: int) -> tuple[list[str], bool]:
+    """The first lines that fit a budget of tokens, and whether more followed."""
+    taken: list[str] = []
+    for line in lines:
+        budget -= tokens(line)
+        if budget < 0 and taken:
+            return taken, True
+        taken.append(line)
+    return taken, False
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    return next((by_lower[match] for match in difflib.get_close_matches(word.lower()[:80], by_lower, 1, 0.55)), None)

@@ -1,0 +1,142 @@
+"""SQL on SQLite files in the workspace."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..context.budget import Budget
+from ..errors import ToolError
+from ..i18n import _
+from ..text import one_line, take
+from ..threads import in_thread, stop_if_abandoned
+from ..workspace.gate import Workspace
+from ..workspace.writer import Writer
+from .base import Outcome
+from .reading import require_file
+
+SECONDS = 10
+MAX_ROWS = 200
+_SCHEMA = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL"
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_QUESTIONS = {
+    "table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo", "foreign_key_list",
+    "foreign_key_check", "integrity_check", "quick_check",
+}  # fmt: skip
+_SETTINGS = {"user_version", "application_id", "foreign_keys", "page_count", "page_size", "encoding", "data_version"}
+
+
+class _Writes(Exception):
+    """The statement is not a plain read."""
+
+
+class Database:
+    def __init__(self, workspace: Workspace, writer: Writer, budget: Budget) -> None:
+        self._workspace, self._writer, self._budget = workspace, writer, budget
+
+    async def query_db(self, path: str, sql: str) -> Outcome:
+        """Run SQL on a SQLite file. sql="schema" shows its tables."""
+        real = self._workspace.resolve(path, "read")
+        if sql.strip(" .;\n").lower() in ("", "schema", "tables", "show tables"):
+            sql = _SCHEMA
+        for side_file in ("-journal", "-wal", "-shm"):
+            self._workspace.resolve(f"{real}{side_file}", "read")
+        if real.exists() or not sql.lstrip().upper().startswith(("CREATE", "BEGIN")):
+            require_file(self._workspace, real)
+            with contextlib.suppress(_Writes):
+                return await in_thread(lambda: self._run(real, sql, writing=False))
+        self._workspace.resolve(path, "change")
+        outcomes: list[Outcome] = []
+        await self._writer.let_change(real, sql, lambda: outcomes.append(self._run(real, sql, writing=True)), _settle)
+        return outcomes[0]
+
+    def _run(self, path: Path, sql: str, writing: bool) -> Outcome:
+        refused: list[Exception] = []
+        deadline, existed = time.monotonic() + SECONDS, path.exists()
+
+        def authorize(action: int, first: str | None, second: str | None, *_context: object) -> int:
+            pragma = (first or "").lower() if action == sqlite3.SQLITE_PRAGMA else None
+            if action == sqlite3.SQLITE_ATTACH or second == "load_extension":
+                refused.append(ToolError("A statement cannot reach another file, and VACUUM cannot run here."))
+            elif pragma and pragma not in _QUESTIONS | _SETTINGS:
+                refused.append(ToolError("PRAGMA {name} is not allowed.", name=pragma))
+            elif not writing and action not in _READING and not (pragma in _QUESTIONS or (pragma and not second)):
+                if first != "sqlite_master" or action != sqlite3.SQLITE_UPDATE:  # table-valued functions ask for that
+                    refused.append(_Writes())
+            return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
+
+        def overdue() -> bool:
+            stop_if_abandoned()
+            return time.monotonic() > deadline
+
+        with contextlib.closing(_connect(path, "rwc" if writing else "rw")) as connection:
+            try:
+                connection.execute("BEGIN" if writing else "PRAGMA query_only = ON")
+                connection.set_authorizer(authorize)
+                connection.set_progress_handler(overdue, 10_000)
+                tables = [self._table(connection.execute(statement)) for statement in _statements(sql)]
+                connection.set_authorizer(None)
+                connection.commit()
+            except sqlite3.Error as error:
+                connection.set_authorizer(None)
+                connection.set_progress_handler(None, 0)
+                connection.rollback()
+                failure = refused[0] if refused else _explain(error, connection)
+            else:
+                done = [f"Done. Rows changed: {connection.total_changes}."] * writing
+                text = "\n".join([*filter(None, tables), *done]) or "No rows."
+                return Outcome(text, summary=_("lines: {count}", count=text.count("\n") + 1))
+        if not existed:
+            path.unlink(missing_ok=True)
+        raise failure
+
+    def _table(self, cursor: sqlite3.Cursor) -> str:
+        if not cursor.description:
+            return ""
+        header = " | ".join(column[0] for column in cursor.description)
+        rows = [" | ".join(_cell(value, 2000 if header == "sql" else 200) for value in row) for row in cursor.fetchmany(MAX_ROWS + 1)]
+        cursor.close()
+        shown, more = take(rows[:MAX_ROWS], self._budget.output * 4 // 5)
+        rest = [f"[There are more rows. For the next, add LIMIT {len(shown)} OFFSET {len(shown)}.]"]
+        return "\n".join([header, *(shown or ["[No rows.]"]), *rest * (more or len(rows) > MAX_ROWS)])
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True, timeout=3, isolation_level=None)
+    connection.text_factory = lambda raw: raw.decode(errors="replace")
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 20 << 20)
+    return connection
+
+
+def _settle(path: Path) -> None:
+    """Moves a write-ahead log into the file itself, which is what undo saves."""
+    if Path(f"{path}-wal").exists():
+        with contextlib.closing(_connect(path, "rw")) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _statements(sql: str) -> Iterator[str]:
+    """All run in one transaction of ours, so their own BEGIN and COMMIT are left out."""
+    statement = ""
+    for piece in sql.split(";"):
+        statement += piece + ";"
+        if sqlite3.complete_statement(statement):
+            if statement.strip("; \n").upper().removesuffix(" TRANSACTION") not in ("", "BEGIN", "COMMIT", "END"):
+                yield statement
+            statement = ""
+    if statement:
+        yield statement[:-1]
+
+
+def _cell(value: object, width: int) -> str:
+    return "NULL" if value is None else f"<{len(value)} bytes>" if isinstance(value, bytes) else one_line(str(value), width)
+
+
+def _explain(error: sqlite3.Error, connection: sqlite3.Connection) -> ToolError:
+    if "interrupted" in str(error):
+        return ToolError("The statement took longer than {seconds} s and was stopped.", seconds=SECONDS)
+    schema = ""
+    if "no such" in str(error):
+        schema = "\n".join(_cell(row[0], 500) for row in connection.execute(_SCHEMA).fetchmany(30))
+    return ToolError("SQLite says: {reason}. {schema}", reason=error, schema=schema and f"The schema:\n{schema}")

@@ -1,0 +1,94 @@
+"""Searching by name and by content."""
+
+import fnmatch
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..context.budget import Budget
+from ..errors import ToolError
+from ..i18n import _
+from ..text import take
+from ..workspace.finder import Finder
+from ..workspace.gate import Workspace
+from .base import Outcome
+from .reading import missing
+
+MAX_RESULTS = 200
+MAX_PATTERN = 1000
+
+
+def _compile(pattern: str) -> Any:
+    import regex
+
+    if len(pattern) > MAX_PATTERN or re.search(r"\{\d*,?\d{5}|(\{\d+,?\d*\}\)+){2}\{", pattern):
+        raise ValueError("it is too large")  # the engine unrolls counted repeats before any time limit applies
+    try:
+        return regex.compile(pattern, regex.MULTILINE)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(error) from None
+
+
+def _glob(pattern: str) -> Callable[[str], Any]:
+    """Without a slash it is matched against the name; `**/` may be empty, and `{a,b}` is either."""
+    options = [pattern.removeprefix("./")]
+    if braces := re.search(r"\{([^{}]*,[^{}]*)\}", options[0]):
+        options = [options[0].replace(braces[0], choice) for choice in braces[1].split(",")]
+    options += [option.replace("**/", "") for option in options if "**/" in option]
+    match = re.compile("|".join(map(fnmatch.translate, options))).match
+    return match if "/" in pattern else lambda path: match(path.rpartition("/")[2])
+
+
+class Search:
+    def __init__(self, workspace: Workspace, budget: Budget) -> None:
+        self._workspace, self._budget = workspace, budget
+
+    def search_file(self, pattern: str, path: str = ".", *, start: int = 1) -> Outcome:
+        """Find files by name: a glob or a regex."""
+        finder, fits_glob = self._finder(path, "list"), _glob(pattern)
+        try:
+            search = _compile(pattern).search
+        except ValueError:
+            search = None
+
+        def fits(relative: str) -> bool:
+            if fits_glob(relative) or ("/" in pattern and fits_glob(relative[len(finder.start) + 1 :])):
+                return True
+            subject = relative if "/" in pattern else relative.rpartition("/")[2]
+            return bool(search and search(subject, timeout=finder.SECONDS_PER_MATCH))
+
+        return self._report(finder.names(fits), start, "No file name fits.")
+
+    def search_text(self, pattern: str, path: str = ".", glob: str | None = None, *, start: int = 1) -> Outcome:
+        """Find lines that match a regex."""
+        try:
+            compiled = _compile(pattern)
+        except ValueError as error:
+            raise ToolError("The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error) from None
+        lines = self._finder(path, "read").lines(compiled, _glob(glob) if glob else None)
+        return self._report(lines, start, "No line matches.")
+
+    def _finder(self, path: str, use: Any) -> Finder:
+        real = self._workspace.resolve(path or ".", use)
+        if not real.exists():
+            raise missing(self._workspace, real)
+        return Finder(self._workspace, real)
+
+    def _report(self, results: Iterator[str], start: int, nothing: str) -> Outcome:
+        found: list[str] = []
+        start, late = max(start, 1), False
+        try:
+            for result in itertools.islice(results, start - 1, start + MAX_RESULTS):
+                found.append(result)
+        except TimeoutError:
+            late = True
+        if late and not found:
+            raise ToolError("The search took too long. Simplify the pattern, or narrow the path.")
+        shown, more = take(found[:MAX_RESULTS], self._budget.output * 4 // 5)
+        count = len(shown)
+        if more or len(found) > MAX_RESULTS:
+            shown.append(f"[There are more. Narrow the search, or use start={start + count}.]")
+        elif late:
+            shown.append("[The search took too long and is not complete. Narrow it.]")
+        return Outcome("\n".join(shown) or nothing, summary=_("found: {count}", count=count))

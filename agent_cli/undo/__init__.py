@@ -1,0 +1,1 @@
+"""The journal that makes changes undoable."""

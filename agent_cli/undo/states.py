@@ -1,0 +1,70 @@
+"""What is at a path, as a short string that can be stored and compared.
+
+`None`: nothing. `f:MODE:SHA256`: a file. `d:MODE`: a folder. `l:TARGET`: a link.
+`x:STAMP`: something that the journal does not hold. `?`: not known.
+"""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable
+from typing import NamedTuple
+
+MAX_FILE_BYTES = 20 << 20
+UNKNOWN = "?"
+State = str | None
+
+
+class Change(NamedTuple):
+    path: str
+    before: State
+    after: State
+
+
+def is_kept(state: State) -> bool:
+    return state is None or state[0] in "fdl"
+
+
+def is_folder(state: State) -> bool:
+    return state is not None and state[0] == "d"
+
+
+def mode_of(state: str) -> int:
+    return int(state.split(":")[1], 8)
+
+
+def digest_of(state: State) -> str | None:
+    return state.split(":")[2] if state and state[0] == "f" else None
+
+
+def file_state(content: bytes, mode: int) -> str:
+    return f"f:{stat.S_IMODE(mode):o}:{hashlib.sha256(content).hexdigest()}"
+
+
+def read_state(path: str, keep: Callable[[str, bytes], None] | None = None, limit: int = MAX_FILE_BYTES) -> State:
+    try:
+        info = os.lstat(path)
+        if stat.S_ISDIR(info.st_mode):
+            return f"d:{stat.S_IMODE(info.st_mode):o}"
+        if stat.S_ISLNK(info.st_mode):
+            return f"l:{os.readlink(path)}"
+        if not stat.S_ISREG(info.st_mode) or info.st_size > limit:
+            return f"x:{info.st_size}:{info.st_mtime_ns}"
+        with open(path, "rb") as file:
+            content = file.read(info.st_size + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return "x:unreadable"
+    state = file_state(content, info.st_mode)
+    if keep:
+        keep(state, content)
+    return state
+
+
+def net(changes: list[Change]) -> list[Change]:
+    """One change for each path that ended other than it began."""
+    merged: dict[str, Change] = {}
+    for change in changes:
+        merged[change.path] = merged.get(change.path, change)._replace(after=change.after)
+    return sorted(change for change in merged.values() if change.before != change.after)

@@ -1,0 +1,1 @@
+"""The one path gate and the one writer."""

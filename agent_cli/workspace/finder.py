@@ -1,0 +1,149 @@
+"""Finding files and lines.
+
+ripgrep, or a plain byte search, only names the files that may match. The same code then
+decides for both, so their results cannot differ.
+"""
+
+import contextlib
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..process.programs import find_program
+from ..threads import stop_if_abandoned
+from .encoding import BOMS, decode
+from .gate import Workspace
+from .ignore import Ignore, repository_root
+from .needles import needles
+
+SECONDS = 20
+BLOCK_BYTES = 4 << 20
+MAX_SHOWN = 240
+_UTF16_BOMS = tuple(mark for mark, codec in BOMS.items() if codec != "utf-8")
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class Finder:
+    SECONDS_PER_MATCH = 2
+
+    def __init__(self, workspace: Workspace, start: Path) -> None:
+        self.start = "" if start == workspace.root else workspace.relative(start)
+        self._workspace, self._ignore = workspace, Ignore(workspace)
+        self._root = os.path.join(workspace.root, "")
+        self._is_folder = start.is_dir()
+        self._deadline = time.monotonic() + SECONDS
+
+    def names(self, fits: Callable[[str], Any]) -> Iterator[str]:
+        listed = self._ripgrep(["--files"])
+        for path in self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))]):
+            if (listed is not None or self._in_time(fits(path))) and self._is_reached(path):
+                yield path
+
+    def lines(self, pattern: Any, wanted: Callable[[str], Any] | None) -> Iterator[str]:
+        required, folded = needles(pattern.pattern)
+        if required:
+            options = ["-e", ("(?i-u)" if folded else "(?-u)") + "|".join(map(_escaped, required))]
+        else:  # ripgrep reads neither legacy encodings nor every regex as we do, so all that is not ASCII is looked at
+            options = ["--crlf", "-e", pattern.pattern, "-e", r"(?-u:[\x80-\xff])"]
+        listed = self._ripgrep(["--files-with-matches", *options]) if required or _portable(pattern.pattern) else None
+        for path in self._walk() if listed is None else _in_order(listed):
+            if wanted and not wanted(path):
+                continue
+            with contextlib.suppress(PermissionError, FileNotFoundError, BlockingIOError):
+                yield from self._lines_in(path, pattern, required, folded)
+
+    def _in_time(self, value: Any) -> Any:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+        return value
+
+    def _walk(self) -> Iterator[str]:
+        if self._is_folder:
+            return self._ignore.walk(self.start)
+        return iter([self.start] * os.path.isfile(self._root + self.start))
+
+    def _is_reached(self, path: str) -> bool:
+        return path == self.start or self._ignore.reaches(path, self.start)
+
+    def _ripgrep(self, options: list[str]) -> list[str] | None:
+        """None where it is not there, or cannot do this search."""
+        root = self._workspace.root
+        if not self._is_folder or not (program := find_program("rg", root)):
+            return None
+        command = [program, "--no-config", "--null", "--hidden", "--no-ignore-dot", "--no-messages", "--glob=!.git"]
+        if repository_root(root) is None:
+            command += "--no-require-git", "--no-ignore-parent", "--no-ignore-global"
+        try:
+            done = subprocess.run(
+                [*command, *options, "--", "./" + self.start],
+                cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS,
+            )  # fmt: skip
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        except (OSError, ValueError):
+            return None
+        if done.returncode not in (0, 1) and not done.stdout:
+            return None
+        return os.fsdecode(b"\0" + done.stdout).replace(os.sep, "/").replace("\0./", "\0").split("\0")[1:-1]
+
+    def _lines_in(self, path: str, pattern: Any, required: list[bytes], folded: bool) -> Iterator[str]:
+        handle = os.open(self._root + path, _READ)
+        try:
+            block, number, bom = os.read(handle, 1 << 16), 1, b""
+            if block.startswith(_UTF16_BOMS):
+                bom = block[:2]
+            elif b"\0" in block:
+                return
+            while block:
+                if len(block) >= 1 << 16:
+                    stop_if_abandoned()
+                    block += os.read(handle, BLOCK_BYTES)
+                rest = b""
+                if len(block) > BLOCK_BYTES and not bom and (cut := block.rfind(b"\n") + 1):
+                    block, rest = block[:cut], block[cut:]
+                haystack = block.lower() if folded else block
+                if self._in_time(bom or not required or any(needle in haystack for needle in required)):
+                    if self._workspace.is_secret(path) or not self._is_reached(path):
+                        return
+                    file = decode(block if block.startswith(bom) else bom + block)
+                    if file.binary:
+                        return
+                    yield from self._matches(path, file.text, number, pattern)
+                if len(block) + len(rest) <= BLOCK_BYTES:
+                    return
+                number += block.count(b"\n")
+                block = rest + os.read(handle, 1 << 16)
+        finally:
+            os.close(handle)
+
+    def _matches(self, path: str, text: str, number: int, pattern: Any) -> Iterator[str]:
+        text, position = text.replace("\r\n", "\n"), 0
+        while position < len(text):
+            if not (match := pattern.search(text, position, timeout=self.SECONDS_PER_MATCH, concurrent=True)):
+                return
+            begin = text.rfind("\n", 0, match.start()) + 1
+            end = len(text) if (end := text.find("\n", match.start())) < 0 else end
+            number += text.count("\n", position, begin)
+            # A match that runs on into the next line does not count; the line may hold another.
+            if begin < len(text) and (match.end() <= end or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)):
+                first = max(begin, min(match.start() - MAX_SHOWN // 2, end - MAX_SHOWN))
+                shown = "…" * (first > begin) + text[first : min(end, first + MAX_SHOWN)] + "…" * (first + MAX_SHOWN < end)
+                yield self._in_time(f"{path}:{number}:{shown}")
+            position, number = end + 1, number + 1
+
+
+def _in_order(paths: list[str]) -> list[str]:
+    return sorted(paths, key=lambda path: path.replace("/", "\0"))
+
+
+def _escaped(needle: bytes) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in needle)
+
+
+def _portable(pattern: str) -> bool:
+    """Whether both regex engines read the pattern alike."""
+    return pattern.isascii() and not re.search(r"\\[^wWsSdDb.()\[\]{}*+?|^$\\/t-]|&&|--|~~|\[[^\]]*\[|\{(?!\d)|[*+?}]\+", pattern)

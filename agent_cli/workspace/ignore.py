@@ -1,0 +1,107 @@
+"""Git's ignore rules, and a walk that follows them."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..threads import stop_if_abandoned
+from .gate import Workspace
+
+Rules = tuple[tuple[int, Any], ...]  # each spec, nearest first, with the length of its folder's path
+
+
+def repository_root(folder: Path) -> Path | None:
+    return next((place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), None)
+
+
+def _read_rules(file: str) -> Any:
+    """A list of (regex, ignores, folders only), last line first, because the last match wins."""
+    if not os.path.isfile(file):
+        return []
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    rules = []
+    with contextlib.suppress(OSError), open(file, encoding="utf-8-sig", errors="surrogateescape") as lines:
+        for line in lines.read(1 << 20).split("\n"):
+            folders_only = line.rstrip(" ").endswith("/")
+            with contextlib.suppress(ValueError, re.error):  # git, too, skips a pattern that it cannot read
+                pattern = GitIgnoreSpecPattern(line.rstrip(" ")[:-1] if folders_only else line)
+                if pattern.regex and pattern.include is not None:
+                    # pathspec also matches all that lies below a match; git decides one level at a time.
+                    exact = pattern.regex.pattern.replace("(?:(?P<ps_d>/)|$)", "$")
+                    rules.append((re.compile(exact).search, pattern.include, folders_only))
+    return rules[::-1]
+
+
+def _personal_ignore_file() -> str:
+    home = Path.home()
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
+    for config in (home / ".gitconfig", settings / "config"):
+        with contextlib.suppress(OSError):
+            if match := re.search(r'(?im)^\s*excludesfile\s*=\s*"?([^"\n]+)', config.read_text("utf-8", "replace")):
+                return os.path.expanduser(match[1].strip())
+    return str(settings / "ignore")
+
+
+class Ignore:
+    """Make a new one for each search: it remembers the files that it has read."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._root = workspace.root.as_posix().rstrip("/") + "/"
+        self._top = (repository_root(workspace.root) or workspace.root).as_posix().rstrip("/") + "/"
+        self._rules: dict[str, Rules] = {}
+
+    def _rules_in(self, folder: str) -> Rules:
+        if (rules := self._rules.get(folder)) is None:
+            files = [folder + ".gitignore"]
+            if os.path.lexists(folder + ".git"):
+                rules = ()
+                files += folder + ".git/info/exclude", _personal_ignore_file()
+            else:
+                rules = () if folder == self._top else self._rules_in(folder[: folder.rindex("/", 0, -1) + 1])
+            own = tuple((len(folder), spec) for file in files if (spec := _read_rules(file)))
+            rules = self._rules[folder] = own + rules
+        return rules
+
+    def ignores(self, relative: str, is_folder: bool) -> bool:
+        """Whether this entry itself is left out; its folders are not looked at."""
+        path = self._root + relative
+        folder, _slash, name = path.rpartition("/")
+        if name == ".git" or relative in self._workspace.hidden:
+            return True
+        for length, spec in self._rules_in(folder + "/"):
+            below = path[length:]
+            for matches, ignores, folders_only in spec:
+                if (is_folder or not folders_only) and matches(below):
+                    return bool(ignores)
+        return False
+
+    def reaches(self, relative: str, start: str) -> bool:
+        """Whether a walk from `start` would list this file."""
+        cuts = [match.start() for match in re.finditer("/", relative) if match.start() > len(start)]
+        return not any(self.ignores(relative[:cut], True) for cut in cuts) and not self.ignores(relative, False)
+
+    def walk(self, start: str = "") -> Iterator[str]:
+        """Regular files below a folder, in order, without entering ignored folders or following links.
+
+        Ignored files are still yielded: it is much cheaper to ask `ignores` about the few that a search finds.
+        """
+        pending = [(start, True)]
+        while pending:
+            path, is_folder = pending.pop()
+            if not is_folder:
+                yield path
+                continue
+            stop_if_abandoned()
+            prefix, found = path + "/" if path else "", []
+            with contextlib.suppress(OSError), os.scandir(self._root + path) as entries:
+                for entry in entries:
+                    if entry.is_file(follow_symlinks=False):
+                        found.append((entry.name, False))
+                    elif entry.is_dir(follow_symlinks=False) and not self.ignores(prefix + entry.name, True):
+                        found.append((entry.name, True))
+            pending += [(prefix + name, is_folder) for name, is_folder in sorted(found, reverse=True)]
