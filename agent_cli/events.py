@@ -21,7 +21,6 @@ class Usage:
             self.output_tokens + other.output_tokens,
         )
 
-
     def __sub__(self, other: "Usage") -> "Usage":
         return self + Usage(-other.input_tokens, -other.cached_input_tokens, -other.output_tokens)
 

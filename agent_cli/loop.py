@@ -87,7 +87,9 @@ class Turn:
     def _correct(self, parsed: Parsed) -> None:
         if parsed.problem:
             self.emit(Live("restart"))
-            self.emit(Notice(_("The reply could not be used, and the model is told why: {reason}", reason=parsed.problem)))
+            self.emit(
+                Notice(_("The reply could not be used, and the model is told why: {reason}", reason=parsed.problem))
+            )
         problem = parsed.problem or ("Go on." if parsed.thoughts else "Your reply held no action and no final answer.")
         self._progress.note("reply", problem + "".join(parsed.thoughts), ok=False)
         self.asker.conversation.add(Note(f"<observation>{problem} {self.asker.format.reminder}</observation>"))

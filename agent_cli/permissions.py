@@ -18,7 +18,9 @@ _RUNS_ANYTHING = re.compile(
     r"(ba|z|da|fi)?sh|cmd|p(ower|w)sh(ell)?|python[\d.]*|py|node|perl|ruby|php|env|sudo|xargs|find|awk|sed|npx|uvx|"
     r"rm|mv|cp|dd|time|timeout|nohup|nice|exec|eval|command|ssh|curl|wget|.*=.*"
 )
-_HAS_SUBCOMMANDS = frozenset(["git", "npm", "pnpm", "yarn", "cargo", "go", "pip", "uv", "docker", "make", "dotnet", "mvn"])
+_HAS_SUBCOMMANDS = frozenset(
+    ["git", "npm", "pnpm", "yarn", "cargo", "go", "pip", "uv", "docker", "make", "dotnet", "mvn"]
+)
 
 
 @dataclass(frozen=True)

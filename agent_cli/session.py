@@ -81,7 +81,10 @@ class Session:
         self._web = Web(self.permissions, budget)
 
         writer = Writer(self.journal, self.permissions, self.mask)
-        files, search = Files(self.workspace, writer, self.conversation, self.shell.lint), Search(self.workspace, budget)
+        files, search = (
+            Files(self.workspace, writer, self.conversation, self.shell.lint),
+            Search(self.workspace, budget),
+        )
         functions: list[Any] = [
             files.create_file, self._reading.read_file, files.update_file, files.edit_file, files.delete_file,
             files.create_dir, files.delete_dir, files.move, self._reading.list_dir, search.search_file,
@@ -171,7 +174,9 @@ class Session:
         context, images = "", list[str]()
         if "@" in text:
             context, images = await in_thread(
-                lambda: mentions.attach(text, self.workspace, self._reading, self.budget.output, self._warn_from_any_thread)
+                lambda: mentions.attach(
+                    text, self.workspace, self._reading, self.budget.output, self._warn_from_any_thread
+                )
             )
         words = skill.as_request(arguments) if skill else text
         return User(f"{words}\n\n{piped}" if piped else words, context, images)
@@ -201,7 +206,11 @@ class Session:
                 self.emit(Live("wire", traceback.format_exc()))
             status, problem = "error", _("Internal error: {reason}. Run with -v for details.", reason=repr(error))
         if status == "stuck":
-            problem = _("Stopped at the limit of {count} steps.", count=turn.steps) if turn.at_step_limit else _("Stopped: the same thing keeps happening.")
+            problem = (
+                _("Stopped at the limit of {count} steps.", count=turn.steps)
+                if turn.at_step_limit
+                else _("Stopped: the same thing keeps happening.")
+            )
         elif status == "check_failed":
             problem = _("The check still fails: {command}", command=self.settings.check)
         self.last_result = self._close_turn(turn, text, status, problem, self.asker.usage - used)
@@ -242,7 +251,19 @@ class Session:
         self.memory.lesson = turn.reflections[-1] if status == "done" and turn.reflections else ""
         commands = [record | {"command": self.mask(record["command"])} for record in self.shell.turn_commands]
         answer = turn.answer if status in ("done", "check_failed") else ""
-        return Result(status, answer, turn.steps, files, usage, self.id, commands, turn.check_passed, problem, tuple(lines or files), turn.at_step_limit)
+        return Result(
+            status,
+            answer,
+            turn.steps,
+            files,
+            usage,
+            self.id,
+            commands,
+            turn.check_passed,
+            problem,
+            tuple(lines or files),
+            turn.at_step_limit,
+        )
 
     async def _run_tool(self, call: Call) -> Outcome:
         known = len(self.journal.turn_changes)

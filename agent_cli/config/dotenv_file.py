@@ -29,7 +29,9 @@ class DotEnv:
             if name.upper() == "OPENAI_API_BASE":
                 close = ["OPENAI_BASE_URL"]
             if close and name in self.unreadable:
-                found.append(_("{path}, line {line}: write it as {name}=value.", path=self.path, line=line, name=close[0]))
+                found.append(
+                    _("{path}, line {line}: write it as {name}=value.", path=self.path, line=line, name=close[0])
+                )
             elif close and name not in OUR_NAMES and close[0] not in self.values:
                 message = _("{path}, line {line}: {name} is not read.", path=self.path, line=line, name=name)
                 found.append(message + " " + _("Did you mean {name}?", name=close[0]))

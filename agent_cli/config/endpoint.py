@@ -33,6 +33,11 @@ class Endpoint:
         return f"{self.provider.name}/{self.model}".rstrip("/") if named else self.model or self.url
 
     @property
+    def unconfigured(self) -> bool:
+        """The built-in model stands in, because nothing was chosen."""
+        return self.provider.name == "local" and self.sources["model"] == _("default")
+
+    @property
     def small(self) -> bool:
         return self.provider.name == "local" or bool(_SMALL_MODEL.search(self.model))
 
@@ -82,6 +87,10 @@ def _split(model: str) -> tuple[Provider | None, str]:
     prefix, _slash, name = model.partition("/")
     provider = PROVIDERS.get(ALIASES.get(prefix.lower(), prefix.lower()))
     return (provider, name) if provider else (None, model)
+
+
+def names_provider(model: str) -> bool:
+    return _split(model)[0] is not None
 
 
 def _tracked_by_git(path: Path) -> bool:
@@ -217,7 +226,9 @@ class _Resolver:
             layer, name = found[0]
             endpoint.key, endpoint.sources["key"] = layer.values[name], f"{name} ({layer.name})"
         if not re.fullmatch(r"[!-~]*", endpoint.key):
-            raise ConfigError("The key in {source} holds a space or a character that is not ASCII.", source=endpoint.sources["key"])
+            raise ConfigError(
+                "The key in {source} holds a space or a character that is not ASCII.", source=endpoint.sources["key"]
+            )
         if not endpoint.key and not located and not provider.local:
             raise ConfigError("{provider} needs a key. Set {name}.", provider=provider.name, name=provider.keys[0])
 

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..home import own_folders
+
 
 @dataclass(frozen=True)
 class Folders:
@@ -13,13 +15,7 @@ class Folders:
 
     @classmethod
     def find(cls) -> "Folders":
-        if home := os.environ.get("AGENT_CLI_HOME"):
-            root = Path(home).expanduser().resolve()
-            return cls(root, root, root / "cache")
-        import platformdirs
-
-        usual = platformdirs.PlatformDirs("agent-cli", appauthor=False)
-        return cls(usual.user_config_path.resolve(), usual.user_data_path.resolve(), usual.user_cache_path.resolve())
+        return cls(*(Path(folder).resolve() for folder in own_folders()))
 
     @property
     def config_file(self) -> Path:

@@ -130,7 +130,9 @@ def _checked(where: str, values: dict[str, Any]) -> dict[str, Any]:
         for item in value if isinstance(value, list) else [value]:
             if choices and item not in choices:
                 hint = suggestion(item, choices)
-                raise ConfigError("{where}: {key} cannot be {value!r}. {hint}", where=where, key=name, value=item, hint=hint)
+                raise ConfigError(
+                    "{where}: {key} cannot be {value!r}. {hint}", where=where, key=name, value=item, hint=hint
+                )
         if type(value) in (int, float) and not least <= value < math.inf:
             raise ConfigError("{where}: {key} must be at least {least}.", where=where, key=name, least=least)
     return values

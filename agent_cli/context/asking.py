@@ -24,7 +24,9 @@ from .compaction import compact, cost
 from .conversation import Conversation
 from .render import to_messages
 
-_CUT = "Your reply was cut off at the output limit, so nothing was run. Send less at a time: write a long file in parts."
+_CUT = (
+    "Your reply was cut off at the output limit, so nothing was run. Send less at a time: write a long file in parts."
+)
 _MENTIONS_A_CALL = ("<action>", "<tool_call>", "<function=")
 
 
@@ -164,12 +166,22 @@ class Asker:
         conversation = self.conversation
         before = cost(conversation.entries)
         self.emit(Live("progress", _("Compacting the conversation")))
-        entries = await compact(conversation.entries, self.room, conversation.kept, self._summarise if with_model else None, fully)
+        entries = await compact(
+            conversation.entries, self.room, conversation.kept, self._summarise if with_model else None, fully
+        )
         if (after := cost(entries)) < before:
             conversation.compacted(entries)
             scale = self.budget.scale
             self.budget.used = int((after + self.fixed_cost()) * scale)
-            self.emit(Notice(_("Compacted the conversation from {before} to {after} tokens.", before=int(before * scale), after=int(after * scale))))
+            self.emit(
+                Notice(
+                    _(
+                        "Compacted the conversation from {before} to {after} tokens.",
+                        before=int(before * scale),
+                        after=int(after * scale),
+                    )
+                )
+            )
 
     async def _summarise(self, transcript: str) -> str:
         """Empty if the model fails; compaction then does without."""

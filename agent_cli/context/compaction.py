@@ -24,7 +24,9 @@ def cost(entries: list[Entry]) -> int:
             case Assistant():
                 total += tokens(entry.text or entry.answer or "")
                 if entry.native:
-                    total += tokens(json.dumps([[[c.name, c.args] for c in entry.calls], entry.echo], ensure_ascii=False))
+                    total += tokens(
+                        json.dumps([[[c.name, c.args] for c in entry.calls], entry.echo], ensure_ascii=False)
+                    )
             case Note():
                 total += tokens(entry.text)
             case Digest():
@@ -42,7 +44,11 @@ def _shrunk(entry: Entry, size: int = SHRUNK_TOKENS) -> Entry:
 
 def _last_steps(entries: list[Entry], room: int) -> int:
     """Where the latest steps that fit the room begin; there is always one."""
-    starts = [index for index, entry in enumerate(entries) if isinstance(entry, Assistant) or (isinstance(entry, User) and entry.turn)]
+    starts = [
+        index
+        for index, entry in enumerate(entries)
+        if isinstance(entry, Assistant) or (isinstance(entry, User) and entry.turn)
+    ]
     first = starts.pop() if starts else 0
     used = cost(entries[first:])
     while starts and (used := used + cost(entries[starts[-1] : first])) <= room:
@@ -63,14 +69,18 @@ def _transcript(entries: list[Entry], room: int) -> str:
             case Digest() if entry.summary:
                 lines.append(("Earlier", entry.summary))
     share = max(30, room // max(1, len(lines)))
-    return clip("\n".join(f"{who}: {clip(text, room // 4 if who == 'Earlier' else share)}" for who, text in lines), room)
+    return clip(
+        "\n".join(f"{who}: {clip(text, room // 4 if who == 'Earlier' else share)}" for who, text in lines), room
+    )
 
 
 def _latest(items: list[str], room: int) -> list[str]:
     return take(reversed(items), room)[0][::-1]
 
 
-async def compact(entries: list[Entry], room: int, kept: Digest, summarise: Summarise | None, fully: bool) -> list[Entry]:
+async def compact(
+    entries: list[Entry], room: int, kept: Digest, summarise: Summarise | None, fully: bool
+) -> list[Entry]:
     """Aims at half the room, so that the next compaction is far off and provider caches keep working meanwhile."""
     cut = _last_steps(entries, 0 if fully else room // 5)
     current = max((i for i, entry in enumerate(entries) if isinstance(entry, User) and entry.turn), default=0)
@@ -88,7 +98,12 @@ async def compact(entries: list[Entry], room: int, kept: Digest, summarise: Summ
     )
     if any(isinstance(entry, Assistant) for entry in old):
         summary = await summarise(_transcript(old, room * 2 // 3)) if summarise else ""
-        calls = [one_line(f"{c.name} {' '.join(map(str, [*c.positional, *c.args.values()]))}", 60) for e in old if isinstance(e, Assistant) for c in e.calls]
+        calls = [
+            one_line(f"{c.name} {' '.join(map(str, [*c.positional, *c.args.values()]))}", 60)
+            for e in old
+            if isinstance(e, Assistant)
+            for c in e.calls
+        ]
         plain_record = [earlier.summary, "Calls made: " + "; ".join(calls)]
         digest.summary = clip(summary or "\n".join(filter(None, plain_record)), max(room // 6, 50))
     result: list[Entry] = [digest, *(entry for entry in old[current:] if isinstance(entry, User)), *entries[cut:]]

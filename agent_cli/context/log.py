@@ -88,12 +88,16 @@ class Log:
         try:
             if self._handle is None:
                 self.claim()
-                self._handle = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o600)
+                self._handle = os.open(
+                    self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o600
+                )
                 if size := os.fstat(self._handle).st_size:
                     os.lseek(self._handle, size - 1, os.SEEK_SET)
                     self._torn = os.read(self._handle, 1) != b"\n"
                 else:
-                    self._write({"type": "header", "version": VERSION, "workspace": str(self._root), "created": time.time()})
+                    self._write(
+                        {"type": "header", "version": VERSION, "workspace": str(self._root), "created": time.time()}
+                    )
             self._write(record)
         except OSError as error:
             raise AgentError(

@@ -26,7 +26,9 @@ def _existing(root: Path, word: str) -> str | None:
     return None
 
 
-def attach(text: str, workspace: Workspace, reading: Reading, budget: int, warn: Callable[[str], None]) -> tuple[str, list[str]]:
+def attach(
+    text: str, workspace: Workspace, reading: Reading, budget: int, warn: Callable[[str], None]
+) -> tuple[str, list[str]]:
     """The text and the pictures that the mentions stand for."""
     paths: dict[str, None] = {}
     for match in _MENTION.finditer(_CODE.sub("", text)):

@@ -90,13 +90,17 @@ class _Messages:
 
 
 def _tool_call(call: Call) -> Message:
-    name, arguments = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown", json.dumps(call.args, ensure_ascii=False)
+    name, arguments = (
+        re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown",
+        json.dumps(call.args, ensure_ascii=False),
+    )
     return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def to_messages(system: str, entries: list[Entry], format: Format, sender: str, provider: str) -> list[Message]:
     required = provider in ("deepseek", "moonshot") or any(
-        isinstance(entry, Assistant) and entry.sender == sender and "reasoning_content" in entry.echo for entry in entries
+        isinstance(entry, Assistant) and entry.sender == sender and "reasoning_content" in entry.echo
+        for entry in entries
     )
     messages = _Messages(format, sender, required)
     messages.all.append({"role": "system", "content": system})

@@ -20,7 +20,13 @@ DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_TOKENS = 128
 Array = NDArray[Any]
 # Smallest first. Weights without an ONNX export are run with numpy.
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
+_WEIGHTS = (
+    "onnx/model_quantized.onnx",
+    "onnx/model_quint8_avx2.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+    "model.safetensors",
+)
 
 
 class Embedder:
@@ -56,7 +62,11 @@ def _load(name: str, progress: Callable[[str], None]) -> Callable[[list[str]], A
 
     folder = Path(name).expanduser()
     is_here = folder.is_dir()
-    files = [f for f in _WEIGHTS if (folder / f).exists()] if is_here else hub_files(name, lambda names: bool({*names} & {*_WEIGHTS}))
+    files = (
+        [f for f in _WEIGHTS if (folder / f).exists()]
+        if is_here
+        else hub_files(name, lambda names: bool({*names} & {*_WEIGHTS}))
+    )
     if (weights := next((file for file in _WEIGHTS if file in files), None)) is None:
         raise AgentError("{name} has neither ONNX nor safetensors weights.", name=name)
     folder = folder if is_here else download(name, [weights, "tokenizer.json", "config.json"], progress)
@@ -108,7 +118,10 @@ def _bert(folder: Path) -> Callable[[Array], Array]:
 
     def encode(ids: Array) -> Array:
         x = np.concatenate([words[int(token) : int(token) + 1] for token in ids])
-        x += weights["embeddings.position_embeddings.weight"][: len(ids)] + weights["embeddings.token_type_embeddings.weight"][0]
+        x += (
+            weights["embeddings.position_embeddings.weight"][: len(ids)]
+            + weights["embeddings.token_type_embeddings.weight"][0]
+        )
         x = normalise(x, "embeddings")
         for layer in (f"encoder.layer.{index}" for index in range(config["num_hidden_layers"])):
             query, key, value = (

@@ -23,7 +23,9 @@ def _shares_enough(query: str, item: Item) -> bool:
 
 
 class Recall:
-    def __init__(self, store: Memory, settings: Settings, warn: Callable[[str], None], progress: Callable[[str], None]) -> None:
+    def __init__(
+        self, store: Memory, settings: Settings, warn: Callable[[str], None], progress: Callable[[str], None]
+    ) -> None:
         self._store, self._settings, self._warn, self._progress = store, settings, warn, progress
         self._vectors: Vectors | None = None
         self._by_meaning_too = settings.embeddings.get("model") != "off"
@@ -44,7 +46,9 @@ class Recall:
             if not all(map(importlib.util.find_spec, ("sqlite_vec", "apsw"))):
                 self._by_meaning_too = False
                 if self._settings.embeddings:
-                    raise AgentError('The [memory] extra is not installed. Run pip install ".[memory]" in the source folder.')
+                    raise AgentError(
+                        'The [memory] extra is not installed. Run pip install ".[memory]" in the source folder.'
+                    )
                 return []
             from .vectors import Vectors
 

@@ -29,7 +29,9 @@ _EMPTY_WORDS = frozenset(
     "the their then there these they this to up us use used uses using want was we were what when where which who why "
     "will with would you your file files project code request answer".split()
 )
-_EMPTY_CHINESE = re.compile("怎么样?|什么|如何|为什么|哪[个里些]|这[个里些]|那[个里些]|一[个下些]|我们|你们|可以|请|帮我|文件|项目|代码|[的了吗呢吧啊是我你和把]")
+_EMPTY_CHINESE = re.compile(
+    "怎么样?|什么|如何|为什么|哪[个里些]|这[个里些]|那[个里些]|一[个下些]|我们|你们|可以|请|帮我|文件|项目|代码|[的了吗呢吧啊是我你和把]"
+)
 
 
 def terms(text: str) -> list[str]:
@@ -67,7 +69,11 @@ class Memory:
                 with connection:
                     yield connection
         except (sqlite3.Error, OSError) as error:
-            raise AgentError("The memory in {path} cannot be used ({reason}). If it is damaged, move it away.", path=self.path, reason=error) from None
+            raise AgentError(
+                "The memory in {path} cannot be used ({reason}). If it is damaged, move it away.",
+                path=self.path,
+                reason=error,
+            ) from None
 
     def _create(self, connection: sqlite3.Connection) -> None:
         with connection:
@@ -83,11 +89,17 @@ class Memory:
         text = text.strip().encode(errors="replace").decode()
         gist = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
         same = "kind = ? AND gist = ? AND scope IN (?, ?)"
-        if connection.execute(f"UPDATE memories SET time = ? WHERE {same}", (time.time(), kind, gist, scope, EVERYWHERE)).rowcount:
+        if connection.execute(
+            f"UPDATE memories SET time = ? WHERE {same}", (time.time(), kind, gist, scope, EVERYWHERE)
+        ).rowcount:
             return False
         if scope == EVERYWHERE:
-            connection.execute("DELETE FROM memories WHERE kind = ? AND gist = ? AND scope = ?", (kind, gist, self.scope))
-        row = connection.execute("INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?)", (scope, kind, text, gist, time.time()))
+            connection.execute(
+                "DELETE FROM memories WHERE kind = ? AND gist = ? AND scope = ?", (kind, gist, self.scope)
+            )
+        row = connection.execute(
+            "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?)", (scope, kind, text, gist, time.time())
+        )
         connection.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (row.lastrowid, " ".join(terms(text))))
         return True
 
@@ -121,7 +133,10 @@ class Memory:
 
     def matching(self, query: str, with_tasks: bool, limit: int = 20) -> list[Item]:
         """Terms hold only letters and digits, so none can be read as query syntax."""
-        words = " OR ".join(f'"{term}"' + "*" * (len(term) == 1 and not term.isascii()) for term in list(dict.fromkeys(terms(query)))[:60])
+        words = " OR ".join(
+            f'"{term}"' + "*" * (len(term) == 1 and not term.isascii())
+            for term in list(dict.fromkeys(terms(query)))[:60]
+        )
         condition = "id = words.rowid AND words MATCH ? AND (? OR kind = 'fact') ORDER BY kind, rank LIMIT ?"
         return self._select(condition, words, with_tasks, limit, join="words CROSS JOIN") if words else []
 

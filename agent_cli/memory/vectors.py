@@ -53,7 +53,9 @@ class Vectors:
             with index:
                 for row in index.execute("SELECT id, digest FROM indexed").fetchall():
                     if tuple(row) not in live:
-                        index.execute("DELETE FROM vectors WHERE rowid = ?; DELETE FROM indexed WHERE id = ?", (row[0], row[0]))
+                        index.execute(
+                            "DELETE FROM vectors WHERE rowid = ?; DELETE FROM indexed WHERE id = ?", (row[0], row[0])
+                        )
             last = index.execute("SELECT coalesce(max(id), 0) FROM indexed").get
         while facts := self._store.facts(after=int(str(last)), limit=BATCH):
             vectors = await self._embedder.embed([fact.text for fact in facts])

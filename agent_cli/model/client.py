@@ -75,7 +75,7 @@ class Model:
             except Failure as failure:
                 raise await self.explain(failure) from None
             if not names or (len(names) > 1 and not is_loopback(endpoint.url)):
-                raise ConfigError("Choose a model with -m. {listing}", listing=await self._listing())
+                raise ConfigError("Choose a model with -m. {listing}", listing=await self.listing())
             endpoint.model = names[0]
             self._emit(Notice(_("Using {model}, which the endpoint lists first.", model=names[0])))
         return self._transport
@@ -113,7 +113,13 @@ class Model:
                 if meaning != "transient" or attempt >= limit or (failure.wait or 0) > MAX_WAIT:
                     raise await self.explain(failure) from None
                 attempt, wait = attempt + 1, min(wait, MAX_WAIT)
-                notice = _("Retry {n} of {limit} in {wait:.1f} s: {reason}", n=attempt, limit=limit, wait=wait, reason=self._said(failure))
+                notice = _(
+                    "Retry {n} of {limit} in {wait:.1f} s: {reason}",
+                    n=attempt,
+                    limit=limit,
+                    wait=wait,
+                    reason=self._said(failure),
+                )
                 self._emit(Notice(notice))
                 await asyncio.sleep(wait)
 
@@ -183,7 +189,9 @@ class Model:
         text = failure.text
         if meaning == "images":
             self._refused.add("images")
-            self._emit(Notice(_("This model takes no images, so they are left out: {reason}", reason=self._said(failure))))
+            self._emit(
+                Notice(_("This model takes no images, so they are left out: {reason}", reason=self._said(failure)))
+            )
             return True
         if failure.status not in (400, 422):
             return False
@@ -204,7 +212,7 @@ class Model:
         status = f"HTTP {failure.status}: " if failure.status not in (None, 200) else ""
         return status + Mask([self.endpoint.key], shortest=4)(failure.message)
 
-    async def _listing(self) -> str:
+    async def listing(self) -> str:
         try:
             names = [model["id"] for model in await probe.list_models(self._transport or await self.connect())]
         except Failure:
@@ -228,20 +236,37 @@ class Model:
                 overflow.window = failure.window
                 return overflow
             case "quota":
-                return ModelError("The account has no quota left ({said}). Top it up, or choose another provider with -m.", said=said)
+                return ModelError(
+                    "The account has no quota left ({said}). Top it up, or choose another provider with -m.", said=said
+                )
             case "key" if not endpoint.key:
                 name = next(iter(endpoint.provider.keys), "OPENAI_API_KEY")
                 return ModelError("{url} wants a key ({said}). Set {name}.", url=endpoint.url, said=said, name=name)
             case "key":
                 source = endpoint.sources.get("key")
-                return ModelError("{url} refused the key ({said}). Check {source}.", url=endpoint.url, said=said, source=source)
+                return ModelError(
+                    "{url} refused the key ({said}). Check {source}.", url=endpoint.url, said=said, source=source
+                )
             case "model":
-                listing = await self._listing()
-                return ModelError("The model {model} was refused ({said}). Choose one with -m. {listing}", model=endpoint.model, said=said, listing=listing)
+                listing = await self.listing()
+                return ModelError(
+                    "The model {model} was refused ({said}). Choose one with -m. {listing}",
+                    model=endpoint.model,
+                    said=said,
+                    listing=listing,
+                )
             case "address":
-                return ModelError("There is no chat endpoint at {url}/chat/completions ({said}). Check the base URL: most end in /v1.", url=endpoint.url, said=said)
+                return ModelError(
+                    "There is no chat endpoint at {url}/chat/completions ({said}). Check the base URL: most end in /v1.",
+                    url=endpoint.url,
+                    said=said,
+                )
             case "transient":
-                return ModelError("{url} did not answer properly ({said}). Check that it is running and reachable, then try again.", url=endpoint.url, said=said)
+                return ModelError(
+                    "{url} did not answer properly ({said}). Check that it is running and reachable, then try again.",
+                    url=endpoint.url,
+                    said=said,
+                )
         hint = ""
         if "temperature" in failure.text:
             hint = _("Leave the temperature unset for this model.")

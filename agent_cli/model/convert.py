@@ -22,7 +22,8 @@ _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)  # numpy knows the weights' type only o
 def convert(folder: Path, target: Path, progress: Callable[[str], None]) -> None:
     try:
         config, tokenizer, chat = (
-            json.loads((folder / name).read_bytes()) for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
+            json.loads((folder / name).read_bytes())
+            for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
         )
         if config["model_type"] not in _ARCHITECTURES or config.get("rope_scaling") or "quantization_config" in config:
             raise ValueError(config["model_type"])
@@ -66,7 +67,10 @@ def _add_vocabulary(
         raise ValueError("tokenizer")
     entries = {number: (text, gguf.TokenType.NORMAL) for text, number in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:
-        entries[added["id"]] = added["content"], gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        entries[added["id"]] = (
+            added["content"],
+            gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED,
+        )
     texts, kinds = zip(
         *(entries.get(number, (f"[PAD{number}]", gguf.TokenType.UNUSED)) for number in range(config["vocab_size"])),
         strict=True,
@@ -75,7 +79,9 @@ def _add_vocabulary(
     writer.add_tokenizer_pre("qwen2" if qwen else "smollm")
     writer.add_token_list(list(texts))
     writer.add_token_types(list(kinds))
-    writer.add_token_merges([" ".join(pair) if isinstance(pair, list) else pair for pair in tokenizer["model"]["merges"]])
+    writer.add_token_merges(
+        [" ".join(pair) if isinstance(pair, list) else pair for pair in tokenizer["model"]["merges"]]
+    )
     writer.add_eos_token_id(texts.index(chat["eos_token"]))
     writer.add_add_bos_token(False)
 

@@ -27,7 +27,9 @@ _QUOTA = re.compile(
     r"insufficient_quota|credit_balance|spend_limit_exceeded|AccountOverdue|SetLimitExceeded|\bQuotaExceeded|Arrearage"
     r'|exceeded_current_quota|PerDay|credit balance is too low|"code": "?(1113|130[89]|131\d|132[01])\b'
 )
-_KEY = re.compile(r"invalid.{0,3}api.?key|api.?key.{0,12}(not valid|invalid|incorrect)|incorrect api key", re.IGNORECASE)
+_KEY = re.compile(
+    r"invalid.{0,3}api.?key|api.?key.{0,12}(not valid|invalid|incorrect)|incorrect api key", re.IGNORECASE
+)
 _MODEL = re.compile(
     r"model.{0,80}(not.?found|not.?exist|not.?open)|(unknown|invalid|no such|not a valid|not found the) ?model"
     r"|DeploymentNotFound|supported (api )?model names|模型不存在",

@@ -43,10 +43,19 @@ def download(repository: str, patterns: list[str], progress: Callable[[str], Non
 
         def display(self, *args: Any, **options: Any) -> None:
             if self.unit == "B" and self.total:
-                progress(_("Downloading {name}: {done} of {total} MB", name=repository, done=int(self.n) >> 20, total=int(self.total) >> 20))
+                progress(
+                    _(
+                        "Downloading {name}: {done} of {total} MB",
+                        name=repository,
+                        done=int(self.n) >> 20,
+                        total=int(self.total) >> 20,
+                    )
+                )
 
     def fetch(offline: bool) -> Path:
-        return Path(hub.snapshot_download(repository, allow_patterns=patterns, local_files_only=offline, tqdm_class=Bar))
+        return Path(
+            hub.snapshot_download(repository, allow_patterns=patterns, local_files_only=offline, tqdm_class=Bar)
+        )
 
     hub.logging.set_verbosity_error()
     try:

@@ -26,6 +26,7 @@ class Reply:
     usage: Usage | None = None
     cost: float | None = None
     started: bool = False
+    streamed: bool = False
     _texts: dict[str, list[str]] = field(default_factory=dict)
     _details: dict[tuple[object, object], dict[str, Any]] = field(default_factory=dict)
 
@@ -35,6 +36,7 @@ class Reply:
         if usage := chunk.get("usage") or choice.get("usage"):
             self._set_usage(usage)
         self.finish = choice.get("finish_reason") or self.finish
+        self.streamed = self.streamed or "delta" in choice
         delta = choice.get("delta") or choice.get("message") or {}
         for name in _ECHOED_TEXT:
             if isinstance(delta.get(name), str):
@@ -58,7 +60,9 @@ class Reply:
     def _set_usage(self, usage: dict[str, Any]) -> None:
         details = usage.get("prompt_tokens_details") or {}
         cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
-        self.usage = Usage(int(usage.get("prompt_tokens") or 0), int(cached or 0), int(usage.get("completion_tokens") or 0))
+        self.usage = Usage(
+            int(usage.get("prompt_tokens") or 0), int(cached or 0), int(usage.get("completion_tokens") or 0)
+        )
         self.cost = usage["cost"] if isinstance(usage.get("cost"), int | float) else None
 
     def _add_detail(self, fragment: dict[str, Any]) -> None:

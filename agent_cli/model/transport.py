@@ -33,7 +33,9 @@ class Transport:
         self._sdk = sdk = load_sdk()
         headers: dict[str, Any] = {}
         if not to_openai:  # the SDK would send what the environment holds for OpenAI to any address
-            ambient = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
+            ambient = [
+                line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            ]
             headers = dict.fromkeys(filter(None, ["OpenAI-Organization", "OpenAI-Project", *ambient]), sdk.omit)
             headers["Authorization"] = f"Bearer {key or 'none'}"
         self._client = sdk.AsyncOpenAI(
@@ -50,7 +52,11 @@ class Transport:
         try:
             async with asyncio.timeout(stall):
                 stream = await self._client.post(
-                    "/chat/completions", cast_to=object, content=body, stream=True, stream_cls=self._sdk.AsyncStream[object]
+                    "/chat/completions",
+                    cast_to=object,
+                    content=body,
+                    stream=True,
+                    stream_cls=self._sdk.AsyncStream[object],
                 )
             async with stream:
                 kind = stream.response.headers.get("content-type", "")

@@ -45,7 +45,11 @@ class Sandbox:
 
     @classmethod
     def find(cls, wanted: str, root: Path) -> "Sandbox":
-        if wanted in ("auto", "seatbelt") and sys.platform == "darwin" and _works([SEATBELT, "-p", "(version 1)(allow default)"]):
+        if (
+            wanted in ("auto", "seatbelt")
+            and sys.platform == "darwin"
+            and _works([SEATBELT, "-p", "(version 1)(allow default)"])
+        ):
             return cls("seatbelt", SEATBELT)
         if sys.platform == "linux":
             program = find_program("bwrap", root) if wanted in ("auto", "bubblewrap") else None
@@ -56,7 +60,9 @@ class Sandbox:
             if wanted in ("auto", "landlock") and landlock_version() >= 3:  # earlier ones let any file be truncated
                 return cls("landlock")
         if wanted not in ("auto", "off"):
-            raise ConfigError('The sandbox {name} does not work here. Set sandbox = "auto" in config.toml.', name=wanted)
+            raise ConfigError(
+                'The sandbox {name} does not work here. Set sandbox = "auto" in config.toml.', name=wanted
+            )
         return cls()
 
     def wrap(self, command: list[str], policy: Policy) -> list[str]:
@@ -72,7 +78,9 @@ class Sandbox:
 
 def _works(wrapper: list[str]) -> bool:
     try:
-        probe = subprocess.run([*wrapper, "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+        probe = subprocess.run(
+            [*wrapper, "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+        )
     except (OSError, subprocess.TimeoutExpired):
         return False
     return probe.returncode == 0
@@ -151,5 +159,7 @@ def _seatbelt(policy: Policy) -> list[str]:
     profile += rule("allow network*", [policy.temporary])
     profile += rule("deny file-write*", policy.read_only) + rule("deny file-read* file-write*", policy.hidden)
     if policy.network:
-        profile += '(allow network* (local ip) (remote ip))(allow network-outbound (literal "/private/var/run/mDNSResponder"))'
+        profile += (
+            '(allow network* (local ip) (remote ip))(allow network-outbound (literal "/private/var/run/mDNSResponder"))'
+        )
     return ["-p", profile, *(f"-DP{index}={path}" for index, path in enumerate(paths))]

@@ -44,12 +44,21 @@ class Cursor:
         self._settled = self._buffer.rfind("\n") + 1
 
     def until(
-        self, pattern: re.Pattern[str], passed: Callable[[str], object], width: int = LOOKAHEAD
+        self,
+        pattern: re.Pattern[str],
+        passed: Callable[[str], object],
+        width: int = LOOKAHEAD,
+        unfinished: re.Pattern[str] | None = None,
     ) -> Reader[re.Match[str] | None]:
-        """Hands over the text before the next match and stops in front of it. None at the end of the reply."""
+        """Hands over the text before the next match and stops in front of it. None at the end of the reply.
+
+        The last `width` characters wait for more, or only those from where `unfinished` finds a possible beginning.
+        """
         while True:
             size = len(self._buffer)
             safe = size if self.ended else max(size - width + 1, self._settled, self._position)
+            if unfinished and safe < size:
+                safe = beginning.start() if (beginning := unfinished.search(self._buffer, safe)) else size
             match = pattern.search(self._buffer, self._position)
             found = match if match and match.start() < safe else None
             stop = found.start() if found else safe

@@ -8,7 +8,13 @@ _Step = tuple[str, dict[str, Any], str]
 _EXCHANGES: list[tuple[str, list[_Step], str]] = [
     (
         "Create demo/area.py with a function for the area of a square.",
-        [("CREATE_FILE", {"path": "demo/area.py", "content": "def area(side):\n    return side * 2\n"}, "Created demo/area.py.")],
+        [
+            (
+                "CREATE_FILE",
+                {"path": "demo/area.py", "content": "def area(side):\n    return side * 2\n"},
+                "Created demo/area.py.",
+            )
+        ],
         "I created demo/area.py.",
     ),
     (
@@ -29,9 +35,11 @@ _EXCHANGES: list[tuple[str, list[_Step], str]] = [
 ]
 
 
-def examples() -> list[Entry]:
+def examples(only_tools: set[str] | None = None) -> list[Entry]:
     entries: list[Entry] = []
     for request, steps, answer in _EXCHANGES:
+        if only_tools and not only_tools >= {step[0] for step in steps}:
+            continue
         entries.append(User(request))
         for tool, arguments, result in steps:
             call = Call(tool, arguments, id=f"example{len(entries):02}")

@@ -51,6 +51,8 @@ _AFTER_ANSWER = re.compile(r"<(?:final_answer|action|observation|thought|/think)
 _END_OF_ANSWER = re.compile(r"</final_answer>|</think>", re.IGNORECASE)
 _UNTHINK = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _END_OF_LINE = re.compile(r"\n")
+_UNFINISHED_TAG = re.compile(r"<[^>]*\Z")
+_UNFINISHED_MARKER = re.compile(r"<[^>]*\Z|^(?!<)(?=.{0,40}\Z)", re.MULTILINE)
 _NEVER = re.compile(r"(?!)")
 _MENTIONS_CALL = re.compile(r"<action>|<tool_call>|<function=|^Action[:：]", re.MULTILINE)
 
@@ -116,7 +118,7 @@ class Scanner:
     def _reply(self) -> Reader[None]:
         cursor, parsed = self._cursor, self._parsed
         yield from self._bare_calls()
-        while marker := (yield from cursor.until(_MARKER, self._add_prose)):
+        while marker := (yield from cursor.until(_MARKER, self._add_prose, unfinished=_UNFINISHED_MARKER)):
             kind = marker.lastgroup
             if kind != "object" and cursor.before == "`":  # quoted, as in an explanation
                 self._pass(marker)
@@ -183,7 +185,7 @@ class Scanner:
 
     def _enclosed(self, closing: re.Pattern[str], kind: Kind, width: int = 11) -> Reader[tuple[str, bool]]:
         parts: list[str] = []
-        if end := (yield from self._cursor.until(closing, self._collect(parts, kind), width)):
+        if end := (yield from self._cursor.until(closing, self._collect(parts, kind), width, _UNFINISHED_TAG)):
             self._cursor.skip(end)
         return "".join(parts), end is not None
 
@@ -316,7 +318,9 @@ class Scanner:
                     break
                 found.append((yield from calls.name_and_arguments(cursor)))
                 yield from cursor.spaces()
-                if (block := (yield from cursor.peek(re.compile(r"<(\w+)")))) and self._tools.takes(found[-1], block[1]):
+                if (block := (yield from cursor.peek(re.compile(r"<(\w+)")))) and self._tools.takes(
+                    found[-1], block[1]
+                ):
                     yield from calls.blocks(cursor, found[-1], self._tools)
                     yield from cursor.accept(_END_OF_ACTION)
             yield from cursor.spaces()
@@ -333,7 +337,9 @@ class Scanner:
         parts: list[str] = []
         held: list[str] = []
         depth = 1
-        while depth and (tag := (yield from cursor.until(_ANSWER_TAG, self._collect(parts, "answer"), 15))):
+        while depth and (
+            tag := (yield from cursor.until(_ANSWER_TAG, self._collect(parts, "answer"), 15, _UNFINISHED_TAG))
+        ):
             cursor.skip(tag)
             if (depth := depth + (-1 if "/" in tag[0] else 1)) == 0:
                 held.append(tag[0])

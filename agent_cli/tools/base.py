@@ -112,7 +112,9 @@ class Tool:
                 parts.append(key)
             elif key not in self.rare:
                 default = entry.get("default") if isinstance(entry, dict) else None
-                parts.append(f"{key}={json.dumps(default, ensure_ascii=False) if isinstance(default, str) else default}")
+                parts.append(
+                    f"{key}={json.dumps(default, ensure_ascii=False) if isinstance(default, str) else default}"
+                )
         return f"{self.name}({', '.join(parts)})"
 
     @property
@@ -129,9 +131,13 @@ class Tool:
     def argument(self, name: str) -> str | None:
         """The parameter that a name stands for."""
         known = self.parameters
-        return name if name in known else next(
-            (key for key in known if key.lower() == name.lower()),
-            next((key for key in known if name.lower() in _ALIASES.get(key, "").split()), None),
+        return (
+            name
+            if name in known
+            else next(
+                (key for key in known if key.lower() == name.lower()),
+                next((key for key in known if name.lower() in _ALIASES.get(key, "").split()), None),
+            )
         )
 
     def bind(self, call: Call) -> dict[str, Any]:
@@ -142,7 +148,9 @@ class Tool:
             key = self.argument(name) or (name if self.schema.get("additionalProperties") else None)
             if key is None:
                 close = nearest(name, known)
-                raise self._misused("There is no argument {name}{hint}.", name=name, hint=f" (use {close})" if close else "")
+                raise self._misused(
+                    "There is no argument {name}{hint}.", name=name, hint=f" (use {close})" if close else ""
+                )
             if key in arguments:
                 raise self._misused("The argument {name} is given twice.", name=key)
             arguments[key] = value
@@ -177,7 +185,9 @@ class Tool:
             value = bool(value)
         fits = not kinds or any(type(value) in _PYTHON_TYPES.get(kind, (type(None),)) for kind in kinds)
         if not fits and not (value is None and optional):
-            raise self._misused("The argument {name} must be of type {kind}.", name=key, kind=" or ".join(sorted(kinds)))
+            raise self._misused(
+                "The argument {name} must be of type {kind}.", name=key, kind=" or ".join(sorted(kinds))
+            )
         return value
 
     def _misused(self, message: str, **values: object) -> ToolError:

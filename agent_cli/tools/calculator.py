@@ -21,7 +21,9 @@ _NUMBER = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w
 
 def _root(value: Number, degree: int) -> Number:
     if isinstance(value, Fraction) and value >= 0:
-        parts = [math.isqrt(n) if degree == 2 else round(n ** (1 / degree)) for n in (value.numerator, value.denominator)]
+        parts = [
+            math.isqrt(n) if degree == 2 else round(n ** (1 / degree)) for n in (value.numerator, value.denominator)
+        ]
         if parts[1] and Fraction(*parts) ** degree == value:
             return Fraction(*parts)
     return math.pow(value, 1 / degree)
@@ -142,6 +144,8 @@ def calculator(expression: str) -> str:
     except (RecursionError, MemoryError):
         raise ToolError("The expression is too long or nested too deeply.") from None
     except SyntaxError:
-        raise ToolError("Write only numbers, + - * / // % ** ( ) and functions such as sqrt, as in 2*(3.5+4).") from None
+        raise ToolError(
+            "Write only numbers, + - * / // % ** ( ) and functions such as sqrt, as in 2*(3.5+4)."
+        ) from None
     except (ValueError, TypeError, ArithmeticError) as error:
         raise ToolError("This cannot be calculated: {reason}.", reason=error) from None

@@ -19,10 +19,18 @@ def guarded(tool: Tool, toolbox: Toolbox, permissions: Permissions) -> Tool:
 
     async def run(**arguments: Any) -> str:
         if not tool.read_only:
-            await permissions.permit(Effect("tool", f"{tool.name} {json.dumps(arguments, ensure_ascii=False)}", scope=tool.name))
+            await permissions.permit(
+                Effect("tool", f"{tool.name} {json.dumps(arguments, ensure_ascii=False)}", scope=tool.name)
+            )
         typed = {key: tool.convert[key](value) if key in tool.convert else value for key, value in arguments.items()}
         result = await call_function(tool.function, typed)
-        return result if isinstance(result, str) else "Done." if result is None else json.dumps(result, ensure_ascii=False, default=str)
+        return (
+            result
+            if isinstance(result, str)
+            else "Done."
+            if result is None
+            else json.dumps(result, ensure_ascii=False, default=str)
+        )
 
     return dataclasses.replace(tool, function=run, description=f"{tool.description} {tool.nested_types}".strip())
 
@@ -38,7 +46,9 @@ def load_tools(path: str) -> list[Tool]:
     try:
         exec(loader.source_to_code(loader.get_data(loader.path), loader.path), vars(module))  # leaves no __pycache__
     except (Exception, SystemExit) as error:
-        raise ConfigError("Cannot load {path}: {reason}", path=path, reason=f"{type(error).__name__}: {error}") from None
+        raise ConfigError(
+            "Cannot load {path}: {reason}", path=path, reason=f"{type(error).__name__}: {error}"
+        ) from None
     if not (tools := [value for value in vars(module).values() if isinstance(value, Tool)]):
         raise ConfigError("{path} has no function marked with @tool (from agent_cli import tool).", path=path)
     return tools

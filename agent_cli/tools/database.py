@@ -95,7 +95,10 @@ class Database:
         if not cursor.description:
             return ""
         header = " | ".join(column[0] for column in cursor.description)
-        rows = [" | ".join(_cell(value, 2000 if header == "sql" else 200) for value in row) for row in cursor.fetchmany(MAX_ROWS + 1)]
+        rows = [
+            " | ".join(_cell(value, 2000 if header == "sql" else 200) for value in row)
+            for row in cursor.fetchmany(MAX_ROWS + 1)
+        ]
         cursor.close()
         shown, more = take(rows[:MAX_ROWS], self._budget.output * 4 // 5)
         rest = [f"[There are more rows. For the next, add LIMIT {len(shown)} OFFSET {len(shown)}.]"]
@@ -130,7 +133,13 @@ def _statements(sql: str) -> Iterator[str]:
 
 
 def _cell(value: object, width: int) -> str:
-    return "NULL" if value is None else f"<{len(value)} bytes>" if isinstance(value, bytes) else one_line(str(value), width)
+    return (
+        "NULL"
+        if value is None
+        else f"<{len(value)} bytes>"
+        if isinstance(value, bytes)
+        else one_line(str(value), width)
+    )
 
 
 def _explain(error: sqlite3.Error, connection: sqlite3.Connection) -> ToolError:

@@ -49,7 +49,9 @@ class Files:
         editing.refuse_elision(file.text, content)
         lost = {line.strip() for line in split_lines(file.text)} - {line.strip() for line in split_lines(content)}
         if seen is None and len(lost) > MOST_LINES_REPLACED_UNSEEN:
-            raise ToolError("This would drop {count} lines that you have not seen. Read the file first.", count=len(lost))
+            raise ToolError(
+                "This would drop {count} lines that you have not seen. Read the file first.", count=len(lost)
+            )
         return await self._write(real, file, editing.rewrite(file, content))
 
     async def edit_file(self, path: str, old: str, new: str, all: bool = False) -> Outcome:
@@ -126,7 +128,9 @@ class Files:
         change = FileDiff(relative, old.text if old else None, decode(landed).text)
         report = [f"{'Changed' if old else 'Created'} {relative}."]
         if landed != content:
-            report.append(f"The user altered your change. This is what landed:\n{unified(change) if landed != (old and old.raw) else 'nothing'}")
+            report.append(
+                f"The user altered your change. This is what landed:\n{unified(change) if landed != (old and old.raw) else 'nothing'}"
+            )
         if linked:
             report.append("Its other hard links keep the old content.")
         report += new_syntax_error(relative, change.old, change.new or ""), await self._lint(relative)

@@ -34,7 +34,10 @@ class Servers:
             return
         if not self.all:
             configured = await self._from_project() | self.configured
-            self.all = [Server(name, config, self._permissions.settings.workspace, self._emit) for name, config in configured.items()]
+            self.all = [
+                Server(name, config, self._permissions.settings.workspace, self._emit)
+                for name, config in configured.items()
+            ]
         await asyncio.gather(*(server.connect() for server in self.all))
         self._ready = True
         found = [(server, self._tool(server, listed)) for server in self.all for listed in server.tools]
@@ -48,7 +51,10 @@ class Servers:
 
     def listing(self) -> str:
         share = NAMES_TOKENS * 3 // max(1, len(self._unlisted))
-        lines = [f"{prefix}NAME, where NAME is: {one_line(' '.join(names), share)}" for prefix, names in self._unlisted.items()]
+        lines = [
+            f"{prefix}NAME, where NAME is: {one_line(' '.join(names), share)}"
+            for prefix, names in self._unlisted.items()
+        ]
         return "\n".join(["More tools; ask TOOL_INFO before you use one:", *lines]) if lines else ""
 
     def tool_info(self, name: str) -> str:
@@ -58,7 +64,9 @@ class Servers:
         if len(found) > 5:
             return "\n".join(f"{tool.name} {one_line(tool.description, 60)}" for tool in found)
         found = found or [self._toolbox.find(name)]
-        return "\n".join(f"{tool.name} {tool.description}\n{json.dumps(tool.schema, ensure_ascii=False)}" for tool in found)
+        return "\n".join(
+            f"{tool.name} {tool.description}\n{json.dumps(tool.schema, ensure_ascii=False)}" for tool in found
+        )
 
     async def use_tool(self, name: str, arguments: dict[str, Any]) -> Outcome:
         """Call a tool that TOOL_INFO described."""
@@ -71,7 +79,9 @@ class Servers:
             self._permissions.allow_always("mcp", name)
 
         async def run(**arguments: Any) -> Outcome:
-            await self._permissions.permit(Effect("mcp", f"{name} {json.dumps(arguments, ensure_ascii=False)}", scope=name))
+            await self._permissions.permit(
+                Effect("mcp", f"{name} {json.dumps(arguments, ensure_ascii=False)}", scope=name)
+            )
             return await server.call(listed.name, arguments)
 
         tool = Tool(name, one_line(listed.description or "", 1000), {"properties": {}} | listed.input_schema, run)
@@ -92,13 +102,17 @@ class Servers:
             }
             check_shape(str(path), "mcpServers", servers, {str: MCP_SERVER})
         except (ValueError, LookupError, TypeError, AttributeError, ConfigError) as error:
-            self._emit(Notice(_("{path} is skipped: it needs valid JSON with mcpServers ({reason}).", path=path, reason=error)))
+            self._emit(
+                Notice(_("{path} is skipped: it needs valid JSON with mcpServers ({reason}).", path=path, reason=error))
+            )
             return {}
         if not grants.trusts(PROJECT_FILE, text):
             reason = _("{path} wants to start or contact these servers, outside the sandbox.", path=PROJECT_FILE)
             subject = "\n".join(f"{name}: {json.dumps(server, ensure_ascii=False)}" for name, server in servers.items())
             if not (settings.trust or (approver and (await approver(Question("trust", subject, reason))).allow)):
-                self._emit(Notice(_("The servers in {path} are not started. To trust them, pass --trust.", path=PROJECT_FILE)))
+                self._emit(
+                    Notice(_("The servers in {path} are not started. To trust them, pass --trust.", path=PROJECT_FILE))
+                )
                 return {}
             settings.trust = False  # it covers what the file said when the program started
             grants.trust(PROJECT_FILE, text)
@@ -106,5 +120,3 @@ class Servers:
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self.all))
-
-

@@ -41,7 +41,10 @@ def _cause(error: BaseException) -> str:
 
 
 def _expanded(values: dict[str, str]) -> dict[str, str]:
-    return {name: re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], ""), value) for name, value in values.items()}
+    return {
+        name: re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], ""), value)
+        for name, value in values.items()
+    }
 
 
 class Server:
@@ -100,8 +103,12 @@ class Server:
         config = self.config
         if "url" in config:
             client = http_client(config["url"], headers=_expanded(config.get("headers", {})), timeout=None)
-            return streamable_http_client(config["url"], http_client=await stack.enter_async_context(client), max_sse_event_size=16 << 20)
-        program = StdioServerParameters(command=config["command"], args=config.get("args", []), env=_expanded(config.get("env", {})), cwd=self._root)
+            return streamable_http_client(
+                config["url"], http_client=await stack.enter_async_context(client), max_sse_event_size=16 << 20
+            )
+        program = StdioServerParameters(
+            command=config["command"], args=config.get("args", []), env=_expanded(config.get("env", {})), cwd=self._root
+        )
         return stdio_client(program, errlog=errors)  # type: ignore[arg-type]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:

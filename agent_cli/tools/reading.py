@@ -47,7 +47,9 @@ def missing(workspace: Workspace, path: Path) -> ToolError:
         if count > 2000:
             break
     if path.parent.is_dir() and (close := nearest(path.name, os.listdir(path.parent)[:500])):
-        return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=workspace.relative(path.parent / close))
+        return ToolError(
+            "{path} does not exist. Did you mean {other}?", path=relative, other=workspace.relative(path.parent / close)
+        )
     return ToolError("{path} does not exist.", path=relative)
 
 
@@ -123,9 +125,15 @@ class Reading:
         with os.scandir(real) as found:
             entries = sorted((entry.name, entry.is_dir(follow_symlinks=False), entry.is_symlink()) for entry in found)
         names = (
-            name + "/" * folder + " (link)" * link for name, folder, link in entries if not ignore.ignores(prefix + name, folder)
+            name + "/" * folder + " (link)" * link
+            for name, folder, link in entries
+            if not ignore.ignores(prefix + name, folder)
         )
         shown, more = take(itertools.islice(names, max(start, 1) - 1, None), self._budget.output * 2 // 3)
         rest = [f"[There are more. For the rest, use start={max(start, 1) + len(shown)}.]"] * more
-        empty = "[The folder holds only ignored files.]" if any(name != ".git" for name, _f, _l in entries) else "[The folder is empty.]"
+        empty = (
+            "[The folder holds only ignored files.]"
+            if any(name != ".git" for name, _f, _l in entries)
+            else "[The folder is empty.]"
+        )
         return Outcome("\n".join(shown + rest) or empty, summary=_("entries: {count}", count=len(shown)))

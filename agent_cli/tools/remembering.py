@@ -17,7 +17,9 @@ class Remembering:
     def __init__(self, permissions: Permissions, budget: Budget, emit: Sink) -> None:
         settings = permissions.settings
         self.store = Memory(settings.folders, settings.workspace)
-        self.search = Recall(self.store, settings, lambda text: emit(Notice(text)), lambda text: emit(Live("progress", text)))
+        self.search = Recall(
+            self.store, settings, lambda text: emit(Notice(text)), lambda text: emit(Live("progress", text))
+        )
         self.lesson = ""  # from the latest turn, if it reflected and then succeeded
         self._permissions, self._budget, self._emit = permissions, budget, emit
 
@@ -34,7 +36,9 @@ class Remembering:
 
     def _save(self, text: str, everywhere: bool) -> bool:
         is_new = self.store.add_fact(text, everywhere)
-        self._emit(Notice(_("Remembered everywhere: {text}", text=text) if everywhere else _("Remembered: {text}", text=text)))
+        self._emit(
+            Notice(_("Remembered everywhere: {text}", text=text) if everywhere else _("Remembered: {text}", text=text))
+        )
         return is_new
 
     async def recall(self, query: str) -> Outcome:
@@ -45,7 +49,9 @@ class Remembering:
             raise ToolError(error.english) from None
         lines = (f"[{time.strftime('%Y-%m-%d', time.localtime(item.time))}] {item.text}" for item in found)
         shown = take(lines, self._budget.output)[0]
-        return Outcome("\n".join(shown) or "Nothing is remembered about that.", summary=_("found: {count}", count=len(shown)))
+        return Outcome(
+            "\n".join(shown) or "Nothing is remembered about that.", summary=_("found: {count}", count=len(shown))
+        )
 
     async def relevant(self, request: str) -> str:
         """The few facts that fit a request. Memory that fails never stops the request."""

@@ -65,7 +65,9 @@ class Search:
         try:
             compiled = _compile(pattern)
         except ValueError as error:
-            raise ToolError("The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error) from None
+            raise ToolError(
+                "The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error
+            ) from None
         lines = self._finder(path, "read").lines(compiled, _glob(glob) if glob else None)
         return self._report(lines, start, "No line matches.")
 

@@ -65,7 +65,11 @@ class Shell:
         return self._sandbox
 
     async def run_command(
-        self, command: str, timeout: float = 120, background: bool = False, needs: list[str] = []  # noqa: B006
+        self,
+        command: str,
+        timeout: float = 120,
+        background: bool = False,
+        needs: list[str] = [],  # noqa: B006
     ) -> Outcome:
         """Run a shell command at the root, sandboxed. needs=["network"] or ["git"] asks for more."""
         if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
@@ -94,7 +98,9 @@ class Shell:
                 command = re.sub(r"""["']?\{file\}["']?""", reference, template)
                 command = f"{template} {reference}" if command == template else command
                 with contextlib.suppress(ToolError):  # the user declined; the write itself has succeeded
-                    outcome = await self._approve_and_run(command, set(), 60, False, {"AGENT_CLI_FILE": f"./{relative}"})
+                    outcome = await self._approve_and_run(
+                        command, set(), 60, False, {"AGENT_CLI_FILE": f"./{relative}"}
+                    )
                     reports += [f"{template}:\n{outcome.text}"] * (not outcome.ok)
         return "\n".join(reports)
 
@@ -108,7 +114,9 @@ class Shell:
             needs |= {"git"} if git_rules.may_write(command) else set()
             if not self._warned_of_git:
                 self._warned_of_git = True
-                self._emit(Notice(_("Landlock cannot shield .git. Install bubblewrap (apt install bubblewrap) for that.")))
+                self._emit(
+                    Notice(_("Landlock cannot shield .git. Install bubblewrap (apt install bubblewrap) for that."))
+                )
         effect = Effect("command", command, contained=contained, needs=frozenset(needs if contained else ()))
         await self._permissions.permit(effect)
         changes: list[Change] = []
@@ -119,18 +127,30 @@ class Shell:
             except TooLarge:
                 lost = _("anything, as the workspace has over {count} entries", count=MAX_ENTRIES)
                 await self._permissions.permit(Effect("command", command, uncovered=(lost,)))
-            outcome = await self._execute(command, sandbox, needs | self._permissions.granted(), timeout, background, variables)
+            outcome = await self._execute(
+                command, sandbox, needs | self._permissions.granted(), timeout, background, variables
+            )
         if uncovered := [change.path for change in changes if not (is_kept(change.before) and is_kept(change.after))]:
-            self._emit(Notice(_("Undo does not cover this command's changes to: {paths}", paths=", ".join(uncovered[:10]))))
+            self._emit(
+                Notice(_("Undo does not cover this command's changes to: {paths}", paths=", ".join(uncovered[:10])))
+            )
         outcome.diffs = self._journal.diffs(changes) if len(changes) <= 20 else []
         return outcome
 
     async def _execute(
-        self, command: str, sandbox: Sandbox, allowed: set[str], timeout: float, background: bool, variables: dict[str, str]
+        self,
+        command: str,
+        sandbox: Sandbox,
+        allowed: set[str],
+        timeout: float,
+        background: bool,
+        variables: dict[str, str],
     ) -> Outcome:
         policy = self._policy(allowed)
         job = self._new_job(command)
-        await job.start(sandbox, policy, environment(self._keys, policy.temporary if sandbox.name != "off" else None) | variables)
+        await job.start(
+            sandbox, policy, environment(self._keys, policy.temporary if sandbox.name != "off" else None) | variables
+        )
         record: dict[str, Any] = {"command": command, "exit_code": None}
         self.turn_commands.append(record)
         try:
@@ -144,9 +164,14 @@ class Shell:
         record["exit_code"] = job.code if ended else None
         text = self._new_output(job)
         if not ended and background:
-            return Outcome(f"{text}[Running as job {job.number}. Read or stop it with JOB.]", summary=_("job {number}", number=job.number))
+            return Outcome(
+                f"{text}[Running as job {job.number}. Read or stop it with JOB.]",
+                summary=_("job {number}", number=job.number),
+            )
         if not ended:
-            return Outcome(f"{text}[Stopped after {timeout:g} s. Raise timeout, or use background=True.]", False, _("timed out"))
+            return Outcome(
+                f"{text}[Stopped after {timeout:g} s. Raise timeout, or use background=True.]", False, _("timed out")
+            )
         hint = _sandbox_hint(text, command, allowed, self._settings.mode) if job.code and sandbox.name != "off" else ""
         return Outcome(f"{text}[Exit code {job.code}.{hint}]", job.code == 0, _("exit {code}", code=job.code))
 
@@ -197,7 +222,9 @@ class Shell:
         if stop:
             await job.stop()
         if start is not None:
-            lines, more = take((line.decode("latin-1") for line in job.output.lines(max(start, 1))), self._budget.output)
+            lines, more = take(
+                (line.decode("latin-1") for line in job.output.lines(max(start, 1))), self._budget.output
+            )
             text = self._mask(as_text("".join(lines).encode("latin-1")))
             rest = f"For the rest, use start={max(start, 1) + len(lines)}." if more else "End of the saved output."
             return Outcome(f"{text}[{rest}]", summary=_("lines: {count}", count=len(lines)))
@@ -205,9 +232,14 @@ class Shell:
         while job.read == job.output.size and time.monotonic() < waited_until and not await job.wait(0.05):
             pass
         if job.code is None:
-            return Outcome(f"{self._new_output(job)}[Still running after {time.monotonic() - job.started:.1f} s.]", summary=_("running"))
+            return Outcome(
+                f"{self._new_output(job)}[Still running after {time.monotonic() - job.started:.1f} s.]",
+                summary=_("running"),
+            )
         ending = "Stopped" if stop else f"Exit code {job.code}"
-        return Outcome(f"{self._new_output(job)}[{ending}.]", summary=_("stopped") if stop else _("exit {code}", code=job.code))
+        return Outcome(
+            f"{self._new_output(job)}[{ending}.]", summary=_("stopped") if stop else _("exit {code}", code=job.code)
+        )
 
     async def close(self) -> None:
         await asyncio.gather(*(job.stop() for job in self.jobs.values()))

@@ -52,7 +52,11 @@ class Toolbox:
             return tool
         close = self.get(nearest(name, self._tools) or "")
         names = ", ".join(tool.name for tool in self.listed)
-        raise ToolError("There is no tool {name}. Use {choices}.", name=name, choices=close.signature if close else f"one of {names}")
+        raise ToolError(
+            "There is no tool {name}. Use {choices}.",
+            name=name,
+            choices=close.signature if close else f"one of {names}",
+        )
 
     def fits(self, call: Call) -> bool:
         try:
@@ -80,7 +84,9 @@ class Toolbox:
         except AgentError:
             raise
         except Exception as error:
-            reason = error.strerror if isinstance(error, OSError) and error.strerror else f"{type(error).__name__}: {error}"
+            reason = (
+                error.strerror if isinstance(error, OSError) and error.strerror else f"{type(error).__name__}: {error}"
+            )
             outcome = Outcome(f"Error: {reason}", ok=False, summary=reason)
         # Tools that can page stay within the budget themselves; the margin is for their notes.
         outcome.text = clip(outcome.text, self._budget.output + 200, "; ask for less at a time")

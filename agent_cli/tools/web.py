@@ -29,7 +29,9 @@ _TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
 def is_private(address: str) -> bool:
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv6Address):  # several kinds of IPv6 address carry an IPv4 one
-        ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _TRANSLATED else ip)
+        ip = (
+            ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _TRANSLATED else ip)
+        )
     return not ip.is_global or ip.is_multicast
 
 
@@ -45,7 +47,9 @@ class Web:
         self._last_page = ("", "")
 
     def note_hosts(self, text: str) -> None:
-        self._named.update(host.removeprefix("www.") for word in text.lower().split() for host in _HOST.findall(word[:2000]))
+        self._named.update(
+            host.removeprefix("www.") for word in text.lower().split() for host in _HOST.findall(word[:2000])
+        )
 
     async def web_search(self, query: str, *, results: int = 3) -> Outcome:
         import httpx2
@@ -57,7 +61,9 @@ class Web:
         except (TimeoutError, httpx2.TimeoutException):
             raise ToolError("The search timed out. Try once more.") from None
         except (OSError, httpx2.TransportError):
-            raise ToolError("The search service cannot be reached: this machine may be offline, or the service blocked. The user can set searxng_url.") from None
+            raise ToolError(
+                "The search service cannot be reached: this machine may be offline, or the service blocked. The user can set searxng_url."
+            ) from None
         entries = []
         for title, link, snippet in found[:results]:
             self._named.add((urlsplit(link).hostname or "").removeprefix("www."))
@@ -98,7 +104,9 @@ class Web:
             raise ToolError("The page redirects too often.")
         if response.status_code >= 400:
             raise ToolError("The server answered {status}.", status=response.status_code)
-        text = await in_thread(lambda: _readable(body, response.headers.get("content-type", ""), response.charset_encoding, url))
+        text = await in_thread(
+            lambda: _readable(body, response.headers.get("content-type", ""), response.charset_encoding, url)
+        )
         return text + ("\n[The page is cut off at 3 MB.]" if len(body) >= MAX_BYTES else "")
 
     async def _approve(self, url: Any, first: bool, approved: set[tuple[str, int]]) -> list[str]:
@@ -128,7 +136,9 @@ async def _get(url: Any, addresses: list[str]) -> tuple[Any, bytes]:
     async with http_client(str(url), timeout=httpx2.Timeout(SECONDS, connect=6)) as client:
         for target in targets:
             try:
-                async with client.stream("GET", target, headers=headers, extensions={"sni_hostname": url.raw_host.decode()}) as response:
+                async with client.stream(
+                    "GET", target, headers=headers, extensions={"sni_hostname": url.raw_host.decode()}
+                ) as response:
                     body = bytearray()
                     async for chunk in response.aiter_bytes():
                         body += chunk
@@ -156,7 +166,9 @@ def _readable(body: bytes, kind: str, charset: str | None, url: str) -> str:
 
         logging.getLogger("readability").setLevel(logging.CRITICAL)
         document = Document(text, url=url)
-        main = markdownify(document.summary(html_partial=True), heading_style="ATX", strip=["img"], escape_underscores=False)
+        main = markdownify(
+            document.summary(html_partial=True), heading_style="ATX", strip=["img"], escape_underscores=False
+        )
         text = f"# {document.title()}\n\n{main}".removeprefix("# [no-title]")
     return re.sub(r"\n{3,}", "\n\n", plain(text)).strip()
 
@@ -177,7 +189,10 @@ async def _searxng(address: str, query: str) -> list[tuple[str, str, str]]:
     try:
         return [(r.get("title") or "", r["url"], r.get("content") or "") for r in response.json()["results"]]
     except (ValueError, LookupError, TypeError):
-        raise ToolError("SearXNG answered {status} without results. Its settings must allow the json format.", status=response.status_code) from None
+        raise ToolError(
+            "SearXNG answered {status} without results. Its settings must allow the json format.",
+            status=response.status_code,
+        ) from None
 
 
 def _duckduckgo(query: str, count: int) -> list[tuple[str, str, str]]:
@@ -186,7 +201,9 @@ def _duckduckgo(query: str, count: int) -> list[tuple[str, str, str]]:
 
     try:
         # The default backend would send the query to several other engines as well.
-        found = DDGS(proxy=proxy_for("https://duckduckgo.com"), timeout=10).text(query, max_results=count, backend="duckduckgo")
+        found = DDGS(proxy=proxy_for("https://duckduckgo.com"), timeout=10).text(
+            query, max_results=count, backend="duckduckgo"
+        )
     except TimeoutException:
         raise TimeoutError from None
     except DDGSException as error:

@@ -67,7 +67,9 @@ class Journal:
             if not as_planned:
                 with self._store.open() as records:
                     records.execute("DELETE FROM changes WHERE number > ? AND number <= ?", (last, last + len(changes)))
-                    changes = net([c._replace(after=read_state(str(self.workspace.root / c.path), records.keep)) for c in changes])
+                    changes = net(
+                        [c._replace(after=read_state(str(self.workspace.root / c.path), records.keep)) for c in changes]
+                    )
                     records.add(self._turn[0], changes)
             self.turn_changes += changes
 
@@ -181,8 +183,12 @@ class Journal:
         result = restore(self.workspace.root, records, changes, label)
         records.execute("UPDATE turns SET undone = ? WHERE id = ?", (undone, turn))
         paths = ascii(result.done[:30]) if not "".join(result.done).isprintable() else ", ".join(result.done[:30])
-        note = f"The user {'undid' if undone else 'redid'} the file changes of the request {label!r}: {paths or 'none'}."
-        records.execute("INSERT INTO notes VALUES (?, ?)", (session, note + " Read these again before you change them."))
+        note = (
+            f"The user {'undid' if undone else 'redid'} the file changes of the request {label!r}: {paths or 'none'}."
+        )
+        records.execute(
+            "INSERT INTO notes VALUES (?, ?)", (session, note + " Read these again before you change them.")
+        )
         return result
 
     def take_notes(self, session: str) -> list[str]:

@@ -71,7 +71,9 @@ class Records:
             raise sqlite3.DatabaseError(error) from None
 
     def size(self) -> int:
-        pages, free, size = (self.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size"))
+        pages, free, size = (
+            self.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+        )
         return int((pages - free) * size)
 
 
@@ -144,8 +146,14 @@ class Store:
             records.set_fact("pruned", now)
             records.execute("DELETE FROM turns WHERE time < ?", (now - MAX_AGE_DAYS * _DAY,))
             _drop_unused(records)
-            while records.size() > comfortable and (count := records.execute("SELECT count() FROM turns").fetchone()[0]) > 1:
-                records.execute("DELETE FROM turns WHERE number IN (SELECT number FROM turns ORDER BY number LIMIT ?)", (count // 2,))
+            while (
+                records.size() > comfortable
+                and (count := records.execute("SELECT count() FROM turns").fetchone()[0]) > 1
+            ):
+                records.execute(
+                    "DELETE FROM turns WHERE number IN (SELECT number FROM turns ORDER BY number LIMIT ?)",
+                    (count // 2,),
+                )
                 _drop_unused(records)
         for journal in self.folder.parent.glob("*/journal.db"):
             with contextlib.suppress(OSError):

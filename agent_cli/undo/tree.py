@@ -53,7 +53,9 @@ class Tree:
         self._generation = -1  # until this is through, memory may be ahead of the file
         started = time.time_ns()
         scanned, bulk = self._scan()
-        differing = [folder for folder in scanned.keys() | self._stamps.keys() if scanned.get(folder) != self._stamps.get(folder)]
+        differing = [
+            folder for folder in scanned.keys() | self._stamps.keys() if scanned.get(folder) != self._stamps.get(folder)
+        ]
         stale = [
             (folder, name)
             for folder in differing
@@ -73,7 +75,11 @@ class Tree:
             records.set_fact("generation", random.getrandbits(48))
         self._stamps, self._generation = scanned, records.fact("generation")
         # What lies in a folder that was or is unwatched did not really appear or vanish.
-        blind = {change.path for change in changes if not (is_kept(change.before) and is_kept(change.after)) and change.before and change.after}
+        blind = {
+            change.path
+            for change in changes
+            if not (is_kept(change.before) and is_kept(change.after)) and change.before and change.after
+        }
         return [c for c in changes if not blind or blind.isdisjoint(map(str, PurePosixPath(c.path).parents))]
 
     def _load(self, records: Records) -> None:
@@ -157,7 +163,9 @@ class Tree:
             before, after = states.pop(name, None), None
             if name in scanned.get(folder, {}):
                 limit = max(0, min(MAX_FILE_BYTES, room))
-                after = f"x:{scanned[folder][name]}" if path in bulk else read_state(self._root + path, records.keep, limit)
+                after = (
+                    f"x:{scanned[folder][name]}" if path in bulk else read_state(self._root + path, records.keep, limit)
+                )
                 states[name] = after
                 room -= sizes[folder, name] if is_kept(after) else 0
             if before != after:

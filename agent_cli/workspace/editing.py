@@ -69,7 +69,8 @@ def refuse_elision(old: str, new: str) -> None:
     for line in kept - before:
         if _COMMENT.match(line) and _ELISION.search(line[:200]):
             raise ToolError(
-                "{line!r} would replace real code. Use EDIT_FILE for a part, or send the whole file.", line=one_line(line)
+                "{line!r} would replace real code. Use EDIT_FILE for a part, or send the whole file.",
+                line=one_line(line),
             )
 
 
@@ -103,7 +104,9 @@ def replace(file: Decoded, old: str, new: str, every: bool) -> bytes:
     breaks = [match.start() - index for index, match in enumerate(re.finditer("\r\n", file.text))]
     edits: list[Edit] = []
     for start, end, replacement in spans:
-        edits += _fit(file.text, start + bisect.bisect_left(breaks, start), end + bisect.bisect_left(breaks, end), replacement)
+        edits += _fit(
+            file.text, start + bisect.bisect_left(breaks, start), end + bisect.bisect_left(breaks, end), replacement
+        )
     return file.splice(edits)
 
 
@@ -164,7 +167,9 @@ def _reindent(found: list[str], wanted: list[str], new: list[str]) -> str:
                 top = min(levels, key=len)
                 result.append(levels[top][: len(levels[top]) * len(own) // len(top)] + line[len(own) :])
             elif len(set(pairs)) > len(levels) and len({real for given, real in pairs if given == base}) > 1:
-                raise ToolError("old was not found. Copy it exactly from the file. {closest}", closest="It has:\n" + "".join(found))
+                raise ToolError(
+                    "old was not found. Copy it exactly from the file. {closest}", closest="It has:\n" + "".join(found)
+                )
             else:
                 extra = own[len(base) :]
                 result.append(levels[base] + (extra.replace(" " * step, "\t") if tabs else extra) + line[len(own) :])

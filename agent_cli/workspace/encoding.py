@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 from ..errors import ToolError
 
-SOURCE_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp932", "cp1252")
+SOURCE_ENCODINGS = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "big5",
+    "cp932",
+    "cp1252",
+)
 # A file in the wider GB18030 is almost always meant as GBK; four-byte sequences would break its other readers.
 _CODECS = {None: "utf-8", "ascii": "utf-8", "utf-8-sig": "utf-8", "utf-16": "utf-16-le", "gb18030": "gbk"}
 BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -51,7 +62,9 @@ def _error_handler(codec: str) -> str:
 def decode(raw: bytes) -> Decoded:
     import chardet
 
-    guess = chardet.detect(raw, include_encodings=SOURCE_ENCODINGS, max_bytes=len(raw) + 1, compat_names=False)["encoding"]
+    guess = chardet.detect(raw, include_encodings=SOURCE_ENCODINGS, max_bytes=len(raw) + 1, compat_names=False)[
+        "encoding"
+    ]
     bom = next((mark for mark in BOMS if raw.startswith(mark)), b"")
     codec = BOMS.get(bom) or _CODECS.get(guess) or str(guess)
     return Decoded(raw, bom, codec, raw[len(bom) :].decode(codec, _error_handler(codec)))

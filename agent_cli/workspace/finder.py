@@ -39,7 +39,9 @@ class Finder:
 
     def names(self, fits: Callable[[str], Any]) -> Iterator[str]:
         listed = self._ripgrep(["--files"])
-        for path in self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))]):
+        for path in (
+            self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))])
+        ):
             if (listed is not None or self._in_time(fits(path))) and self._is_reached(path):
                 yield path
 
@@ -129,9 +131,13 @@ class Finder:
             end = len(text) if (end := text.find("\n", match.start())) < 0 else end
             number += text.count("\n", position, begin)
             # A match that runs on into the next line does not count; the line may hold another.
-            if begin < len(text) and (match.end() <= end or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)):
+            if begin < len(text) and (
+                match.end() <= end or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)
+            ):
                 first = max(begin, min(match.start() - MAX_SHOWN // 2, end - MAX_SHOWN))
-                shown = "…" * (first > begin) + text[first : min(end, first + MAX_SHOWN)] + "…" * (first + MAX_SHOWN < end)
+                shown = (
+                    "…" * (first > begin) + text[first : min(end, first + MAX_SHOWN)] + "…" * (first + MAX_SHOWN < end)
+                )
                 yield self._in_time(f"{path}:{number}:{shown}")
             position, number = end + 1, number + 1
 
@@ -146,4 +152,6 @@ def _escaped(needle: bytes) -> str:
 
 def _portable(pattern: str) -> bool:
     """Whether both regex engines read the pattern alike."""
-    return pattern.isascii() and not re.search(r"\\[^wWsSdDb.()\[\]{}*+?|^$\\/t-]|&&|--|~~|\[[^\]]*\[|\{(?!\d)|[*+?}]\+", pattern)
+    return pattern.isascii() and not re.search(
+        r"\\[^wWsSdDb.()\[\]{}*+?|^$\\/t-]|&&|--|~~|\[[^\]]*\[|\{(?!\d)|[*+?}]\+", pattern
+    )

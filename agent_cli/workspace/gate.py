@@ -68,7 +68,10 @@ class Workspace:
         relative = self.relative(real)
         parts, folded = Path(relative).parts, Path(str(real).casefold())  # many file systems ignore case
         own = [Path(str(folder).casefold()) for folder in self.own_data]
-        if any(folded.is_relative_to(folder) or (use == "remove" and folder.is_relative_to(folded)) for folder in own) and parts:
+        if (
+            any(folded.is_relative_to(folder) or (use == "remove" and folder.is_relative_to(folded)) for folder in own)
+            and parts
+        ):
             raise ToolError("{path} holds agent-cli's own data, which no tool can reach.", path=given)
         if sys.platform == "win32" and any(map(_WINDOWS_TRAP.search, parts)):
             raise ToolError("{path!r} is not a valid path. Separate folders with /.", path=given)
@@ -78,4 +81,6 @@ class Workspace:
             if ".git" in map(str.casefold, parts):
                 raise ToolError("Tools cannot change .git.")
         if use in ("read", "change") and self.is_secret(relative):
-            raise ToolError("{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.", path=given)
+            raise ToolError(
+                "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.", path=given
+            )

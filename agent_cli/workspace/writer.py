@@ -81,7 +81,10 @@ class Writer:
         old, new = self._workspace.relative(source), self._workspace.relative(destination)
         for inner, _bulk in self._below(source):
             if self._workspace.is_secret(inner):
-                raise ToolError("{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.", path=inner)
+                raise ToolError(
+                    "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.",
+                    path=inner,
+                )
         await self._permissions.permit(Effect("change", f"mv {old} {new}", uncovered=self._uncovered(source)))
         if os.path.lexists(destination) and not (old.lower() == new.lower() and source.samefile(destination)):
             raise ToolError("{path} already exists.", path=new)
@@ -89,7 +92,11 @@ class Writer:
         def plan(records: Records) -> list[Change]:
             saved = self._save(source, records)
             arrivals = [Change(new + path[len(old) :], None, state) for path, state in saved]
-            return [*self._missing_folders(destination.parent), *(Change(p, state, None) for p, state in saved), *arrivals]
+            return [
+                *self._missing_folders(destination.parent),
+                *(Change(p, state, None) for p, state in saved),
+                *arrivals,
+            ]
 
         with self._journal.changing(plan):
             destination.parent.mkdir(parents=True, exist_ok=True)

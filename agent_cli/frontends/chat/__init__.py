@@ -1,1 +1,25 @@
-"""The interactive chat."""
+"""The chat: a full one in a terminal, and a plain one for pipes and dumb terminals."""
+
+import asyncio
+import os
+import sys
+from argparse import Namespace
+
+from ...errors import ConfigError
+from ..launch import settings_from
+
+
+def main(args: Namespace) -> int:
+    settings = settings_from(args)
+    if sys.stdin is None:
+        raise ConfigError('There is no task. Write: agent-cli run "TASK"')
+    at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if at_a_terminal and os.environ.get("TERM") != "dumb" and args.output_format == "text":
+        from .full import FullChat
+
+        asyncio.run(FullChat(args, settings).run())
+    else:
+        from .plain import PlainChat
+
+        asyncio.run(PlainChat(args, settings, at_a_terminal).run())
+    return 0

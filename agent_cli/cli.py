@@ -1,0 +1,53 @@
+"""Reads the command line, and imports only the front end that it names."""
+
+import sys
+
+from . import __version__
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if argv == ["--version"]:
+        print(f"agent-cli {__version__}")
+        return 0
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="replace")
+    try:
+        return _dispatch(argv)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `agent-cli diff | head`
+        import os
+
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _dispatch(argv: list[str]) -> int:
+    from .arguments import parse
+    from .i18n import configured_language, use_language
+
+    use_language(configured_language())
+    args = parse(argv)
+
+    import gc
+    from importlib import import_module
+
+    from .errors import AgentError
+
+    # Start-up builds objects that live for good. Front ends turn the collector back on when they begin to wait.
+    gc.disable()
+    module = {"run": "oneshot", "chat": "chat", "doctor": "doctor", "acp": "acp"}.get(args.command, "manage")
+    try:
+        code: int = import_module(f"{__package__}.frontends.{module}").main(args)
+    except BrokenPipeError:
+        raise
+    except (AgentError, OSError) as error:
+        from .frontends.reporting import report_failure
+
+        report_failure(str(error), args.output_format)
+        code = error.exit_code if isinstance(error, AgentError) else 1
+    sys.stdout.flush()
+    gc.freeze()  # nor is there any use in collecting them on the way out
+    return code

@@ -1,0 +1,60 @@
+"""Putting a question to the user."""
+
+from ...events import Decision, FileDiff, Question
+from ...i18n import _, later
+from ...workspace.diffs import apply_hunks, hunks
+from ..dialog import Dialog
+
+_PROMPTS = {
+    "change": later("Make this change?"),
+    "command": later("Run this command?"),
+    "host": later("Fetch this address?"),
+    "private_address": later("Fetch this address?"),
+    "memory": later("Remember this?"),
+    "user_memory": later("Remember this?"),
+    "lesson": later("Remember this?"),
+    "trust": later("Trust it?"),
+}
+
+
+async def decide(dialog: Dialog, question: Question) -> Decision:
+    change = question._change
+    if change:
+        dialog.show([change])
+    else:
+        dialog.say(question.subject, "bold")
+    if question.reason:
+        dialog.say(question.reason, "yellow")
+    choices = {"y": _("yes"), "n": _("no")}
+    if question.kind not in ("lesson", "trust"):
+        choices["r"] = _("no, with a reason")
+    if change and question._editable:
+        choices |= {"h": _("hunk by hunk")} if len(hunks(change)) > 1 else {}
+        choices["e"] = _("edit first")
+    if question.always:
+        choices["a"] = _("always: {scope}", scope=question.always)
+    while True:
+        key = await dialog.key(_(_PROMPTS.get(question.kind, later("Call this tool?"))), choices)
+        if key == "r":
+            return Decision(False, reason=await dialog.line(_("Tell the model why:")))
+        if key == "h" and change:
+            return await _hunk_by_hunk(dialog, change)
+        if key != "e" or not change:
+            return Decision(key != "n", always=key == "a")
+        if (text := await dialog.edit(change.new or "", change.path)) is not None:
+            return Decision(True, _text=text)
+        dialog.say(_("The editor failed. Set EDITOR to one that works."), "yellow")
+
+
+async def _hunk_by_hunk(dialog: Dialog, change: FileDiff) -> Decision:
+    parts, taken = hunks(change), []
+    for number, hunk in enumerate(parts, 1):
+        dialog.show_hunk(hunk)
+        if (
+            await dialog.key(
+                _("Take hunk {number} of {count}?", number=number, count=len(parts)), {"y": _("yes"), "n": _("no")}
+            )
+            == "y"
+        ):
+            taken.append(hunk)
+    return Decision(True, _text=apply_hunks(change, taken)) if taken else Decision(False)

@@ -1,0 +1,242 @@
+"""Slash commands. Each is a method; one that returns text sends it to the model."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Callable
+
+from ...config.endpoint import names_provider, resolve_endpoint
+from ...context.compaction import cost as token_cost
+from ...errors import ConfigError
+from ...i18n import _, later
+from ...messages import Assistant, Observation, User
+from ...protocol.formats import prompt
+from ...session import Session
+from ...text import nearest, one_line, tokens
+from .. import manage, wording
+from ..dialog import Dialog
+from .picking import pick
+
+COMMANDS = {
+    "help": later("commands and keys"),
+    "model": later("list models, or switch: /model NAME"),
+    "mode": later("show or set the mode: plan, ask or auto"),
+    "plan": later("plan without changing anything: /plan TASK"),
+    "undo": later("take back the latest turn that changed files"),
+    "redo": later("make an undone turn's changes again"),
+    "diff": later("show what the latest turn changed"),
+    "rewind": later("take conversation and files back to an earlier request"),
+    "new": later("start a new conversation"),
+    "clear": later("start a new conversation, and clear the screen"),
+    "resume": later("go on with an earlier conversation"),
+    "status": later("model, workspace, sandbox and tokens"),
+    "context": later("what fills the context window"),
+    "compact": later("shorten the conversation now"),
+    "init": later("draft an AGENTS.md for this project"),
+    "memory": later("list memories; also: memory search WORDS, memory forget ID"),
+    "jobs": later("list commands; read one: /jobs ID; stop one: /jobs stop ID"),
+    "mcp": later("the state of the MCP servers"),
+    "export": later("save the conversation as Markdown: /export FILE"),
+    "exit": later("leave"),
+}
+_KEYS = later(
+    "@path attaches a file or folder · !command runs your own command\n"
+    "Ctrl-J or Alt-Enter: new line · Ctrl-G: editor · Ctrl-R: history · Ctrl-O: whole output\n"
+    "Shift-Tab: mode · Esc: stop · typing during a turn steers it"
+)
+_COMMAND = re.compile(r"/([A-Za-z][\w-]*|\?)?(?:\s+(.*))?", re.DOTALL)
+
+
+class Commands:
+    def __init__(self, session: Session, dialog: Dialog, clear_screen: Callable[[], None]) -> None:
+        self.draft = ""  # for the input line, after a rewind
+        self._session, self._dialog, self._say, self._clear_screen = session, dialog, dialog.say, clear_screen
+
+    def described(self) -> dict[str, str]:
+        skills = {name: one_line(skill.description, 60) for name, skill in self._session.skills.all.items()}
+        return {name: _(text) for name, text in COMMANDS.items()} | {
+            n: t for n, t in skills.items() if n not in COMMANDS
+        }
+
+    def is_command(self, text: str) -> bool:
+        """`/src/a.py is wrong` and `/src is empty` are requests; a skill is one too."""
+        if not (match := _COMMAND.fullmatch(text)):
+            return False
+        name = match[1] or ""
+        is_a_path = bool(name and match[2]) and (self._session.workspace.root / name).exists()
+        return name.lower() in COMMANDS or not (name in self._session.skills.all or is_a_path)
+
+    async def run(self, text: str) -> str | None:
+        match = _COMMAND.fullmatch(text)
+        assert match
+        name = (match[1] or "?").lower().replace("?", "help")
+        if name not in COMMANDS:
+            close = nearest(name, self.described())
+            hint = _("Did you mean {name}?", name=f"/{close}") if close else _("See /help.")
+            raise ConfigError("There is no command /{name}. {hint}", name=name, hint=hint)
+        request: str | None = await getattr(self, f"_{name}")((match[2] or "").strip())
+        return request
+
+    def recap(self) -> None:
+        self._say(_("Resumed the conversation {name}.", name=self._session.id), "dim")
+        conversation = self._session.conversation
+        answers = [entry.answer for entry in conversation.entries if isinstance(entry, Assistant) and entry.answer]
+        for request in conversation.requests[-3:]:
+            self._say(f"> {one_line(request.text, 200)}", "dim")
+        if answers:
+            self._say(one_line(answers[-1], 600), "dim")
+
+    async def _help(self, _argument: str) -> None:
+        self._say("\n".join(f"/{name:9} {text}" for name, text in self.described().items()))
+        self._say(_(_KEYS), "dim")
+
+    async def _exit(self, _argument: str) -> None:
+        raise ConfigError("{command} takes no arguments.", command="/exit")
+
+    async def _model(self, name: str) -> None:
+        session = self._session
+        if not name:
+            self._say(f"{session.endpoint.label}\n{await session.asker.model.listing()}")
+            return
+        provider = session.endpoint.provider.name
+        if session.endpoint.label.startswith(f"{provider}/") and not names_provider(name):
+            name = f"{provider}/{name}"
+        options = session.settings.options | {"model": name}
+        await session.use_model(resolve_endpoint(dataclasses.replace(session.settings, options=options)))
+        self._say(_("Model: {name}", name=session.endpoint.label))
+
+    async def _mode(self, name: str) -> None:
+        if name not in ("", "plan", "ask", "auto"):
+            raise ConfigError("Valid: {names}.", names="plan, ask, auto")
+        settings = self._session.settings
+        settings.mode = name or settings.mode
+        self._say(_("Mode: {name}", name=settings.mode))
+
+    async def _plan(self, task: str) -> str:
+        await self._mode("plan")
+        return task
+
+    async def _undo(self, _argument: str) -> None:
+        manage.undo_or_redo(self._dialog, self._session.journal, undo=True)
+
+    async def _redo(self, _argument: str) -> None:
+        manage.undo_or_redo(self._dialog, self._session.journal, undo=False)
+
+    async def _diff(self, _argument: str) -> None:
+        manage.show_diff(self._dialog, self._session.journal)
+
+    async def _rewind(self, number: str) -> None:
+        requests = {request.turn: request.text for request in self._session.conversation.requests}
+        if not requests:
+            self._say(_("There is no earlier request."))
+        elif turn := await pick(self._dialog, {turn: one_line(text, 70) for turn, text in requests.items()}, number):
+            for restored in self._session.rewind(turn):
+                manage.report_restored(self._dialog, restored, undone=True)
+            self._say(_("Back to just before: {text}", text=one_line(requests[turn], 70)))
+            self.draft = requests[turn]
+
+    async def _new(self, _argument: str) -> None:
+        self._session.start_over()
+        self._say(_("This is a new conversation."), "dim")
+
+    async def _clear(self, argument: str) -> None:
+        self._clear_screen()
+        await self._new(argument)
+
+    async def _resume(self, name: str) -> None:
+        saved = manage.conversation_lines(self._session.settings, 15)
+        if not saved:
+            self._say(_("This workspace has no conversations."))
+        elif chosen := name or await pick(self._dialog, saved):
+            self._session.resume(chosen)
+            self.recap()
+
+    async def _status(self, _argument: str) -> None:
+        session, asker = self._session, self._session.asker
+        spent = wording.cost(asker.usage, session.settings.price, asker.model.cost)
+        self._say(_("Model: {name}", name=f"{session.endpoint.label} ({session.settings.protocol})"))
+        self._say(_("Workspace: {path}", path=session.workspace.root))
+        self._say(_("Mode: {name}", name=session.settings.mode))
+        self._say(_("Sandbox: {name}", name=session.shell.sandbox.name))
+        self._say(_("Conversation: {name}", name=session.id))
+        self._say(" · ".join(filter(None, [_("tokens: {usage}", usage=wording.tokens_used(asker.usage)), spent])))
+
+    async def _context(self, _argument: str) -> None:
+        session = self._session
+        await session.prepare()
+        asker, budget, entries = session.asker, session.budget, session.conversation.entries
+        parts = {
+            _("instructions and tools"): tokens(asker.system),
+            _("examples and surroundings"): asker.fixed_cost() - tokens(asker.system),
+            _("your messages"): token_cost([e for e in entries if isinstance(e, User)]),
+            _("the model's replies"): token_cost([e for e in entries if isinstance(e, Assistant)]),
+            _("tool results"): token_cost([e for e in entries if isinstance(e, Observation)]),
+            _("summaries and notes"): token_cost(
+                [e for e in entries if not isinstance(e, User | Assistant | Observation)]
+            ),
+        }
+        self._say("\n".join(f"{int(size * budget.scale):>8}  {name}" for name, size in parts.items()))
+        total = _(
+            "About {used} of {window} tokens.", used=int(sum(parts.values()) * budget.scale), window=budget.window
+        )
+        self._say(total + ("" if budget.known_window else " " + _("The size of the window is assumed.")))
+
+    async def _compact(self, _argument: str) -> None:
+        conversation = self._session.conversation
+        before = conversation.entries
+        if before:
+            await self._session.prepare()
+            await self._session.asker.compact(fully=True)
+        if conversation.entries is before:
+            self._say(_("There is nothing to compact."))
+
+    async def _init(self, wishes: str) -> str:
+        return f"{prompt('init')}\n{wishes}".strip()
+
+    async def _memory(self, words: str) -> None:
+        await manage.memory_command(
+            self._dialog, self._session.memory.store, self._session.memory.search, words.split()
+        )
+
+    async def _jobs(self, words: str) -> None:
+        shell = self._session.shell
+        if words:
+            job = {str(number): job for number, job in shell.jobs.items()}.get(words.removeprefix("stop").strip())
+            if job is None:
+                raise ConfigError("There is no job {id}.", id=words.split()[-1])
+            if not words.startswith("stop"):
+                self._say(shell.whole_output(job))
+                return
+            await job.stop()
+        for job in shell.jobs.values():
+            state = _("running") if job.code is None else _("exit {code}", code=job.code)
+            self._say(f"{job.number:>3}  {state}  {one_line(job.command, 70)}")
+        if not shell.jobs:
+            self._say(_("No command has run."))
+
+    async def _mcp(self, _argument: str) -> None:
+        servers = self._session.servers
+        await servers.ready()
+        for server in servers.all:
+            names = one_line(", ".join(tool.name for tool in server.tools), 300)
+            state = server.problem or _("connected, tools: {count} ({names})", count=len(server.tools), names=names)
+            self._say(f"{server.name}: {state}", "yellow" if server.problem else "")
+        if not servers.all:
+            self._say(
+                _(
+                    "No MCP server is configured. Add [mcp.NAME] to {path}.",
+                    path=self._session.settings.folders.config_file,
+                )
+            )
+
+    async def _export(self, name: str) -> None:
+        from .transcript import as_markdown
+
+        session = self._session
+        path = session.workspace.root / os.path.expanduser(name or f"conversation-{session.id}.md")
+        try:
+            with path.open("x", encoding="utf-8", errors="replace") as file:
+                file.write(session.mask(as_markdown(session.conversation.whole(), session.toolbox)))
+        except FileExistsError:
+            raise ConfigError("{path} already exists.", path=path) from None
+        self._say(_("Saved {path}.", path=path))

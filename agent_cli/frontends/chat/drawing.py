@@ -1,0 +1,57 @@
+"""Turning text and diffs into terminal output with rich. Foreign text is never read as markup."""
+
+import io
+import os
+import re
+from collections.abc import Iterable
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from ...events import FileDiff
+from ...i18n import _
+from ...text import visible
+from ...workspace.diffs import Hunk, counts, hunks
+
+_SIGNS = {"+": "green", "-": "red", " ": "dim"}
+
+
+def draw(parts: Iterable[RenderableType], width: int) -> str:
+    output = io.StringIO()
+    console = Console(
+        file=output, width=width, height=25, force_terminal=True, color_system=None if os.environ.get("NO_COLOR") else "standard",
+        legacy_windows=False, markup=False, emoji=False, highlight=False,
+    )  # fmt: skip
+    for part in parts:
+        console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))
+    return re.sub(r"(?<! ) +(?=\n)", "", output.getvalue())  # padding would wrap when the window narrows
+
+
+def styled(text: str, style: str = "") -> Text:
+    return Text(visible(text), style)
+
+
+def verbatim(text: str, style: str = "") -> Text:
+    """Wrapped by the terminal, so that a copy is the text as written."""
+    return Text(visible(text), style, no_wrap=True, overflow="ignore")
+
+
+def hunk_rows(hunk: Hunk, widest: int | None = None) -> list[Text]:
+    rows = []
+    for sign, number, line in hunk.rows:
+        line = line.removesuffix("\n").removesuffix("\r").expandtabs(4)
+        line = line[:widest] + "…" if widest and len(line) > widest else line
+        rows.append(verbatim("").append(f"{number:>5} ", "dim").append(f"{sign} {visible(line)}", _SIGNS[sign]))
+    return rows
+
+
+def diff_rows(change: FileDiff, most: int | None = None, titled: bool = True) -> list[Text]:
+    """A question shows all of a change; a report may stop after `most` rows."""
+    rows: list[Text] = []
+    for hunk in [] if change.note else hunks(change):
+        rows += [Text("    ⋮", "dim")] * bool(rows)
+        rows += hunk_rows(Hunk(hunk.ranges, hunk.rows[: most and most + 1]), most and 300)
+        if most and len(rows) > most:
+            rows[most:] = [Text("      " + _("… /diff shows the rest"), "dim")]
+            break
+    return [verbatim(f"  {change.path}", "bold").append(f"  {counts(change)}", "dim not bold")] * titled + rows

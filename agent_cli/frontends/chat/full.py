@@ -1,0 +1,215 @@
+"""The chat in a terminal. The prompt comes first; the session, rich and the SDK load behind it."""
+
+import asyncio
+import contextlib
+import time
+from argparse import Namespace
+from collections.abc import Iterable
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from prompt_toolkit.application import in_terminal
+from prompt_toolkit.application.current import set_app
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.completion import ThreadedCompleter
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings
+
+from ... import __version__
+from ...config.folders import save_private
+from ...config.settings import Settings
+from ...events import Event, FileDiff, Live
+from ...i18n import _
+from ...threads import in_thread
+from ...workspace.gate import Workspace
+from .. import wording
+from ..launch import on_signals
+from .completion import ChatCompleter
+from .keys import bind
+from .questions import Questions
+from .screen import Screen
+from .talk import Talk, find_endpoint, is_leaving
+
+if TYPE_CHECKING:
+    from ...workspace.diffs import Hunk
+    from .view import View
+
+SECOND_CTRL_C_SECONDS = 2
+
+
+def _history(settings: Settings) -> History:
+    path = settings.folders.data / "history"
+    try:
+        if not path.exists():
+            save_private(path, "# version 1\n")
+        path.open("a").close()
+    except OSError:  # a chat without lasting history is better than none
+        return InMemoryHistory()
+    return FileHistory(path)
+
+
+class FullChat:
+    interactive = True
+
+    def __init__(self, args: Namespace, settings: Settings) -> None:
+        self._args, self._settings = args, settings
+        self._talk: Talk | None = None
+        self._view: View | None = None
+        self._inbox: asyncio.Queue[str] = asyncio.Queue()
+        self._interrupted_at = -float(SECOND_CTRL_C_SECONDS)
+        workspace = Workspace(settings.workspace, settings.folders.all, settings.allow_secrets)
+        self._completer = ChatCompleter(workspace, lambda: self._talk.commands.described() if self._talk else {})
+        draft = Buffer(ThreadedCompleter(self._completer), history=_history(settings), complete_while_typing=True)
+        bindings = KeyBindings()
+        self.screen = Screen(draft, bindings, self._status)
+        questions = Questions(self.screen, bindings)
+        self.say, self.progress, self.key, self.line = (
+            self.screen.say,
+            self.screen.progress,
+            questions.key,
+            questions.line,
+        )
+        bind(bindings, self)
+
+    async def run(self) -> None:
+        app, drawn = self.screen.app, asyncio.Event()
+        app.after_render += lambda _app: drawn.set()
+        self._conversing = asyncio.create_task(self._converse(drawn))
+        self._conversing.add_done_callback(lambda _task: app.exit() if app.is_running and not app.is_done else None)
+        with on_signals(self.interrupt, self.leave):
+            try:
+                with contextlib.suppress(EOFError):  # the terminal has gone
+                    await app.run_async(
+                        lambda: app.create_background_task(self.screen.spin()) and None,
+                        handle_sigint=False,
+                        set_exception_handler=False,
+                    )
+            finally:
+                self._conversing.cancel()
+                await asyncio.wait([self._conversing])
+                if self._talk:
+                    await self._talk.session.close()
+                    if self._talk.session.conversation.requests:
+                        self.say(_("To go on later: agent-cli -r {name}", name=self._talk.session.id), "dim")
+                with contextlib.suppress(OSError):
+                    self.screen.write_pending()
+        if not self._conversing.cancelled():
+            self._conversing.result()
+
+    async def _converse(self, drawn: asyncio.Event) -> None:
+        await drawn.wait()
+        talk = await self._open()
+        while True:
+            text = await self._inbox.get()
+            self._echo(text)
+            self.screen.busy_since = time.monotonic()
+            self.screen.live(activity=_("Waiting for the model"))
+            await talk.handle(text)
+            self.screen.busy_since = None
+            self.screen.live()
+            self._completer.expire()
+            # What was typed too late for the turn is not lost: it goes back to the input line.
+            unsent = [talk.commands.draft, *(message.text for message in talk.session.steering), self.screen.draft.text]
+            talk.commands.draft = ""
+            talk.session.steering.clear()
+            if any(unsent[:-1]):
+                self.set_draft("\n".join(filter(None, unsent)))
+
+    async def _open(self) -> Talk:
+        from ...process.sandbox import Sandbox
+
+        settings = self._settings
+        endpoint = await find_endpoint(settings, self)
+        sandbox = await in_thread(lambda: Sandbox.find(settings.sandbox, settings.workspace))
+        self.say(f"agent-cli {__version__} · {endpoint.label}", "bold")
+        self.say(
+            _(
+                "{path} · mode {mode} · sandbox {sandbox} · /help",
+                path=settings.workspace,
+                mode=settings.mode,
+                sandbox=sandbox.name,
+            ),
+            "dim",
+        )
+        view = await in_thread(
+            lambda: (import_module(f"{__package__}.commands"), import_module(f"{__package__}.view"))[1]
+        )
+        self._view = view.View(self.screen, settings, self._command_output)
+        self._talk = Talk(self._args, settings, endpoint, self, self._emit, self.screen.clear)
+        self.screen.app.create_background_task(in_thread(import_module("agent_cli.model.transport").load_sdk))
+        return self._talk
+
+    def _emit(self, event: Event | Live) -> None:
+        assert self._view
+        self._view(event)
+
+    def _echo(self, text: str) -> None:
+        self.say("\n> " + text.replace("\n", "\n  "), "bold")
+
+    def _command_output(self) -> str:
+        shell = self._talk.session.shell if self._talk else None
+        return shell.whole_output(shell.jobs[max(shell.jobs)]) if shell and shell.jobs else ""
+
+    def _status(self) -> str:
+        if time.monotonic() - self._interrupted_at < SECOND_CTRL_C_SECONDS:
+            return _("Press Ctrl-C again to leave")
+        parts = [self._settings.mode]
+        if self._talk and (asker := self._talk.session.asker).budget.used:
+            parts.append(_("context {percent}%", percent=100 * asker.budget.used // asker.budget.window))
+            parts += wording.tokens_used(asker.usage), wording.cost(asker.usage, self._settings.price, asker.model.cost)
+        if waiting := self._inbox.qsize() + (len(self._talk.session.steering) if self._talk else 0):
+            parts.insert(1, _("queued: {count}", count=waiting))
+        return " · ".join(filter(None, parts))
+
+    def submit(self, text: str) -> None:
+        if is_leaving(text):
+            self.leave()
+        elif self._talk and self._talk.in_turn and self._talk.fits_in_a_turn(text):
+            self._echo(text)
+            self.screen.app.create_background_task(self._talk.interject(text))
+        else:
+            self._inbox.put_nowait(text)
+
+    def cancel(self) -> bool:
+        return self._talk is not None and self._talk.cancel()
+
+    def interrupt(self) -> None:
+        if self.cancel():
+            return
+        if self.screen.app.current_buffer.text:
+            self.screen.app.current_buffer.reset()
+        elif time.monotonic() - self._interrupted_at < SECOND_CTRL_C_SECONDS:
+            self.leave()
+        else:
+            self._interrupted_at = time.monotonic()
+            asyncio.get_running_loop().call_later(SECOND_CTRL_C_SECONDS, self.screen.app.invalidate)
+
+    def leave(self) -> None:
+        self._conversing.cancel()
+
+    def next_mode(self) -> None:
+        self._settings.mode = {"auto": "plan", "plan": "ask", "ask": "auto"}[self._settings.mode]
+
+    def unfold(self) -> None:
+        if self._view:
+            self._view.unfold()
+
+    def set_draft(self, text: str) -> None:
+        self.screen.draft.document = Document(text)
+        self.screen.app.invalidate()
+
+    def show(self, changes: Iterable[FileDiff]) -> None:
+        assert self._view
+        self._view.show(changes)
+
+    def show_hunk(self, hunk: "Hunk") -> None:
+        assert self._view
+        self._view.show_hunk(hunk)
+
+    async def edit(self, text: str, name: str) -> str | None:
+        from ..editor import edit_text
+
+        with set_app(self.screen.app):
+            async with in_terminal():
+                return await in_thread(lambda: edit_text(text, name))

@@ -1,0 +1,46 @@
+"""The keys of the input line, beyond the usual editing keys."""
+
+from typing import TYPE_CHECKING
+
+from prompt_toolkit.filters import Condition, has_focus, is_searching
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+if TYPE_CHECKING:
+    from .full import FullChat
+
+
+def bind(bindings: KeyBindings, chat: "FullChat") -> None:
+    draft, app = chat.screen.draft, chat.screen.app
+    drafting = has_focus(draft)
+
+    @bindings.add("enter", filter=drafting)
+    def send(_event: KeyPressEvent) -> None:
+        state = draft.complete_state
+        if state and state.current_completion and not draft.text.startswith("/"):
+            draft.complete_state = None  # Enter takes the chosen path; a second one sends
+        elif text := draft.text.strip():
+            draft.reset(append_to_history=True)
+            chat.submit(text)
+
+    @bindings.add("c-j", filter=drafting)
+    @bindings.add("escape", "enter", filter=drafting)
+    def new_line(_event: KeyPressEvent) -> None:
+        draft.insert_text("\n")
+
+    @bindings.add("escape", filter=~is_searching)
+    def stop(_event: KeyPressEvent) -> None:
+        if draft.complete_state:
+            draft.cancel_completion()
+        else:
+            chat.cancel()
+
+    @bindings.add("c-g", filter=drafting)
+    async def open_editor(_event: KeyPressEvent) -> None:
+        if (text := await chat.edit(draft.text, "request.md")) is not None:
+            chat.set_draft(text.replace("\r\n", "\n").rstrip("\n"))
+
+    bindings.add("c-c", filter=~is_searching)(lambda event: chat.interrupt())
+    bindings.add("c-d", filter=Condition(lambda: not app.current_buffer.text))(lambda event: chat.leave())
+    bindings.add("c-o")(lambda event: chat.unfold())
+    bindings.add("s-tab", filter=Condition(lambda: not draft.complete_state))(lambda event: chat.next_mode())
+    bindings.add("c-z")(lambda event: app.suspend_to_background())

@@ -1,0 +1,45 @@
+"""The chat without decoration: one request a line."""
+
+import asyncio
+import contextlib
+from argparse import Namespace
+
+from ...config.settings import Settings
+from ..dialog import PlainDialog
+from ..launch import on_signals
+from ..reporting import Reporter
+from .talk import Talk, find_endpoint, is_leaving
+
+
+class PlainChat:
+    def __init__(self, args: Namespace, settings: Settings, interactive: bool) -> None:
+        self._args, self._settings, self._dialog = args, settings, PlainDialog(interactive)
+        self._talk: Talk | None = None
+        self._interrupted = False
+
+    async def run(self) -> None:
+        conversing = asyncio.create_task(self._converse())
+
+        def interrupt() -> None:
+            if not (self._talk and self._talk.cancel()):
+                self._interrupted = conversing.cancel()
+
+        with on_signals(interrupt, conversing.cancel):
+            try:
+                with contextlib.suppress(EOFError, asyncio.CancelledError):
+                    await conversing
+            finally:
+                if self._talk:
+                    await self._talk.session.close()
+        if self._interrupted:
+            raise KeyboardInterrupt
+
+    async def _converse(self) -> None:
+        dialog = self._dialog
+        endpoint = await find_endpoint(self._settings, dialog)
+        self._talk = Talk(
+            self._args, self._settings, endpoint, dialog, Reporter(self._args.output_format), lambda: None
+        )
+        while not is_leaving(text := await (dialog.line(">") if dialog.interactive else dialog.read())):
+            if text:
+                await self._talk.handle(text)

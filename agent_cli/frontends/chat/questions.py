@@ -1,0 +1,85 @@
+"""Questions in the live area: a single key, or a line of text."""
+
+import asyncio
+import time
+import unicodedata
+
+from prompt_toolkit.filters import Condition, has_focus
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.utils import get_cwidth
+
+from ...text import one_line, visible
+from .screen import Screen
+
+QUIET_SECONDS = 0.7
+
+
+class Questions:
+    def __init__(self, screen: Screen, bindings: KeyBindings) -> None:
+        self._screen = screen
+        self._choices: dict[str, str] = {}
+        self._reply: asyncio.Future[str] | None = None
+        self._typed_at = 0.0
+        screen.draft.on_text_insert += self._note_typing
+        bindings.add(Keys.Any, filter=Condition(lambda: bool(self._choices)) & has_focus(screen.draft))(self._pressed)
+        bindings.add("enter", filter=has_focus(screen.answer))(lambda event: self._settle(screen.answer.text.strip()))
+
+    def _note_typing(self, _buffer: object) -> None:
+        self._typed_at = time.monotonic()
+
+    def _settle(self, reply: str) -> None:
+        if self._reply and not self._reply.done():
+            self._choices = {}
+            self._reply.set_result(reply)
+
+    def _pressed(self, event: KeyPressEvent) -> None:
+        """Someone in mid-sentence has not read the question: their keys go on into the draft."""
+        key = unicodedata.normalize("NFKC", event.data).lower()
+        still_typing = self._screen.draft.text and time.monotonic() - self._typed_at < QUIET_SECONDS
+        if key in self._choices and not still_typing:
+            self._settle(key)
+        elif event.data.isprintable():
+            self._screen.draft.insert_text(event.data)
+
+    async def key(self, prompt: str, choices: dict[str, str]) -> str:
+        screen, used = self._screen, get_cwidth(prompt)
+        screen.question = [("class:question", visible(prompt))]
+        for key, label in choices.items():
+            label = visible(one_line(label, 60))
+            fits = (used := used + get_cwidth(label) + 6) < screen.columns
+            used = used if fits else get_cwidth(label) + 4
+            screen.question += [("class:key", f"{'  ' if fits else chr(10)}[{key}]"), ("", f" {label}")]
+        self._reply = asyncio.get_running_loop().create_future()
+
+        def listen(_app: object) -> None:
+            # It is on the screen now. Whatever was typed up to here was not meant for it.
+            if not self._choices and self._reply and not self._reply.done():
+                screen.app.key_processor.feed_multiple(screen.app.input.read_keys())
+                screen.app.key_processor.process_keys()
+                self._choices = choices
+
+        screen.app.after_render += listen
+        screen.app.invalidate()
+        try:
+            key = await self._reply
+        finally:
+            screen.app.after_render -= listen
+            screen.question, self._choices = [], {}
+        screen.say(f"{prompt} {choices[key]}", "dim")
+        return key
+
+    async def line(self, prompt: str, hidden: bool = False) -> str:
+        screen = self._screen
+        screen.answer_prompt, screen.answer_hidden = visible(prompt), hidden
+        self._reply = asyncio.get_running_loop().create_future()
+        screen.app.layout.focus(screen.answer)
+        screen.app.invalidate()
+        try:
+            text = await self._reply
+        finally:
+            screen.answer_prompt = ""
+            screen.answer.reset()
+            screen.app.layout.focus(screen.draft)
+        screen.say(f"{prompt} {'' if hidden else text}", "dim")
+        return text

@@ -1,0 +1,80 @@
+"""The first minutes: choosing a model, trying it, and saving the choice."""
+
+import asyncio
+import dataclasses
+import importlib.util
+
+from ...config.endpoint import Endpoint, resolve_endpoint
+from ...config.providers import PROVIDERS, Provider
+from ...config.settings import Settings, update_config
+from ...errors import AgentError
+from ...events import Event, Live
+from ...i18n import _
+from ...model import probe
+from ...model.client import Model
+from ...model.failures import Failure
+from ...model.transport import Transport, load_sdk
+from ...threads import in_thread
+from ..dialog import Dialog
+from ..trial import say_hello
+from .picking import pick
+
+
+async def _models_at(provider: Provider) -> list[str]:
+    transport = Transport(provider.urls[0], "")
+    try:
+        return [f"{provider.name}/{m['id']}" for m in await probe.list_models(transport, 1) if "embed" not in m["id"]][
+            :5
+        ]
+    except Failure:
+        return []
+    finally:
+        await transport.close()
+
+
+async def _choose(dialog: Dialog) -> dict[str, str]:
+    """The keys to save in `config.toml`."""
+    await in_thread(load_sdk)
+    running = await asyncio.gather(*(_models_at(p) for p in PROVIDERS.values() if p.local and p.urls))
+    choices = {name: _("{name}, running on this machine", name=name) for names in running for name in names}
+    choices |= {"provider": _("A provider, with your key"), "url": _("Any OpenAI-compatible address")}
+    if importlib.util.find_spec("xllamacpp"):
+        choices["local/small"] = _("The built-in model (a 3.4 GB download; fit for small tasks only)")
+    choice = await pick(dialog, choices)
+    if choice == "provider":
+        hosted = {p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local}
+        provider = PROVIDERS.get(await pick(dialog, hosted) or "")
+        key = await dialog.line(_("Key (not shown):"), hidden=True) if provider else ""
+        return {"model": f"{provider.name}/{provider.model}", "api_key": key} if provider and key else {}
+    if choice == "url" and (url := await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))):
+        key = await dialog.line(_("Key (not shown; Enter for none):"), hidden=True)
+        return {"base_url": url, "api_key": key, "model": await dialog.line(_("Model (Enter for the first listed):"))}
+    return {"model": choice} if choice and choice != "url" else {}
+
+
+async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
+    dialog.say(_("No model is configured. Which one do you want to use?"), "bold")
+
+    def show_progress(event: Event | Live) -> None:
+        if isinstance(event, Live) and event.kind == "progress":
+            dialog.progress(event.text)
+
+    while True:
+        if not (values := await _choose(dialog)):
+            continue
+        values = {"model": "", "base_url": "", "api_key": ""} | values
+        trial = dataclasses.replace(settings, stored=settings.stored | values, retries=0)
+        dialog.progress(_("Sending a test request"))
+        try:
+            model = Model(resolve_endpoint(trial), trial, show_progress)
+            try:
+                await say_hello(model)
+            finally:
+                await model.close()
+        except AgentError as error:
+            dialog.say(str(error), "red")
+            continue
+        update_config(settings.folders.config_file, values)
+        dialog.say(_("It works. Saved in {path}, which only you can read.", path=settings.folders.config_file), "green")
+        settings.stored = trial.stored
+        return resolve_endpoint(settings)

@@ -1,0 +1,28 @@
+"""A conversation as a Markdown document."""
+
+import re
+from collections.abc import Iterable
+
+from ...events import ToolUse
+from ...i18n import _
+from ...messages import Assistant, Entry, Observation, User
+from ...tools.toolbox import Toolbox
+from ..wording import call_title
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def as_markdown(entries: Iterable[Entry], toolbox: Toolbox) -> str:
+    parts, titles = [], {}
+    for entry in entries:
+        if isinstance(entry, User):
+            parts += f"## {_('You')}", entry.text, f"## {_('Assistant')}"
+        elif isinstance(entry, Observation):
+            parts.append(_fenced(f"> {titles.pop(entry.call_id, entry.tool)}\n{entry.output}"))
+        elif isinstance(entry, Assistant):
+            titles |= {call.id: call_title(ToolUse(call.id, *toolbox.describe(call)), 500) for call in entry.calls}
+            parts += [entry.answer] if entry.answer else []
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,150 @@
+"""Events as finished lines for the scrollback, and as the few live rows beneath them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from ...config.settings import Settings
+from ...events import Event, FileDiff, Live, Notice, Result, Step, Thought, ToolResult, ToolUse
+from ...i18n import _
+from ...text import one_line
+from ...workspace.diffs import Hunk
+from ..wording import brief, call_title, summary
+from .drawing import diff_rows, draw, hunk_rows, styled, verbatim
+from .markdown import Markdown
+from .screen import Screen
+
+FOLDED_LINES, DIFF_ROWS = 4, 40
+
+
+class View:
+    def __init__(self, screen: Screen, settings: Settings, command_output: Callable[[], str]) -> None:
+        self._screen, self._settings, self._command_output = screen, settings, command_output
+        self._markdown = Markdown()
+        self._answer_shown = False
+        self._musing = ""
+        self._written = (0, 0)
+        self._call: ToolUse | None = None
+        self._output: deque[str] = deque(maxlen=FOLDED_LINES)
+        self._output_lines = 0
+        self._unfolded = False
+        self._last_result = ""
+        self._reviewed: list[FileDiff] = []
+
+    def _print(self, parts: Iterable[RenderableType]) -> None:
+        if parts := list(parts):
+            self._screen.print(draw(parts, self._screen.columns))
+
+    def show(self, changes: Iterable[FileDiff]) -> None:
+        self._reviewed = list(changes)
+        self._print(row for change in self._reviewed for row in diff_rows(change))
+
+    def show_hunk(self, hunk: Hunk) -> None:
+        self._print([Text(), *hunk_rows(hunk)])
+
+    def unfold(self) -> None:
+        """Ctrl-O: all of the running or the latest call's output."""
+        if not (self._call and self._unfolded):
+            self._unfolded = True
+            whole = self._command_output() if self._output_lines else self._last_result
+            self._screen.say(whole.rstrip("\n") or _("There is no output."))
+            self._screen.live()
+
+    def __call__(self, event: Event | Live) -> None:
+        match event:
+            case Live():
+                self._live(event)
+            case Step():
+                self._answer_shown = self._end_reply()
+            case Thought() if not (self._answer_shown and self._settings.protocol == "native"):
+                self._print([styled(brief(event.text), "dim italic")])
+            case Notice():
+                self._print([styled(f"! {event.text}", "yellow")])
+            case ToolUse():
+                self._call, self._reviewed, self._unfolded, self._output_lines = event, [], event.tool == "!", 0
+                self._output.clear()
+                self._screen.live(activity=call_title(event))
+            case ToolResult():
+                self._tool_result(event)
+            case Result():
+                self._result(event)
+
+    def _live(self, event: Live) -> None:
+        screen, text = self._screen, event.text
+        if event.kind == "answer" or (event.kind == "prose" and self._settings.protocol == "native"):
+            started, drawn = self._markdown.started, self._markdown.feed(text)
+            self._print([Text()] * (self._markdown.started and not started) + drawn)
+            screen.live(self._markdown.tail, activity=_("Answering"))
+        elif event.kind in ("thought", "reasoning", "prose"):
+            self._musing = (self._musing + text)[-400:]
+            screen.live(brief(self._musing, 400), dim=True, rows=2, activity=_("Thinking"))
+        elif event.kind == "action":
+            self._written = lines, size = (
+                self._written[0] + text.count("\n") + text.count("\\n"),
+                self._written[1] + len(text),
+            )
+            screen.live(
+                activity=_("Writing: {lines} lines", lines=lines)
+                if lines > 2
+                else _("Writing: {count} characters", count=size)
+            )
+        elif event.kind == "output":
+            self._command_lines(text)
+        elif event.kind == "progress":
+            screen.progress(text)
+        elif event.kind == "wire":
+            screen.say(text, "dim")
+        else:
+            self._end_reply()
+
+    def _command_lines(self, text: str) -> None:
+        lines = text.removesuffix("\n").split("\n")
+        self._output_lines += len(lines)
+        if self._unfolded:
+            self._screen.say(text.removesuffix("\n"))
+        else:
+            self._output.extend("    " + line[: self._screen.columns - 6] for line in lines[-FOLDED_LINES:])
+            self._screen.live("\n".join(self._output), dim=True, rows=FOLDED_LINES)
+
+    def _end_reply(self) -> bool:
+        """Whether the reply showed an answer."""
+        markdown, self._markdown, self._musing, self._written = self._markdown, Markdown(), "", (0, 0)
+        started, drawn = markdown.started, markdown.close()
+        self._print([Text()] * (markdown.started and not started) + drawn)
+        self._screen.live(activity=_("Waiting for the model"))
+        return markdown.started
+
+    def _tool_result(self, result: ToolResult) -> None:
+        call, self._call, self._last_result = self._call, None, result.output
+        tool, _space, subject = (call_title(call) if call else "").partition(" ")
+        line = (
+            Text()
+            .append("✓ " if result.ok else "✗ ", "green" if result.ok else "red")
+            .append_text(styled(tool, "bold"))
+        )
+        line.append_text(styled(f" {subject}")).append_text(
+            styled(f"  {one_line(result._summary or result.output, 200)}", "dim" if result.ok else "red")
+        )
+        parts = [line]
+        if self._output_lines and not self._unfolded:
+            if (hidden := self._output_lines - len(self._output)) > 0:
+                parts.append(styled("    " + _("… {count} more lines (Ctrl-O)", count=hidden), "dim"))
+            parts += [verbatim(row, "dim") for row in self._output]
+        for change in result._diffs:
+            if change not in self._reviewed:
+                parts += diff_rows(
+                    change, max(6, DIFF_ROWS // len(result._diffs)), titled=not call or "path" not in call.args
+                )
+        self._print(parts)
+        self._screen.live(activity=_("Waiting for the model"))
+
+    def _result(self, result: Result) -> None:
+        self._end_reply()
+        if result.answer and not self._answer_shown:
+            self._live(Live("answer", result.answer))
+            self._end_reply()
+        self._answer_shown = False
+        problem = [styled(result.error, "yellow" if result.status == "interrupted" else "red")] * bool(result.error)
+        self._print([Text(), *problem, *(styled(line, "dim") for line in (summary(result) if result.steps else ()))])

@@ -1,0 +1,142 @@
+"""`agent-cli doctor`: what is set, where it came from, and whether it works."""
+
+import asyncio
+import gc
+from argparse import Namespace
+
+from ..config.endpoint import Endpoint, resolve_endpoint
+from ..config.settings import RULES, Settings
+from ..context.budget import ASSUMED_WINDOW
+from ..errors import AgentError
+from ..events import Event, Live, Notice
+from ..i18n import _
+from ..model import probe
+from ..model.client import Model
+from ..model.failures import Failure
+from ..process.sandbox import Sandbox
+from .dialog import PlainDialog
+from .launch import settings_from
+from .trial import follows_protocol, say_hello
+
+_TABLES_WITH_SECRETS = ("mcp", "embeddings", "extra_body")
+
+
+class Doctor:
+    def __init__(self, settings: Settings) -> None:
+        self.failed = False
+        self._settings, self._say = settings, PlainDialog().say
+
+    def _verdict(self, ok: bool | None, subject: str, detail: str) -> None:
+        """None is for what is worth knowing, but no fault."""
+        self.failed |= ok is False
+        self._say(f"  {'✓' if ok else '!' if ok is None else '✗'} {subject}: {detail}")
+
+    def _notice(self, event: Event | Live) -> None:
+        if isinstance(event, Notice) or (isinstance(event, Live) and event.kind == "wire"):
+            self._say(f"  ! {event.text}")
+
+    def show_settings(self) -> None:
+        settings, file = self._settings, self._settings.folders.config_file
+        self._say(_("Settings"))
+        self._say(f"  config.toml = {file}" + ("" if file.exists() else f"  ({_('not there')})"))
+        self._say(f"  workspace = {settings.workspace}")
+        for name in RULES:
+            value = getattr(settings, name)
+            if name not in ("version", "model", "base_url", "api_key") and value not in (None, "", [], {}):
+                source = (
+                    _("option")
+                    if name in settings.options
+                    else "config.toml"
+                    if name in settings.stored
+                    else _("default")
+                )
+                self._say(f"  {name} = {', '.join(value) if name in _TABLES_WITH_SECRETS else value}  ({source})")
+
+    def show_endpoint(self, endpoint: Endpoint) -> None:
+        sources = endpoint.sources
+        self._say(f"  model = {endpoint.label}  ({sources['model']})")
+        self._say(f"  base_url = {endpoint.url or _('in this process')}  ({sources.get('base_url') or _('default')})")
+        self._say(f"  api_key = {'***  ' + sources['key'] if endpoint.key else _('none')}")
+        for notice in endpoint.notices:
+            self._say(f"  ! {notice}")
+
+    def check_sandbox(self) -> None:
+        try:
+            name = Sandbox.find(self._settings.sandbox, self._settings.workspace).name
+        except AgentError as error:
+            self._verdict(False, _("sandbox"), str(error))
+            return
+        advice = {
+            "landlock": _("Landlock cannot shield .git. Install bubblewrap (apt install bubblewrap) for that."),
+            "off": _("None, so every command asks first. On Linux install bubblewrap; on Windows use WSL."),
+        }
+        self._verdict(None if name in advice else True, _("sandbox"), advice.get(name, name))
+
+    async def check_endpoint(self, endpoint: Endpoint) -> None:
+        self._settings.retries = 0
+        model = Model(endpoint, self._settings, self._notice)
+        try:
+            await self._check_listing(model)
+            reply = await say_hello(model)
+            self._verdict(True, _("endpoint"), _("reachable, and it accepts the key and the model"))
+            self._verdict(
+                reply.streamed or None,
+                _("streaming"),
+                _("works") if reply.streamed else _("replies arrive all at once"),
+            )
+            await model.learn()
+            window = self._settings.context_window or model.facts.window
+            unknown = _(
+                "not reported; {count} is assumed until an error says otherwise. Set context_window.",
+                count=ASSUMED_WINDOW,
+            )
+            self._verdict(True if window else None, _("context window"), str(window or unknown))
+            await self._check_protocols(model)
+        except AgentError as error:
+            self._verdict(False, _("endpoint"), str(error))
+        finally:
+            await model.close()
+
+    async def _check_listing(self, model: Model) -> None:
+        transport, name = await model.connect(), model.endpoint.model
+        try:
+            names = [listed["id"].removeprefix("models/") for listed in await probe.list_models(transport)]
+        except Failure:  # many endpoints have no list; if more is wrong, the request that follows says so
+            return
+        if name in names or model.endpoint.provider.name == "local":
+            self._verdict(True, _("model"), _("listed by the endpoint"))
+        else:
+            self._verdict(None, _("model"), _("{name} is not listed.", name=name) + " " + await model.listing())
+
+    async def _check_protocols(self, model: Model) -> None:
+        chosen, results = self._settings.protocol, {}
+        for name in RULES["protocol"]["choices"]:
+            try:
+                results[name] = await follows_protocol(model, name)
+            except AgentError:
+                results[name] = False
+        working = [name for name, ok in results.items() if ok]
+        cure = _("Pass --protocol {name}.", name=working[0]) if working else _("Try a stronger model.")
+        for name, ok in results.items():
+            detail = _("the model made the test call") if ok else _("the model did not make the test call.")
+            self._verdict(
+                ok or (False if name == chosen else None),
+                _("protocol {name}", name=name),
+                detail + f" {cure}" * (not ok and name == chosen),
+            )
+
+
+def main(args: Namespace) -> int:
+    gc.enable()
+    settings = settings_from(args)
+    doctor = Doctor(settings)
+    doctor.show_settings()
+    try:
+        endpoint = resolve_endpoint(settings)
+        doctor.show_endpoint(endpoint)
+    finally:
+        print(_("Checks"))
+        doctor.check_sandbox()
+    asyncio.run(doctor.check_endpoint(endpoint))
+    print(_("Something needs mending.") if doctor.failed else _("All is well."))
+    return int(doctor.failed)

@@ -1,0 +1,52 @@
+"""From a parsed command line to a session."""
+
+import asyncio
+import contextlib
+import signal
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from ..config.endpoint import Endpoint
+from ..config.settings import RULES, Settings, load_settings
+from ..events import Approver, Sink
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+
+def settings_from(args: Namespace, workspace: str | None = None) -> Settings:
+    options = {name: value for name, value in vars(args).items() if name in RULES}
+    return load_settings(workspace or args.workspace, yes=args.yes, trust=args.trust, verbose=args.verbose, **options)
+
+
+def open_session(
+    args: Namespace, settings: Settings, endpoint: Endpoint, emit: Sink, approver: Approver | None
+) -> "Session":
+    from ..session import Session
+    from ..tools.custom import load_tools
+
+    session = Session(settings, endpoint, emit, approver, [tool for path in args.tools for tool in load_tools(path)])
+    if args.latest or args.resume is not None:
+        session.resume(args.resume)
+    return session
+
+
+@contextlib.contextmanager
+def on_signals(interrupt: Callable[[], object], terminate: Callable[[], object]) -> Iterator[None]:
+    """Has Ctrl-C, and a request to end, handled on the loop, so that clean-up runs."""
+    loop = asyncio.get_running_loop()
+
+    def handle(number: int, _frame: object) -> None:
+        loop.call_soon_threadsafe(interrupt if number == signal.SIGINT else terminate)
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # An ignored SIGHUP means nohup.
+    earlier = {
+        n: signal.signal(n, handle) for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

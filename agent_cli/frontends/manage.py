@@ -1,0 +1,114 @@
+"""The commands that need no model: undo, redo, diff, sessions, memory and completion."""
+
+import asyncio
+import time
+from argparse import Namespace
+
+from ..config.settings import Settings
+from ..context.log import saved_conversations
+from ..errors import ConfigError
+from ..i18n import _
+from ..masking import Mask, dotenv_secrets
+from ..memory.search import Recall
+from ..memory.store import EVERYWHERE, Memory
+from ..text import one_line
+from ..undo.journal import Journal
+from ..undo.restore import Restored
+from ..workspace.diffs import masked
+from ..workspace.gate import Workspace
+from .dialog import Dialog, PlainDialog
+from .launch import settings_from
+
+
+def report_restored(dialog: Dialog, restored: Restored, undone: bool) -> bool:
+    """Whether all of it could be done."""
+    dialog.say(_("Undid: {label}", label=restored.label) if undone else _("Redid: {label}", label=restored.label))
+    more = [_("and {count} more", count=len(restored.done) - 30)] * (len(restored.done) > 30)
+    for line in [*restored.done[:30], *more]:
+        dialog.say(f"  {line}", "dim")
+    for path, reason in restored.left.items():
+        dialog.say(_("Left alone: {path} ({reason})", path=path, reason=reason), "yellow")
+    return not restored.left
+
+
+def undo_or_redo(dialog: Dialog, journal: Journal, undo: bool) -> bool:
+    if restored := journal.undo() if undo else journal.redo():
+        return report_restored(dialog, restored, undo)
+    dialog.say(_("There is nothing to undo.") if undo else _("There is nothing to redo."))
+    return True
+
+
+def show_diff(dialog: Dialog, journal: Journal) -> None:
+    mask = Mask(dotenv_secrets(journal.workspace.root))
+    if changes := journal.latest_diffs():
+        dialog.show(masked(change, mask) for change in changes)
+    else:
+        dialog.say(_("No turn has changed files here."), "yellow")
+
+
+def conversation_lines(settings: Settings, most: int | None = None) -> dict[str, str]:
+    return {
+        saved.id: f"{saved.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(saved.modified))}  {one_line(saved.title, 60)}"
+        for saved in saved_conversations(settings.folders, settings.workspace)[:most]
+    }
+
+
+async def memory_command(dialog: Dialog, store: Memory, recall: Recall, words: list[str]) -> None:
+    match words:
+        case [] | ["list"]:
+            found = store.facts()
+        case ["search", _, *_]:
+            found = await recall.find(" ".join(words[1:]), with_tasks=True, strict=False)
+        case ["forget", _, *_] if all(word.isdecimal() and len(word) < 19 for word in words[1:]):
+            for number in map(int, words[1:]):
+                if not store.forget(number):
+                    raise ConfigError("There is no memory {number} here.", number=number)
+                dialog.say(_("Forgot {number}.", number=number))
+            return
+        case _:
+            raise ConfigError("Write: memory, memory search WORDS, or memory forget ID")
+    for item in found:
+        dialog.say(
+            f"{item.id:>4}  {one_line(item.text, 1000)}" + (_(" (everywhere)") if item.scope == EVERYWHERE else "")
+        )
+    if not found:
+        dialog.say(_("No memories found."))
+
+
+def _completion_script(words: list[str]) -> str:
+    import shtab
+
+    from ..arguments import build_parser
+
+    if len(words) != 1 or words[0] not in shtab.SUPPORTED_SHELLS:
+        raise ConfigError("Name one shell: {names}", names=", ".join(shtab.SUPPORTED_SHELLS))
+    return str(shtab.complete(build_parser(for_completion=True), words[0]))
+
+
+def main(args: Namespace) -> int:
+    dialog = PlainDialog()
+    if args.command == "completion":
+        dialog.say(_completion_script(args.words))
+        return 0
+    settings, warnings = settings_from(args), []
+
+    def warn(text: str) -> None:
+        warnings.append(text)
+        dialog.say(text, "yellow")
+
+    journal = Journal(
+        Workspace(settings.workspace, settings.folders.all, settings.allow_secrets),
+        settings.folders,
+        warn,
+        lambda text: None,
+    )
+    if args.command in ("undo", "redo"):
+        return 0 if undo_or_redo(dialog, journal, args.command == "undo") and not warnings else 1
+    if args.command == "diff":
+        show_diff(dialog, journal)
+    elif args.command == "sessions":
+        dialog.say("\n".join(conversation_lines(settings).values()) or _("This workspace has no conversations."))
+    else:
+        store = Memory(settings.folders, settings.workspace)
+        asyncio.run(memory_command(dialog, store, Recall(store, settings, warn, warn), args.words))
+    return 0

@@ -1,0 +1,78 @@
+"""Events as plain lines or as JSON. The answer goes to stdout, and all else to stderr."""
+
+import json
+import sys
+import time
+from typing import TextIO
+
+from ..events import Event, Live, Notice, Result, Thought, ToolResult, ToolUse
+from ..text import one_line, visible
+from .wording import brief, call_title, summary
+
+PROGRESS_SECONDS = 2
+
+
+def write(text: str, stream: TextIO) -> None:
+    """A pipe on stdout gets the text exactly; a terminal never gets a control character."""
+    print(visible(text) if stream is sys.stderr or stream.isatty() else text, file=stream, flush=True)
+
+
+def write_json(event: Event) -> None:
+    text = json.dumps(event.to_dict(), ensure_ascii=False, default=str)
+    # These are legal in JSON, but line readers split at some and terminals obey others.
+    print(
+        "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text) if not text.isprintable() else text,
+        flush=True,
+    )
+
+
+def report_failure(message: str, output_format: str) -> None:
+    write(f"agent-cli: {message}", sys.stderr)
+    if output_format != "text":
+        write_json(Result("error", error=message))
+
+
+class Reporter:
+    def __init__(self, output_format: str) -> None:
+        self._format = output_format
+        self._call: ToolUse | None = None
+        self._progress_at = 0.0
+
+    def __call__(self, event: Event | Live) -> None:
+        if isinstance(event, Event) and (
+            self._format == "stream-json" or (self._format == "json" and isinstance(event, Result))
+        ):
+            write_json(event)
+        match event:
+            case Live("wire"):
+                write(event.text, sys.stderr)
+            case Live("progress") if time.monotonic() - self._progress_at > PROGRESS_SECONDS:
+                self._progress_at = time.monotonic()
+                write(event.text, sys.stderr)
+            case Result() if self._format != "text" and event.error:
+                write(f"agent-cli: {event.error}", sys.stderr)
+            case Notice() if self._format != "stream-json":
+                write(f"! {event.text}", sys.stderr)
+            case _ if self._format == "text":
+                self._as_text(event)
+
+    def _as_text(self, event: Event | Live) -> None:
+        match event:
+            case Thought():
+                write(f"  {brief(event.text)}", sys.stderr)
+            case ToolUse():
+                self._call = event
+                write(f"> {call_title(event)}", sys.stderr)
+            case Live("output"):
+                write(
+                    event.text.removesuffix("\n"), sys.stdout if self._call and self._call.tool == "!" else sys.stderr
+                )
+            case ToolResult():
+                write(f"  {'ok' if event.ok else 'x'}: {one_line(event._summary or event.output, 200)}", sys.stderr)
+            case Result():
+                if event.answer:
+                    write(event.answer, sys.stdout)
+                for line in summary(event) if event.steps else ():
+                    write(line, sys.stderr)
+                if event.error:
+                    write(f"agent-cli: {event.error}", sys.stderr)

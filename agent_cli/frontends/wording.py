@@ -1,0 +1,68 @@
+"""How calls, results and figures are put into words, for every front end."""
+
+import json
+import re
+
+from ..events import Result, ToolUse, Usage
+from ..i18n import _
+from ..text import one_line
+
+_TAGS = re.compile(r"</?(?:action|thought|think|observation|final_answer|tool_call)>", re.IGNORECASE)
+_BULKY = ("content", "old", "new")
+
+
+def call_title(call: ToolUse, width: int = 100) -> str:
+    """The tool and what it acts on, in one line."""
+    values = [value for key, value in call.args.items() if key not in _BULKY or "path" not in call.args]
+    words = [
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str) for value in values
+    ]
+    return f"{call.tool} {one_line((' → ' if call.tool == 'MOVE' else '  ').join(words), width)}".strip()
+
+
+def brief(thought: str, width: int = 200) -> str:
+    return one_line(_TAGS.sub(" ", thought[: width * 8]), width)
+
+
+def count(number: int) -> str:
+    return str(number) if number < 1000 else f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.2f}M"
+
+
+def tokens_used(usage: Usage) -> str:
+    cached = _(" ({count} cached)", count=count(usage.cached_input_tokens)) if usage.cached_input_tokens else ""
+    return _(
+        "{input} in{cached}, {output} out",
+        input=count(usage.input_tokens),
+        cached=cached,
+        output=count(usage.output_tokens),
+    )
+
+
+def cost(usage: Usage, price: dict[str, float], reported: float | None) -> str:
+    """Prices are for a million tokens, in the user's own currency; what an endpoint reports is in dollars."""
+    if not price:
+        return "" if reported is None else f"${reported:.4f}"
+    fresh = (usage.input_tokens - usage.cached_input_tokens) * price.get("input", 0)
+    cached = usage.cached_input_tokens * price.get("cached_input", price.get("input", 0))
+    return _("cost {amount:.4f}", amount=(fresh + cached + usage.output_tokens * price.get("output", 0)) / 1e6)
+
+
+def summary(result: Result) -> list[str]:
+    """What the turn did, from the program's own record."""
+    lines = []
+    if result._changes:
+        more = len(result.files_changed) - len(result._changes)
+        rest = [_("and {count} more", count=more)] * (more > 0)
+        lines.append(_("Changed: {files}", files=", ".join([*result._changes, *rest])))
+    for command in result.commands[-8:]:
+        code = command["exit_code"]
+        ending = _("did not finish") if code is None else _("exit {code}", code=code)
+        lines.append(_("Ran: {command} ({ending})", command=one_line(command["command"], 70), ending=ending))
+    if len(result.commands) > 8:
+        lines.append(_("Earlier commands: {count}", count=len(result.commands) - 8))
+    facts = [] if result._changes else [_("No files changed")]
+    if result.check_passed is not None:
+        facts.append(_("check passed") if result.check_passed else _("check FAILED"))
+    facts.append(_("steps: {count}", count=result.steps))
+    facts += [_("tokens: {usage}", usage=tokens_used(result.usage))] * (result.usage != Usage())
+    return [*lines, " · ".join(facts)]
