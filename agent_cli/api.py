@@ -18,7 +18,8 @@ from .session import Session
 from .threads import in_thread, on_loop
 from .tools.base import Tool
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 Approve = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
 Paths = Iterable[str | os.PathLike[str]]
 

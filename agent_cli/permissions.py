@@ -71,8 +71,8 @@ class Permissions:
             raise ToolError("Plan mode changes nothing. Put the plan in your final answer.")
         if missing := effect.needs - self.granted():
             names = {"network": _("the network"), "git": _("write access to .git")}
-            reason = _("It asks for {what}.", what=" + ".join(names[name] for name in sorted(missing)))
-            question = Question(kind, effect.subject, reason, _("this access in this workspace"))
+            asks_for = _("It asks for {what}.", what=" + ".join(names[name] for name in sorted(missing)))
+            question = Question(kind, effect.subject, asks_for, _("this access in this workspace"))
             decision = await self._ask(question, " ".join(f"--allow {name}" for name in sorted(missing)))
             if decision.always:
                 self.grants.allow(set(missing))

@@ -69,4 +69,6 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     import difflib
 
     by_lower = {choice.lower(): choice for choice in choices}
-    return next((by_lower[match] for match in difflib.get_close_matches(word.lower()[:80], by_lower, 1, 0.55)), None)
+    word = word.lower()[:80]
+    swapped = [choice for choice in by_lower if sorted(choice) == sorted(word)]  # difflib underrates this slip
+    return next((by_lower[match] for match in swapped or difflib.get_close_matches(word, by_lower, 1, 0.55)), None)

@@ -48,7 +48,7 @@ def _modes(session: Session) -> schema.SessionModeState:
 
 
 def _read_prompt(session: Session, blocks: list[Any]) -> tuple[str, list[str], str]:
-    """The words, the pictures, and text that the editor attached. A linked file becomes a mention, so it passes the gate."""
+    """The words, the pictures and the attached text. A linked file becomes a mention, so that it passes the gate."""
     words, images, attached = [], [], []
     for block in blocks:
         if block.type == "text":

@@ -47,10 +47,11 @@ def show_diff(dialog: Dialog, journal: Journal) -> None:
 
 
 def conversation_lines(settings: Settings, most: int | None = None) -> dict[str, str]:
-    return {
-        saved.id: f"{saved.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(saved.modified))}  {one_line(saved.title, 60)}"
-        for saved in saved_conversations(settings.folders, settings.workspace)[:most]
-    }
+    lines = {}
+    for saved in saved_conversations(settings.folders, settings.workspace)[:most]:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(saved.modified))
+        lines[saved.id] = f"{saved.id}  {when}  {one_line(saved.title, 60)}"
+    return lines
 
 
 async def memory_command(dialog: Dialog, store: Memory, recall: Recall, words: list[str]) -> None:

@@ -257,7 +257,8 @@ class Model:
                 )
             case "address":
                 return ModelError(
-                    "There is no chat endpoint at {url}/chat/completions ({said}). Check the base URL: most end in /v1.",
+                    "There is no chat endpoint at {url}/chat/completions ({said}). "
+                    "Check the base URL: most end in /v1.",
                     url=endpoint.url,
                     said=said,
                 )

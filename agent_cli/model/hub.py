@@ -1,6 +1,7 @@
 """Files from Hugging Face. What is on disk already needs no network."""
 
 import io
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ def download(repository: str, patterns: list[str], progress: Callable[[str], Non
             hub.snapshot_download(repository, allow_patterns=patterns, local_files_only=offline, tqdm_class=Bar)
         )
 
-    hub.logging.set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         try:
             folder = fetch(offline=True)

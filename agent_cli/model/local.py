@@ -25,7 +25,7 @@ async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> ob
     """Points the endpoint at the engine, which runs for as long as the result is kept."""
     if not importlib.util.find_spec("xllamacpp"):
         raise ConfigError('The built-in model is not installed. Run pip install ".[local]" in the source folder.')
-    progress = on_loop(lambda text: emit(Live("progress", text)))
+    progress: Progress = on_loop(lambda text: emit(Live("progress", text)))
     name = SMALL if endpoint.model == "small" else endpoint.model
     file = await in_thread(lambda: find_gguf(name, settings.folders.cache / "models", progress))
     progress(_("Loading {name}", name=name))

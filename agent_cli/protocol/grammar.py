@@ -13,7 +13,8 @@ object ::= "{" (string ":" " "? value ("," " "? string ":" " "? value)*)? "}"
 text ::= ([^<] | "<" [^/])+
 """
 _ROOTS = {
-    "xml": r"""root ::= ("<thought>" [^<]+ "</thought>" "\n"?)? ("<action>" call "</action>" | "<final_answer>" text "</final_answer>")""",
+    "xml": r"""root ::= ("<thought>" [^<]+ "</thought>" "\n"?)? """
+    r"""("<action>" call "</action>" | "<final_answer>" text "</final_answer>")""",
     "react": r"""root ::= ("Thought: " [^\n]+ "\n")? ("Action: " call | "Final Answer: " [^\x00]+)""",
     "json": r"""root ::= "{\"action\": \"" (call | "final_answer\", \"params\": {\"result\": " string "}") "}" """,
 }
@@ -39,7 +40,8 @@ def _arguments(tool: Tool, names: list[str], as_json: bool) -> str:
 
 def _until(closing: str) -> str:
     """Any text up to a closing tag. Text may hold other tags, as HTML does."""
-    return f'([^<] | "<" [^/] | "</" [^{closing[0]}] | "</{closing[0]}" [^{closing[1]}] | "</{closing[:2]}" [^{closing[2]}])*'
+    others = (f'"</{closing[:size]}" [^{closing[size]}]' for size in range(3))
+    return f'([^<] | "<" [^/] | {" | ".join(others)})*'
 
 
 def grammar(protocol: str, tools: list[Tool]) -> str:

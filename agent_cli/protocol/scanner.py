@@ -197,7 +197,7 @@ class Scanner:
         elif self._parsed.calls:
             self.inventing = True
         else:
-            value: Any = call.args or next(iter(call.positional), "")
+            value: Any = call.args or [*call.positional, ""][0]
             if isinstance(value, dict) and len(value) == 1:
                 (value,) = value.values()
             self._parsed.answer = str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

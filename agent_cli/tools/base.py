@@ -18,7 +18,8 @@ from ..text import nearest
 
 _SIMPLE_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,), "object": (dict,),
+    "string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,),
+    "object": (dict,),
 }  # fmt: skip
 # What models call an argument when they misremember it.
 _ALIASES = {

@@ -48,7 +48,7 @@ def _round(value: Number, digits: Number = Fraction(0)) -> Number:
 def _whole(value: Number, limit: float = math.inf) -> int:
     if value != int(value):
         raise ValueError("a whole number is needed")
-    if abs(value) > limit:
+    if not -limit <= value <= limit:
         raise OverflowError
     return int(value)
 
@@ -63,7 +63,9 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }  # fmt: skip
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in "sin cos tan asin acos atan atan2 sinh cosh tanh exp log log2 log10 cbrt hypot degrees radians floor ceil trunc".split()},  # noqa: SIM905
+    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot")},
+    **{name: getattr(math, name) for name in ("sinh", "cosh", "tanh", "exp", "log", "log2", "log10", "cbrt")},
+    **{name: getattr(math, name) for name in ("degrees", "radians", "floor", "ceil", "trunc")},
     **{name: _on_integers(getattr(math, name), 5000) for name in ("factorial", "comb", "perm")},
     **{name: _on_integers(getattr(math, name)) for name in ("gcd", "lcm", "isqrt")},
     "abs": abs, "int": int, "round": _round, "pow": _power, "ln": math.log, "sqrt": lambda value: _root(value, 2),

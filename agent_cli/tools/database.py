@@ -57,13 +57,14 @@ class Database:
 
         def authorize(action: int, first: str | None, second: str | None, *_context: object) -> int:
             pragma = (first or "").lower() if action == sqlite3.SQLITE_PRAGMA else None
+            # Table-valued functions ask to update sqlite_master, which no statement can really do.
+            reads = action in _READING or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
             if action == sqlite3.SQLITE_ATTACH or second == "load_extension":
                 refused.append(ToolError("A statement cannot reach another file, and VACUUM cannot run here."))
             elif pragma and pragma not in _QUESTIONS | _SETTINGS:
                 refused.append(ToolError("PRAGMA {name} is not allowed.", name=pragma))
-            elif not writing and action not in _READING and not (pragma in _QUESTIONS or (pragma and not second)):
-                if first != "sqlite_master" or action != sqlite3.SQLITE_UPDATE:  # table-valued functions ask for that
-                    refused.append(_Writes())
+            elif not (writing or reads or pragma in _QUESTIONS or (pragma and not second)):
+                refused.append(_Writes())
             return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
 
         def overdue() -> bool:

@@ -128,9 +128,8 @@ class Files:
         change = FileDiff(relative, old.text if old else None, decode(landed).text)
         report = [f"{'Changed' if old else 'Created'} {relative}."]
         if landed != content:
-            report.append(
-                f"The user altered your change. This is what landed:\n{unified(change) if landed != (old and old.raw) else 'nothing'}"
-            )
+            what = "nothing" if old and landed == old.raw else unified(change)
+            report.append(f"The user altered your change. This is what landed:\n{what}")
         if linked:
             report.append("Its other hard links keep the old content.")
         report += new_syntax_error(relative, change.old, change.new or ""), await self._lint(relative)

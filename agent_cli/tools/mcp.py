@@ -45,7 +45,7 @@ class Servers:
             for server, tool in found:
                 tool.listed = False
                 self._unlisted.setdefault(server.prefix, []).append(tool.name.removeprefix(server.prefix))
-            helpers = [self.tool_info, *[self.use_tool] * (self._permissions.settings.protocol == "native")]
+            helpers: list[Any] = [self.tool_info, *[self.use_tool] * (self._permissions.settings.protocol == "native")]
             self._toolbox.add(map(Tool.of, helpers))
         self._toolbox.add(tool for _server, tool in found)
 

@@ -91,7 +91,7 @@ class Server:
                     self._settled.set()
                     await self._closing.wait()
             except Exception as error:
-                errors.buffer.seek(max(0, errors.buffer.seek(0, 2) - 200))
+                errors.seek(max(0, errors.seek(0, 2) - 200))
                 self._fail(f"{_cause(error)} {one_line(plain(errors.read()), 200)}".strip())
             finally:
                 self._settled.set()

@@ -256,7 +256,10 @@ def _sandbox_hint(output: str, command: str, allowed: set[str], mode: str) -> st
     if "git" not in allowed and _NO_WRITE.search(output) and (".git" in output or git_rules.may_write(command)):
         return ' The sandbox keeps .git read-only. If this must write there, run it again with needs=["git"].'
     if "network" not in allowed and _NO_NETWORK.search(output[-4000:]):
-        return ' The sandbox has no network. If this needs it, or a server outside the command, run it again with needs=["network"].'
+        return (
+            " The sandbox has no network. If this needs it, or a server outside the command,"
+            ' run it again with needs=["network"].'
+        )
     if _NO_WRITE.search(output):
         return " The sandbox lets commands write only to the workspace and $TMPDIR, and hides credentials."
     return ""

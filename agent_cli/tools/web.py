@@ -62,7 +62,8 @@ class Web:
             raise ToolError("The search timed out. Try once more.") from None
         except (OSError, httpx2.TransportError):
             raise ToolError(
-                "The search service cannot be reached: this machine may be offline, or the service blocked. The user can set searxng_url."
+                "The search service cannot be reached: this machine may be offline, or the service blocked. "
+                "The user can set searxng_url."
             ) from None
         entries = []
         for title, link, snippet in found[:results]:

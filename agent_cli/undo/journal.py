@@ -21,7 +21,10 @@ from .tree import TooLarge, Tree
 
 HEARTBEAT = 0.2
 MAX_SHOWN_BYTES = 2 << 20
-_LATEST = "SELECT id, session, label, number FROM turns WHERE NOT undone AND id IN (SELECT turn FROM changes) ORDER BY number DESC"
+_LATEST = (
+    "SELECT id, session, label, number FROM turns"
+    " WHERE NOT undone AND id IN (SELECT turn FROM changes) ORDER BY number DESC"
+)
 _FIRST_UNDONE = "SELECT id, session, label FROM turns WHERE undone AND number > ? ORDER BY number"
 
 

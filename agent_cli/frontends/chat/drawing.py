@@ -19,8 +19,8 @@ _SIGNS = {"+": "green", "-": "red", " ": "dim"}
 def draw(parts: Iterable[RenderableType], width: int) -> str:
     output = io.StringIO()
     console = Console(
-        file=output, width=width, height=25, force_terminal=True, color_system=None if os.environ.get("NO_COLOR") else "standard",
-        legacy_windows=False, markup=False, emoji=False, highlight=False,
+        file=output, width=width, height=25, force_terminal=True, legacy_windows=False,
+        color_system=None if os.environ.get("NO_COLOR") else "standard", markup=False, emoji=False, highlight=False,
     )  # fmt: skip
     for part in parts:
         console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))

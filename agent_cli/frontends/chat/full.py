@@ -80,11 +80,7 @@ class FullChat:
         with on_signals(self.interrupt, self.leave):
             try:
                 with contextlib.suppress(EOFError):  # the terminal has gone
-                    await app.run_async(
-                        lambda: app.create_background_task(self.screen.spin()) and None,
-                        handle_sigint=False,
-                        set_exception_handler=False,
-                    )
+                    await app.run_async(self.screen.start_spinner, handle_sigint=False, set_exception_handler=False)
             finally:
                 self._conversing.cancel()
                 await asyncio.wait([self._conversing])

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Generic, Keyword, Name, Number, String
+from pygments.token import Comment, Generic, Keyword, Name, Number, String, is_token_subtype
 from pygments.util import ClassNotFound
 from rich import box
 from rich.console import RenderableType
@@ -131,7 +131,9 @@ class Markdown:
             self._code.clear()
         self._code.append(line)
         for kind, value in lexer.get_tokens("\n".join(self._code) + "\n"):
-            text.append(value, next((style for family, style in _CODE_STYLES.items() if kind in family), ""))
+            text.append(
+                value, next((style for family, style in _CODE_STYLES.items() if is_token_subtype(kind, family)), "")
+            )
         last = text.split("\n", allow_blank=True)[len(self._code) - 1]
         last.no_wrap, last.overflow = True, "ignore"
         return last if last.plain == line else Text(line, no_wrap=True, overflow="ignore")

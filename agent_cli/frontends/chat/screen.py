@@ -11,6 +11,7 @@ from prompt_toolkit.filters import Condition, has_focus
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import (
+    AnyContainer,
     BufferControl,
     ConditionalContainer,
     FormattedTextControl,
@@ -32,7 +33,8 @@ _TONES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33"}
 _STYLES = {
     "prompt": "ansicyan bold", "spinner": "ansicyan", "question": "bold", "key": "ansicyan bold", "quiet": "dim",
     "completion-menu": "bg:default fg:default", "completion-menu.completion.current": "bg:default fg:default reverse",
-    "completion-menu.meta.completion": "bg:default fg:default dim", "completion-menu.meta.completion.current": "bg:default fg:default nodim",
+    "completion-menu.meta.completion": "bg:default fg:default dim",
+    "completion-menu.meta.completion.current": "bg:default fg:default nodim",
 }  # fmt: skip
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _ROWS_FOR_THE_REST = 6
@@ -84,7 +86,7 @@ class Screen:
         ]
         answer = Window(BufferControl(self.answer, processors), dont_extend_height=True, wrap_lines=True)
         answering = has_focus(self.answer)
-        parts = [
+        parts: list[AnyContainer] = [
             rows(self._live_text), rows(self._activity_text), Window(height=1), rows(lambda: self.question),
             ConditionalContainer(answer, answering), ConditionalContainer(draft, ~answering), search,
             CompletionsMenu(max_height=6), rows(self._status_text),
@@ -119,7 +121,10 @@ class Screen:
         self._activity = text
         self.app.invalidate()
 
-    async def spin(self) -> None:
+    def start_spinner(self) -> None:
+        self.app.create_background_task(self._spin())
+
+    async def _spin(self) -> None:
         while True:
             await asyncio.sleep(0.1)
             if self.busy_since is not None and not self.question:

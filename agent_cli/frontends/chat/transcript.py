@@ -16,7 +16,7 @@ def _fenced(text: str) -> str:
 
 
 def as_markdown(entries: Iterable[Entry], toolbox: Toolbox) -> str:
-    parts, titles = [], {}
+    parts, titles = list[str](), dict[str, str]()
     for entry in entries:
         if isinstance(entry, User):
             parts += f"## {_('You')}", entry.text, f"## {_('Assistant')}"
