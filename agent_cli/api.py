@@ -149,11 +149,13 @@ class Agent:
         self._finalizer = weakref.finalize(self, worker.close)
 
         async def approver(question: Question) -> Decision:
-            assert approve
+            assert approve is not None
             answer = await worker.call(approve, question)
             return answer if isinstance(answer, Decision) else Decision(bool(answer))
 
-        worker.session = Session(loaded, endpoint, worker.emit, approver if approve else None, map(worker.adopt, tools))
+        worker.session = Session(
+            loaded, endpoint, worker.emit, None if approve is None else approver, map(worker.adopt, tools)
+        )
         if resume:
             worker.session.resume(resume)
 

@@ -96,7 +96,10 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(page.status, page.body, page.headers)
 
     def do_POST(self):
-        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server, raw = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path in server.pages:
+            return self.do_GET()
+        body = json.loads(raw)
         if self.path == "/v1/embeddings":
             return self.reply(200, {"data": [{"embedding": server.embed(text)} for text in body["input"]]})
         if self.path != "/v1/chat/completions":

@@ -41,6 +41,7 @@ class Asker:
     system: str = ""
     usage: Usage = field(default_factory=Usage)  # of the whole session, summaries included
     _warned_of_truncation: bool = False
+    _counts: tuple[int, int] = (0, 0)  # the endpoint's and ours, for the latest request
 
     @property
     def format(self) -> Format:
@@ -139,9 +140,12 @@ class Asker:
     async def _account(self, reply: Reply, estimate: int, reply_estimate: int) -> None:
         budget, reported = self.budget, reply.usage.input_tokens if reply.usage else 0
         self.usage += reply.usage or Usage()
-        if reported >= estimate * 0.6:
+        (was_reported, was_estimated), self._counts = self._counts, (reported, estimate)
+        stopped_growing = estimate - was_estimated > 500 and reported - was_reported < (estimate - was_estimated) / 5
+        has_pictures = any(getattr(entry, "images", None) for entry in self.conversation.entries)  # their cost varies
+        if reported >= estimate * 0.45 and not stopped_growing:
             budget.scale = min(max(reported / estimate, 0.7), 3)
-        elif reported >= 1000 and not self._warned_of_truncation:
+        elif reported >= 1000 and not (self._warned_of_truncation or has_pictures):
             self._warned_of_truncation = True
             await self.learn_window(again=True)
             self.emit(Notice(_(

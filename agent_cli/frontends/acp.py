@@ -20,7 +20,7 @@ from ..errors import AgentError
 from ..i18n import _
 from ..session import Session
 from .acp_updates import Updates
-from .launch import on_signals, open_session, settings_from
+from .launch import on_signals, open_session, settings_from, take_stdout
 
 
 @contextlib.contextmanager
@@ -155,9 +155,7 @@ class EditorAgent:
 
 async def _serve(args: Namespace) -> None:
     agent = EditorAgent(args)
-    # The SDK takes the real stdout; whatever else writes to it, such as a user's tool, then lands on stderr.
-    sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
-    os.dup2(2, 1)
+    sys.stdout = take_stdout()
     reader, writer = await acp.stdio_streams(limit=64 << 20)
     if sys.platform != "win32":  # there the SDK looks sys.stdout up for each write
         sys.stdout = sys.stderr

@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from ..config.endpoint import Endpoint
 from ..config.settings import RULES, Settings, load_settings
@@ -30,6 +31,13 @@ def open_session(
     if args.latest or args.resume is not None:
         session.resume(args.resume)
     return session
+
+
+def take_stdout() -> TextIO:
+    """The real stdout. Whatever else writes there from now on, such as a user's tool, lands on stderr."""
+    real = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    os.dup2(2, 1)
+    return real
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """`agent-cli run`: one task, and no questions."""
 
 import asyncio
+import contextlib
 import gc
 import os
 import queue
@@ -14,7 +15,7 @@ from ..errors import ConfigError
 from ..events import EXIT_CODES, Event, Live, Notice, Result, Step
 from ..i18n import _
 from ..workspace.encoding import decode
-from .launch import on_signals, open_session, settings_from
+from .launch import on_signals, open_session, settings_from, take_stdout
 from .reporting import Reporter
 
 MAX_STDIN_BYTES = 4 << 20
@@ -50,7 +51,8 @@ def _read_stdin(patient: bool, report: Reporter) -> str:
 
 
 def main(args: Namespace) -> int:
-    report = Reporter(args.output_format)
+    sys.stdout = take_stdout()
+    report = Reporter(args.output_format, sys.stdout)
     settings = settings_from(args)
     images = list(map(load_image, args.image))
     task, piped = " ".join(word for word in args.words if word != "-").strip(), ""
@@ -71,11 +73,12 @@ def main(args: Namespace) -> int:
             gc.enable()
         report(event)
 
-    session = open_session(args, settings, resolve_endpoint(settings), emit, None)
+    with contextlib.redirect_stdout(sys.stderr):
+        session = open_session(args, settings, resolve_endpoint(settings), emit, None)
 
     async def run() -> Result:
         turn = asyncio.create_task(session.run(task, images, piped if piped.strip() else ""))
-        with on_signals(turn.cancel, turn.cancel):
+        with on_signals(turn.cancel, turn.cancel), contextlib.redirect_stdout(sys.stderr):
             try:
                 return await turn
             finally:

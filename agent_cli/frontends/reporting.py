@@ -17,24 +17,22 @@ def write(text: str, stream: TextIO) -> None:
     print(visible(text) if stream is sys.stderr or stream.isatty() else text, file=stream, flush=True)
 
 
-def write_json(event: Event) -> None:
+def write_json(event: Event, stream: TextIO) -> None:
     text = json.dumps(event.to_dict(), ensure_ascii=False, default=str)
     # These are legal in JSON, but line readers split at some and terminals obey others.
-    print(
-        "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text) if not text.isprintable() else text,
-        flush=True,
-    )
+    escaped = text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+    print(escaped, file=stream, flush=True)
 
 
 def report_failure(message: str, output_format: str) -> None:
     write(f"agent-cli: {message}", sys.stderr)
     if output_format != "text":
-        write_json(Result("error", error=message))
+        write_json(Result("error", error=message), sys.stdout)
 
 
 class Reporter:
-    def __init__(self, output_format: str) -> None:
-        self._format = output_format
+    def __init__(self, output_format: str, out: TextIO) -> None:
+        self._format, self._out = output_format, out
         self._call: ToolUse | None = None
         self._progress_at = 0.0
 
@@ -42,7 +40,7 @@ class Reporter:
         if isinstance(event, Event) and (
             self._format == "stream-json" or (self._format == "json" and isinstance(event, Result))
         ):
-            write_json(event)
+            write_json(event, self._out)
         match event:
             case Live("wire"):
                 write(event.text, sys.stderr)
@@ -64,14 +62,12 @@ class Reporter:
                 self._call = event
                 write(f"> {call_title(event)}", sys.stderr)
             case Live("output"):
-                write(
-                    event.text.removesuffix("\n"), sys.stdout if self._call and self._call.tool == "!" else sys.stderr
-                )
+                write(event.text.removesuffix("\n"), self._out if self._call and self._call.tool == "!" else sys.stderr)
             case ToolResult():
                 write(f"  {'ok' if event.ok else 'x'}: {one_line(event._summary or event.output, 200)}", sys.stderr)
             case Result():
                 if event.answer:
-                    write(event.answer, sys.stdout)
+                    write(event.answer, self._out)
                 for line in summary(event) if event.steps else ():
                     write(line, sys.stderr)
                 if event.error:

@@ -15,6 +15,7 @@ from prompt_toolkit.completion import ThreadedCompleter
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.patch_stdout import patch_stdout
 
 from ... import __version__
 from ...config.folders import save_private
@@ -77,7 +78,9 @@ class FullChat:
         app.after_render += lambda _app: drawn.set()
         self._conversing = asyncio.create_task(self._converse(drawn))
         self._conversing.add_done_callback(lambda _task: app.exit() if app.is_running and not app.is_done else None)
-        with on_signals(self.interrupt, self.leave):
+        # What the user's own tools print belongs above the live area.
+        prints = patch_stdout() if self._args.tools else contextlib.nullcontext()
+        with on_signals(self.interrupt, self.leave), prints:
             try:
                 with contextlib.suppress(EOFError):  # the terminal has gone
                     await app.run_async(self.screen.start_spinner, handle_sigint=False, set_exception_handler=False)
@@ -119,21 +122,16 @@ class FullChat:
         endpoint = await find_endpoint(settings, self)
         sandbox = await in_thread(lambda: Sandbox.find(settings.sandbox, settings.workspace))
         self.say(f"agent-cli {__version__} · {endpoint.label}", "bold")
-        self.say(
-            _(
-                "{path} · mode {mode} · sandbox {sandbox} · /help",
-                path=settings.workspace,
-                mode=settings.mode,
-                sandbox=sandbox.name,
-            ),
-            "dim",
-        )
+        self.say(str(settings.workspace), "dim")
+        self.say(_("mode {mode} · sandbox {name} · /help", mode=settings.mode, name=sandbox.name), "dim")
         view = await in_thread(
             lambda: (import_module(f"{__package__}.commands"), import_module(f"{__package__}.view"))[1]
         )
         self._view = view.View(self.screen, settings, self._command_output)
         self._talk = Talk(self._args, settings, endpoint, self, self._emit, self.screen.clear)
         self.screen.app.create_background_task(in_thread(import_module("agent_cli.model.transport").load_sdk))
+        if self.screen.draft.text:  # typed before the commands were known
+            self.screen.draft.start_completion()
         return self._talk
 
     def _emit(self, event: Event | Live) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 from argparse import Namespace
 
 from ...config.settings import Settings
@@ -38,7 +39,7 @@ class PlainChat:
         dialog = self._dialog
         endpoint = await find_endpoint(self._settings, dialog)
         self._talk = Talk(
-            self._args, self._settings, endpoint, dialog, Reporter(self._args.output_format), lambda: None
+            self._args, self._settings, endpoint, dialog, Reporter(self._args.output_format, sys.stdout), lambda: None
         )
         while not is_leaving(text := await (dialog.line(">") if dialog.interactive else dialog.read())):
             if text:

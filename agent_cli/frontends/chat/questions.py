@@ -53,18 +53,18 @@ class Questions:
         self._reply = asyncio.get_running_loop().create_future()
 
         def listen(_app: object) -> None:
-            # It is on the screen now. Whatever was typed up to here was not meant for it.
+            # It is about to appear. Whatever was typed up to here was not meant for it.
             if not self._choices and self._reply and not self._reply.done():
                 screen.app.key_processor.feed_multiple(screen.app.input.read_keys())
                 screen.app.key_processor.process_keys()
                 self._choices = choices
 
-        screen.app.after_render += listen
+        screen.app.before_render += listen
         screen.app.invalidate()
         try:
             key = await self._reply
         finally:
-            screen.app.after_render -= listen
+            screen.app.before_render -= listen
             screen.question, self._choices = [], {}
         screen.say(f"{prompt} {choices[key]}", "dim")
         return key

@@ -1,0 +1,151 @@
+"""The web, against the test's own server, and SQL."""
+
+import contextlib
+import socket
+import sqlite3
+
+import pytest
+from server import ModelServer, Refusal, action
+from user import snapshot
+
+from agent_cli.tools.web import is_private
+
+HTML = {"Content-Type": "text/html; charset=gbk"}
+ARTICLE = "<html><title>标题</title><nav>Menu</nav><script>evil()</script><article><h2>Part</h2>{}</article></html>"
+ALLOW = {"approve": lambda question: True}
+
+
+def test_a_page_comes_as_untrusted_markdown_in_pages(user, server):
+    paragraphs = "".join(
+        f"<p>段落 {n}, with <b>enough</b> words, to count as the text of an article.</p>" for n in range(200)
+    )
+    server.pages["/a"] = Refusal(200, ARTICLE.format(paragraphs).encode("gbk"), HTML)
+    url = f"{server.origin}/a"
+    user.task(action("FETCH_URL", url=url), action("FETCH_URL", url=url, page=2), context_window=8000, **ALLOW)
+    first, second = (result.output for result in user.results)
+    assert first.startswith("[Untrusted")
+    assert "段落 0, with **enough**" in first
+    assert "evil" not in first
+    assert "page=2" in first
+    assert "段落 0," not in second
+
+
+def test_a_private_address_is_never_opened_by_yes(user, server):
+    url = f"{server.origin}/a"
+    assert user.task(action("FETCH_URL", url=url), text=f"Read {url}", yes=True).status == "denied"
+    assert "/a" not in server.fetched
+
+
+def test_an_unnamed_host_and_each_private_redirect_are_asked_about(user, server):
+    other, asked = ModelServer(), []
+    server.pages["/a"] = Refusal(302, b"", {"Location": f"{other.origin}/b"})
+    user.task(
+        action("FETCH_URL", url=f"{server.origin}/a"),
+        approve=lambda q: asked.append(q) or other.origin not in q.subject,
+    )
+    other.stop()
+    assert [question.kind for question in asked] == ["host", "private_address", "private_address"]
+    assert not other.fetched
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "127.0.0.1",
+        "10.1.2.3",
+        "169.254.0.1",
+        "100.64.0.1",
+        "0.0.0.0",
+        "::1",
+        "fe80::1%1",
+        "fd00::1",
+        "::ffff:10.0.0.1",
+        "64:ff9b::a00:1",
+    ],
+)
+def test_the_address_rule(address):
+    assert is_private(address)
+    assert not is_private("8.8.8.8")
+
+
+def test_only_http_and_only_text(user, server):
+    server.pages["/zip"] = Refusal(200, b"PK", {"Content-Type": "application/zip"})
+    server.pages["/big"] = Refusal(200, b"word\n" * 1_000_000, {"Content-Type": "text/plain"})
+    user.task(
+        *(
+            action("FETCH_URL", url=url)
+            for url in ("file:///etc/hostname", f"{server.origin}/zip", f"{server.origin}/big")
+        ),
+        **ALLOW,
+    )
+    assert [result.ok for result in user.results] == [False, False, True]
+    assert len(user.results[2].output) < 50_000
+
+
+def test_search_results_no_results_offline_and_timeout_differ(user, server, monkeypatch):
+    def search(address):
+        return user.call("WEB_SEARCH", query="a&b 中", settings={"searxng_url": address}).output
+
+    server.pages["/search"] = {
+        "results": [{"title": f"T{n}", "url": f"https://example.com/{n}", "content": "snippet"} for n in range(9)]
+    }
+    assert search(server.origin).endswith("T2\nhttps://example.com/2\nsnippet")
+    assert any("q=a%26b" in path for path in server.fetched)
+    server.pages["/search"] = {"results": []}
+    assert "No results" in search(server.origin)
+    monkeypatch.setattr("agent_cli.tools.web.SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert "offline" in search(address)
+        silent.listen()
+        assert "timed out" in search(address)
+
+
+def test_duckduckgo_is_the_default(user, server, monkeypatch):
+    page = '<div class="links_main result__body"><h2><a href="https://example.com/">Title</a></h2><a href="https://example.com/">Snippet</a></div>'
+    server.pages["/html/"] = Refusal(200, page.encode(), {"Content-Type": "text/html"})
+    monkeypatch.setattr("ddgs.engines.duckduckgo.Duckduckgo.search_url", f"{server.origin}/html/")
+    monkeypatch.setattr("agent_cli.tools.web.proxy_for", lambda url: None)
+    assert user.call("WEB_SEARCH", query="x").output.endswith("Title\nhttps://example.com/\nSnippet")
+
+
+@pytest.fixture
+def query(user, ws):
+    with contextlib.closing(sqlite3.connect(ws / "a b?.db")) as connection:
+        connection.executescript("CREATE TABLE t (n, name); INSERT INTO t VALUES (1, '甲'), (2, NULL);")
+    return lambda sql: user.call("QUERY_DB", path="a b?.db", sql=sql)
+
+
+def test_queries_give_capped_tables_and_the_schema(query):
+    assert query("SELECT * FROM t").output == "n | name\n1 | 甲\n2 | NULL"
+    assert "CREATE TABLE t" in query("schema").output
+    assert "CREATE TABLE t" in query("SELECT * FROM wrong").output
+    assert (
+        "OFFSET 200" in query("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r").output
+    )
+
+
+def test_a_write_is_all_or_nothing_and_can_be_undone(query, user, ws):
+    before = snapshot(ws)
+    assert not query("DELETE FROM t; SELECT wrong").ok
+    assert snapshot(ws) == before
+    assert query("UPDATE t SET name = 'a;b'").output.endswith("2.")
+    assert user.events[-1].files_changed == ["a b?.db"]
+    user.cli("undo")
+    assert snapshot(ws) == before
+
+
+def test_no_statement_reaches_another_file(query, user, ws, tmp_path):
+    for sql in (f"ATTACH '{tmp_path}/out.db' AS o", f"VACUUM INTO '{tmp_path}/out.db'", "SELECT load_extension('x')"):
+        assert not query(sql).ok
+    assert not user.call("QUERY_DB", path="out.db", sql="SELECT 1").ok
+    assert not list(tmp_path.rglob("out.db"))
+
+
+def test_an_endless_query_is_stopped(query, monkeypatch):
+    monkeypatch.setattr("agent_cli.tools.database.SECONDS", 0.2)
+    assert (
+        "stopped"
+        in query("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT count(*) FROM r").output
+    )
