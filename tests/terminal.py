@@ -23,6 +23,10 @@ class Emulator(pyte.Screen):
             self.scrollback.append(self.row(0))
         super().index()
 
+    def select_graphic_rendition(self, *codes, **options):
+        # pyte has no "dim"; its "blink", which the program never uses, stands in.
+        super().select_graphic_rendition(*(5 if code == 2 else code for code in codes), **options)
+
     def row(self, y):
         return "".join(self.buffer[y][x].data for x in range(self.columns)).rstrip()
 

@@ -205,7 +205,18 @@ def test_slash_commands(chat, user, server, ws):
     assert all(told in server.told for told in ("42", "Plan mode"))
     terminal.type("\x1b[Z")
     terminal.wait("\nask ")
-    shown = {"/help": "Ctrl-J", "/status": "Sandbox:", "/context": "tool results", "/model": "lists: scripted", "/model other": "Model: other", "/jobs": "1  exit 0", "/mcp": "No MCP", "/memory": "No memories", "/export out.md": "Saved", "/new": "new conversation."}  # fmt: skip
+    shown = {
+        "/help": "Ctrl-J",
+        "/status": "Sandbox:",
+        "/context": "tool results",
+        "/model": "lists: scripted",
+        "/model other": "Model: other",
+        "/jobs": "1  exit 0",
+        "/mcp": "No MCP",
+        "/memory": "No memories",
+        "/export out.md": "Saved",
+        "/new": "new conversation.",
+    }
     for command, wanted in shown.items():
         terminal.send(command, wanted, terminal.text.count(wanted) + 1)
     assert "First." in (ws / "out.md").read_text()

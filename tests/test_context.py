@@ -154,7 +154,8 @@ def test_a_refused_or_oversized_picture_leaves_the_conversation_usable(user, ser
 
 def test_skills_load_on_demand(user, server):
     user.files({
-        ".agents/skills/ship/SKILL.md": "\ufeff---\r\nname: ship\r\ndescription: >\r\n  How to release\r\n---\r\nBODY $ARGUMENTS",
+        ".agents/skills/ship/SKILL.md":
+            "\ufeff---\r\nname: ship\r\ndescription: >\r\n  How to release\r\n---\r\nBODY $ARGUMENTS",
         ".agents/skills/broken/SKILL.md": "no head",
     })  # fmt: skip
     write(

@@ -47,7 +47,8 @@ def test_errors_pictures_timeouts_and_a_death_leave_the_turn_going(user, server)
 
 def test_a_missing_or_silent_server_gives_one_notice_and_no_noise(user, ws):
     user.configure(
-        f'[mcp.gone]\ncommand = "no-such-program"\n[mcp.mute]\ncommand = "{sys.executable}"\nargs = ["{STUB}", "silent"]\ntimeout = 1'
+        '[mcp.gone]\ncommand = "no-such-program"\n'
+        f'[mcp.mute]\ncommand = "{sys.executable}"\nargs = ["{STUB}", "silent"]\ntimeout = 1'
     )
     done = user.cli(stdin="one\ntwo\n/mcp\n")
     assert done.stdout == "Done.\nDone.\n"

@@ -56,7 +56,8 @@ def calls(text):
         '<tool_call>{"name": "CALCULATOR", "arguments": {"expression": "6*7"}}</tool_call>',
         '<tool_call>{"name": "CALCULATOR", "arguments": "{\\"expression\\": \\"6*7\\"}"}</tool_call>',
         "<tool_call>\n<function=CALCULATOR>\n<parameter=expression>\n6*7\n</parameter>\n</function>\n</tool_call>",
-        '<function_calls><invoke name="CALCULATOR"><parameter name="expression">6*7</parameter></invoke></function_calls>',
+        '<function_calls><invoke name="CALCULATOR">'
+        '<parameter name="expression">6*7</parameter></invoke></function_calls>',
         "CALCULATOR(6*7)",
         'hm</think><action>CALCULATOR("6*7")</action>',
         '<think><action>CREATE_DIR("no")</action></think><action>CALCULATOR("6*7")</action>',

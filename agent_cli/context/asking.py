@@ -50,9 +50,12 @@ class Asker:
     def _wanted(self, setting: bool | None) -> bool:
         return self.model.endpoint.small if setting is None else setting
 
+    def _examples(self) -> list[Entry]:
+        return examples() if self._wanted(self.settings.examples) else []
+
     def _preamble(self) -> list[Entry]:
         opening = [Note(self.conversation.opening)] if self.conversation.opening else []
-        return [*(examples() if self._wanted(self.settings.examples) else []), *opening]
+        return [*self._examples(), *opening]
 
     def fixed_cost(self) -> int:
         schemas = self.format.schemas(self.toolbox.listed)
@@ -100,6 +103,7 @@ class Asker:
             self.format.schemas(tools),
             grammar(self.format.name, self.toolbox.all) if self._wanted(self.settings.grammar) else "",
             self.conversation.log.id,
+            fixed_messages=1 + len(self._examples()),
         )
 
         def listen() -> Scanner:

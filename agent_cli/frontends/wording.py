@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from ..events import Result, ToolUse, Usage
 from ..i18n import _
@@ -22,6 +23,10 @@ def call_title(call: ToolUse, width: int = 100) -> str:
 
 def brief(thought: str, width: int = 200) -> str:
     return one_line(_TAGS.sub(" ", thought[: width * 8]), width)
+
+
+def short_path(path: Path) -> str:
+    return str(Path("~", path.relative_to(Path.home()))) if path.is_relative_to(Path.home()) else str(path)
 
 
 def count(number: int) -> str:

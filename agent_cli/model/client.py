@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..config.endpoint import Endpoint, is_loopback
 from ..config.settings import Settings
@@ -21,6 +21,9 @@ from . import probe
 from .failures import Failure, Meaning
 from .reply import Reply
 from .transport import Transport, load_sdk
+
+if TYPE_CHECKING:
+    from .local import Engine
 
 MAX_REPLY_CHARACTERS = 4_000_000
 MAX_WAIT = 120
@@ -42,6 +45,7 @@ class Request:
     grammar: str = ""
     cache_key: str = ""
     most_characters: int = MAX_REPLY_CHARACTERS
+    fixed_messages: int = 0  # how many at the start are the same in every conversation
 
 
 class Model:
@@ -51,7 +55,7 @@ class Model:
         self.cost: float | None = None
         self._settings, self._emit = settings, emit
         self._transport: Transport | None = None
-        self._engine: object = None
+        self._engine: Engine | None = None
         self._cap_field, self._default_cap = endpoint.provider.cap_field, endpoint.provider.output_cap
         self._refused: set[str] = set()
         self._probed = False
@@ -98,6 +102,10 @@ class Model:
     async def complete(self, request: Request, listen: Callable[[], Listener]) -> Reply:
         """`listen` is called for each attempt, because a broken stream starts over."""
         transport, attempt = await self.connect(), 0
+        if self._engine and request.fixed_messages:
+            await self._engine.prime(
+                transport, {"messages": request.messages[: request.fixed_messages], "tools": request.tools}
+            )
         while True:
             body = self._body(request)
             try:

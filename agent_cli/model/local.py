@@ -1,6 +1,8 @@
 """The built-in model: llama.cpp inside this process."""
 
+import hashlib
 import importlib.util
+import json
 import os
 import secrets
 from collections.abc import Callable
@@ -8,21 +10,57 @@ from pathlib import Path
 from typing import Any
 
 from ..config.endpoint import Endpoint
+from ..config.folders import make_private
 from ..config.settings import Settings
 from ..errors import ConfigError, ModelError
 from ..events import Live, Sink
 from ..i18n import _
 from ..threads import in_thread, on_loop
+from .failures import Failure
 from .hub import download, hub_files
+from .transport import Transport
 
 SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WINDOW = 8192
+KEPT_PREFIXES = 3
 _CHECKPOINT = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
 Progress = Callable[[str], None]
 
 
-async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> object:
-    """Points the endpoint at the engine, which runs for as long as the result is kept."""
+class Engine:
+    """It runs for as long as this object is kept."""
+
+    def __init__(self, server: Any, weights: Path, prefixes: Path, emit: Sink) -> None:
+        self._server, self._weights, self._prefixes, self._emit = server, weights, prefixes, emit
+        self._primed = False
+
+    async def prime(self, transport: Transport, fixed: dict[str, Any]) -> None:
+        """Reading the instructions takes a CPU a minute, so the engine's state after them is kept on disk."""
+        if self._primed:
+            return
+        identity = json.dumps([str(self._weights), self._weights.stat().st_mtime_ns, fixed])
+        file = self._prefixes / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
+        slot = f"{self._server.listening_address}/slots/0?action="
+        try:
+            if file.exists():
+                file.touch()
+                await transport.request(slot + "restore", {"filename": file.name}, timeout=60)
+            else:
+                self._emit(Live("progress", _("Reading the instructions, once")))
+                body = fixed | {"messages": [*fixed["messages"], {"role": "user", "content": "."}], "max_tokens": 1}
+                await transport.request("/chat/completions", body, timeout=3600)
+                for old in sorted(self._prefixes.glob("*.bin"), key=os.path.getmtime, reverse=True)[
+                    KEPT_PREFIXES - 1 :
+                ]:
+                    old.unlink(missing_ok=True)
+                await transport.request(slot + "save", {"filename": file.name}, timeout=60)
+        except (Failure, OSError):  # it is only a cache, and the real request reports what is wrong
+            file.unlink(missing_ok=True)
+        self._primed = True
+
+
+async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> Engine:
+    """Points the endpoint at the engine."""
     if not importlib.util.find_spec("xllamacpp"):
         raise ConfigError('The built-in model is not installed. Run pip install ".[local]" in the source folder.')
     progress: Progress = on_loop(lambda text: emit(Live("progress", text)))
@@ -30,13 +68,13 @@ async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> ob
     file = await in_thread(lambda: find_gguf(name, settings.folders.cache / "models", progress))
     progress(_("Loading {name}", name=name))
     # The engine listens on loopback; the key keeps this machine's other users out.
-    endpoint.key = secrets.token_hex(16)
-    server = await in_thread(lambda: _serve(file, endpoint.key, settings.context_window or WINDOW))
+    endpoint.key, prefixes = secrets.token_hex(16), make_private(settings.folders.cache / "prefixes")
+    server = await in_thread(lambda: _serve(file, endpoint.key, settings.context_window or WINDOW, prefixes))
     endpoint.url = f"{server.listening_address}/v1"
-    return server
+    return Engine(server, file, prefixes, emit)
 
 
-def _serve(file: Path, key: str, window: int) -> Any:
+def _serve(file: Path, key: str, window: int, prefixes: Path) -> Any:
     import xllamacpp
 
     params = xllamacpp.CommonParams()
@@ -47,6 +85,7 @@ def _serve(file: Path, key: str, window: int) -> Any:
     params.verbosity, params.ui, params.warmup = -1, False, False
     params.n_batch = 128  # a cancelled request stops at the end of a batch
     params.cache_ram_mib = 0
+    params.slot_save_path = os.path.join(prefixes, "")
     params.sampling.temp = 0.0
     if hasattr(os, "sched_getaffinity"):  # llama.cpp counts the machine's cores, not those that it may use
         allowed = len(os.sched_getaffinity(0))
@@ -91,7 +130,6 @@ def _choose(files: list[str], quantisation: str) -> str | None:
 def _converted(checkpoint: Callable[[], Path], target: Path, progress: Progress) -> Path:
     from filelock import FileLock
 
-    from ..config.folders import make_private
     from .convert import convert
 
     make_private(target.parent)

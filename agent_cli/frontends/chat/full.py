@@ -122,7 +122,7 @@ class FullChat:
         endpoint = await find_endpoint(settings, self)
         sandbox = await in_thread(lambda: Sandbox.find(settings.sandbox, settings.workspace))
         self.say(f"agent-cli {__version__} · {endpoint.label}", "bold")
-        self.say(str(settings.workspace), "dim")
+        self.say(wording.short_path(settings.workspace), "dim")
         self.say(_("mode {mode} · sandbox {name} · /help", mode=settings.mode, name=sandbox.name), "dim")
         view = await in_thread(
             lambda: (import_module(f"{__package__}.commands"), import_module(f"{__package__}.view"))[1]
