@@ -1,8 +1,10 @@
 """Reads the command line, and imports only the front end that it names."""
 
+import os
 import sys
 
 from . import __version__
+from .home import own_folders
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,17 +20,33 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `agent-cli diff | head`
-        import os
-
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
 
 
+def _configured_language() -> str:
+    """It is needed before `--help`, so the settings are parsed only if they speak of it."""
+    try:
+        with open(os.path.join(own_folders()[0], "config.toml"), "rb") as file:
+            if b"language" not in file.read(1 << 20).replace(b"\0", b""):
+                return "auto"
+    except OSError:
+        return "auto"
+    from .config.folders import Folders
+    from .config.settings import read_config
+    from .errors import ConfigError
+
+    try:
+        return str(read_config(Folders.find().config_file).get("language", "auto"))
+    except ConfigError:  # reported when the settings are loaded
+        return "auto"
+
+
 def _dispatch(argv: list[str]) -> int:
     from .arguments import parse
-    from .i18n import configured_language, use_language
+    from .i18n import use_language
 
-    use_language(configured_language())
+    use_language(_configured_language())
     args = parse(argv)
 
     import gc

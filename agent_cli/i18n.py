@@ -3,8 +3,6 @@
 import os
 import sys
 
-from .home import own_folders
-
 _catalogue: dict[str, str] = {}
 
 
@@ -29,24 +27,6 @@ def system_language() -> str:
 
         return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "en")
     return "en"
-
-
-def configured_language() -> str:
-    """It is needed before `--help`, so the settings are parsed only if they speak of it."""
-    try:
-        with open(os.path.join(own_folders()[0], "config.toml"), "rb") as file:
-            if b"language" not in file.read(1 << 20).replace(b"\0", b""):
-                return "auto"
-    except OSError:
-        return "auto"
-    from .config.folders import Folders
-    from .config.settings import read_config
-    from .errors import ConfigError
-
-    try:
-        return str(read_config(Folders.find().config_file).get("language", "auto"))
-    except ConfigError:  # reported when the settings are loaded
-        return "auto"
 
 
 def use_language(language: str) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .budget import Budget
 from .config.endpoint import Endpoint, known_keys
 from .config.grants import Grants
 from .config.settings import Settings, read_text
 from .context import mentions, project
 from .context.asking import Asker
-from .context.budget import Budget
 from .context.conversation import Conversation
 from .context.log import Log, find_conversation
 from .context.skills import Skills
@@ -42,9 +42,9 @@ from .tools.toolbox import Toolbox
 from .tools.web import Web
 from .undo.journal import Journal, changed_files
 from .undo.restore import Restored
+from .undo.writer import Writer
 from .workspace.diffs import counts, masked
 from .workspace.gate import Workspace
-from .workspace.writer import Writer
 
 _PLAN_MODE = "[Plan mode: change nothing. Look around, then give your plan as the final answer.]"
 
@@ -191,7 +191,7 @@ class Session:
         self.emit(Init(self.id, self.endpoint.label, str(self.workspace.root)))
         try:
             await self._open_turn(turn_id, text, images, piped)
-            status = await turn.run()
+            status = await turn.run(mentions.first_looks(text, self.workspace) if self.asker.shows_examples else ())
         except asyncio.CancelledError:
             if task := asyncio.current_task():
                 task.uncancel()

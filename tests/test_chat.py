@@ -48,7 +48,7 @@ def test_a_whole_task(chat, user, server):
         "✓ EDIT_FILE a.py  +1 -1",
         "1 - x = 1",
         "1 + x = 2",
-        "16 more lines",
+        "+16 (Ctrl-O",
         "• x is 2 in __init__.py, 3*4*5 <div>",
         "甲   乙",
         "Changed: a.py +1 -1",

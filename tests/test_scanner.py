@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from agent_cli.context.budget import Budget
+from agent_cli.budget import Budget
 from agent_cli.protocol.formats import block
 from agent_cli.protocol.scanner import Scanner
 from agent_cli.tools.base import Tool

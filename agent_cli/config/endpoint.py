@@ -96,7 +96,7 @@ def names_provider(model: str) -> bool:
 def _tracked_by_git(path: Path) -> bool:
     import subprocess
 
-    from ..process.programs import find_program
+    from ..programs import find_program
 
     if not any((folder / ".git").exists() for folder in path.parents):
         return False

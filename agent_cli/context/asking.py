@@ -4,22 +4,22 @@ import json
 import os
 from dataclasses import dataclass, field
 
+from .. import literals
+from ..budget import Budget
 from ..config.settings import Settings
+from ..cursor import Malformed
 from ..errors import ModelError, Overflow
 from ..events import Live, Notice, Sink, Usage
 from ..i18n import _
 from ..messages import Assistant, Call, Entry, Note, User
 from ..model.client import Model, Request
 from ..model.reply import NativeCall, Reply
-from ..protocol import literals
-from ..protocol.cursor import Malformed
 from ..protocol.examples import examples
 from ..protocol.formats import Format, prompt
 from ..protocol.grammar import grammar
 from ..protocol.scanner import Parsed, Scanner
 from ..text import clip, tokens
 from ..tools.toolbox import Toolbox
-from .budget import Budget
 from .compaction import compact, cost
 from .conversation import Conversation
 from .render import to_messages
@@ -50,8 +50,12 @@ class Asker:
     def _wanted(self, setting: bool | None) -> bool:
         return self.model.endpoint.small if setting is None else setting
 
+    @property
+    def shows_examples(self) -> bool:
+        return self._wanted(self.settings.examples)
+
     def _examples(self) -> list[Entry]:
-        return examples() if self._wanted(self.settings.examples) else []
+        return examples(self.budget.window) if self.shows_examples else []
 
     def _preamble(self) -> list[Entry]:
         opening = [Note(self.conversation.opening)] if self.conversation.opening else []

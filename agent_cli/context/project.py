@@ -15,6 +15,7 @@ from ..workspace.gate import Workspace, looks_secret
 from ..workspace.ignore import Ignore, repository_root
 
 NOTES = "AGENTS.md"
+MAX_NAMES, OPENED_NAMES = 30, 15
 _SYSTEMS = {"linux": "Linux", "darwin": "macOS", "win32": "Windows"}
 
 
@@ -32,16 +33,32 @@ def _branch(root: Path) -> str:
     return ""
 
 
-def opening(workspace: Workspace) -> str:
+def _first_names(workspace: Workspace) -> list[str]:
+    """The top level, with folders opened for as long as all of their entries fit."""
     ignore = Ignore(workspace)
-    with os.scandir(workspace.root) as found:
-        entries = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in itertools.islice(found, 500))
-    entries.sort(key=lambda entry: entry[0].startswith("."))
-    kept = (one_line(name, 40) + "/" * folder for name, folder in entries if not ignore.ignores(name, folder))
-    names = list(itertools.islice(kept, 31))
+
+    def inside(folder: str) -> list[str]:
+        with contextlib.suppress(OSError), os.scandir(workspace.root / folder) as found:
+            entries = [(folder + e.name, e.is_dir(follow_symlinks=False)) for e in itertools.islice(found, 500)]
+            entries.sort(key=lambda entry: (entry[0].startswith("."), entry[0]))
+            kept = (path + "/" * is_folder for path, is_folder in entries if not ignore.ignores(path, is_folder))
+            return list(itertools.islice(kept, MAX_NAMES + 1))
+        return []
+
+    names = inside("")
+    folders = [name for name in names if name.endswith("/") and not name.startswith(".")]
+    for folder in itertools.islice(folders, MAX_NAMES):
+        if len(names) < OPENED_NAMES and (inner := inside(folder)) and len(names) + len(inner) <= OPENED_NAMES:
+            names[names.index(folder) : names.index(folder) + 1] = inner
+            folders += [name for name in inner if name.endswith("/")]
+    return [one_line(name, 60) for name in names]
+
+
+def opening(workspace: Workspace) -> str:
+    names = _first_names(workspace)
     facts = [_SYSTEMS.get(sys.platform, sys.platform), Path(shell(workspace.root)).name, time.strftime("%Y-%m-%d")]
     facts += [f"git branch {branch}"] if (branch := _branch(workspace.root)) else []
-    return f"[{', '.join(facts)}. Files: {', '.join(names[:30]) + ', …' * (len(names) > 30) or 'none'}]"
+    return f"[{', '.join(facts)}. Files: {', '.join(names[:MAX_NAMES]) + ', …' * (len(names) > MAX_NAMES) or 'none'}]"
 
 
 def _read_notes(folder: Path, top: Path | None) -> str:

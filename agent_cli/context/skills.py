@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..budget import Budget
 from ..config.settings import read_text
 from ..errors import ConfigError, ToolError
 from ..i18n import _
@@ -13,7 +14,6 @@ from ..text import one_line, take
 from ..tools.base import Outcome
 from ..tools.reading import Reading
 from ..workspace.gate import Workspace, looks_secret
-from .budget import Budget
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 

@@ -4,9 +4,9 @@ import asyncio
 import gc
 from argparse import Namespace
 
+from ..budget import ASSUMED_WINDOW
 from ..config.endpoint import Endpoint, resolve_endpoint
 from ..config.settings import RULES, Settings
-from ..context.budget import ASSUMED_WINDOW
 from ..errors import AgentError
 from ..events import Event, Live, Notice
 from ..i18n import _

@@ -1,6 +1,6 @@
 """Small test requests, for `doctor` and for the set-up."""
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..context.render import to_messages
 from ..messages import Entry, User
 from ..model.client import Model, Request
@@ -27,7 +27,10 @@ async def follows_protocol(model: Model, protocol: str) -> bool:
         scanners.append(Scanner(toolbox))
         return scanners[-1]
 
-    entries: list[Entry] = [*(examples({"CALCULATOR"}) if model.endpoint.small else []), User("Calculate 1234 * 567.")]
+    entries: list[Entry] = [
+        *(examples(Budget().window, "CALCULATOR") if model.endpoint.small else []),
+        User("Calculate 1234 * 567."),
+    ]
     system = f"{prompt('role')}\n\n{taught.instructions(toolbox.all)}"
     messages = to_messages(system, entries, taught, model.identity, model.endpoint.provider.name)
     reply = await model.complete(

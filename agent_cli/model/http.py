@@ -1,5 +1,6 @@
 """An HTTP client that treats proxy variables as people really set them."""
 
+import ssl
 import urllib.request
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,9 +25,11 @@ def proxy_for(url: str) -> str | None:
 def http_client(url: str, **options: Any) -> Any:
     import httpx2
 
-    # An explicit transport keeps the library from reading the proxy variables itself.
-    try:
-        transport = httpx2.AsyncHTTPTransport(proxy=proxy_for(url))
+    proxy = proxy_for(url)
+    # Loading the root certificates takes 30 ms. A context without any trusts nobody, and plain HTTP never asks it.
+    verify = True if proxy or not url.startswith("http:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:  # an explicit transport keeps the library from reading the proxy variables itself
+        transport = httpx2.AsyncHTTPTransport(verify, proxy=proxy)
     except (ValueError, httpx2.InvalidURL):
         raise ConfigError("A proxy variable such as HTTPS_PROXY or ALL_PROXY holds no valid address.") from None
     return httpx2.AsyncClient(transport=transport, **options)

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..config.providers import KEY_NAMES
+from ..programs import find_program
 from .output import Output
-from .programs import find_program
 from .sandbox import Policy, Sandbox
 
 _UNATTENDED = {

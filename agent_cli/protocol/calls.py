@@ -3,9 +3,9 @@
 import re
 from typing import Any, Protocol
 
+from .. import literals
+from ..cursor import Cursor, Malformed, Reader
 from ..messages import Call
-from . import literals
-from .cursor import Cursor, Malformed, Reader
 
 NAME = r"[A-Za-z_][\w.-]{0,79}"
 _NAME = re.compile(NAME)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .. import literals
+from ..cursor import Cursor, Malformed, Reader
 from ..messages import Call
-from . import calls, literals
-from .cursor import Cursor, Malformed, Reader
+from . import calls
 
 Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
 

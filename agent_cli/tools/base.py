@@ -9,11 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import literals
+from ..cursor import Malformed
 from ..errors import ToolError
 from ..events import FileDiff
 from ..messages import Call
-from ..protocol import literals
-from ..protocol.cursor import Malformed
 from ..text import nearest
 
 _SIMPLE_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}

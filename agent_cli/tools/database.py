@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import ToolError
 from ..i18n import _
 from ..text import one_line, take
 from ..threads import in_thread, stop_if_abandoned
+from ..undo.writer import Writer
 from ..workspace.gate import Workspace
-from ..workspace.writer import Writer
 from .base import Outcome
 from .reading import require_file
 

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Protocol
 
-from ..context.conversation import Conversation
 from ..errors import ToolError
 from ..events import FileDiff
 from ..i18n import _
 from ..text import split_lines
 from ..undo.states import MAX_FILE_BYTES
+from ..undo.writer import Writer
 from ..workspace import editing
 from ..workspace.diffs import counts, unified
 from ..workspace.encoding import Decoded, decode
 from ..workspace.gate import Workspace
-from ..workspace.writer import Writer
 from .base import Outcome
 from .reading import fingerprint, missing, require_file
 from .syntax import new_syntax_error
@@ -22,9 +22,17 @@ from .syntax import new_syntax_error
 MOST_LINES_REPLACED_UNSEEN = 20
 
 
+class Sightings(Protocol):
+    """Each file's fingerprint when the model last saw it."""
+
+    seen: dict[str, str]
+
+    def saw(self, path: str, fingerprint: str) -> None: ...
+
+
 class Files:
     def __init__(
-        self, workspace: Workspace, writer: Writer, conversation: Conversation, lint: Callable[[str], Awaitable[str]]
+        self, workspace: Workspace, writer: Writer, conversation: Sightings, lint: Callable[[str], Awaitable[str]]
     ) -> None:
         self._workspace, self._writer, self._conversation, self._lint = workspace, writer, conversation, lint
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import ToolError
 from ..i18n import _
 from ..text import head, nearest, take, tokens

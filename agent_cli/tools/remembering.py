@@ -2,7 +2,7 @@
 
 import time
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import AgentError, ToolError
 from ..events import Live, Notice, Question, Sink
 from ..i18n import _

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import ToolError
 from ..i18n import _
 from ..text import take

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import ToolError
 from ..events import Live, Notice, Sink
 from ..i18n import _

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import AgentError, ToolError
 from ..messages import Call
 from ..text import clip, nearest

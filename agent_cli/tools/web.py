@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from ..context.budget import Budget
+from ..budget import Budget
 from ..errors import ToolError
 from ..i18n import _
 from ..model.http import http_client, proxy_for

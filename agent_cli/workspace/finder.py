@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..process.programs import find_program
+from ..programs import find_program
 from ..threads import stop_if_abandoned
 from .encoding import BOMS, decode
 from .gate import Workspace

@@ -150,7 +150,7 @@ class FullChat:
             return _("Press Ctrl-C again to leave")
         parts = [self._settings.mode]
         if self._talk and (asker := self._talk.session.asker).budget.used:
-            parts.append(_("context {percent}%", percent=100 * asker.budget.used // asker.budget.window))
+            parts.append(_("context {percent}%", percent=max(1, 100 * asker.budget.used // asker.budget.window)))
             parts += wording.tokens_used(asker.usage), wording.cost(asker.usage, self._settings.price, asker.model.cost)
         if waiting := self._inbox.qsize() + (len(self._talk.session.steering) if self._talk else 0):
             parts.insert(1, _("queued: {count}", count=waiting))

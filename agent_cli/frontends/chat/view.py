@@ -59,7 +59,7 @@ class View:
             case Step():
                 self._answer_shown = self._end_reply()
             case Thought() if not (self._answer_shown and self._settings.protocol == "native"):
-                self._print([styled(brief(event.text), "dim italic")])
+                self._print([styled(f"· {brief(event.text)}", "dim italic")])
             case Notice():
                 self._print([styled(f"! {event.text}", "yellow")])
             case ToolUse():
@@ -105,7 +105,8 @@ class View:
         if self._unfolded:
             self._screen.say(text.removesuffix("\n"))
         else:
-            self._output.extend("    " + line[: self._screen.columns - 6] for line in lines[-FOLDED_LINES:])
+            telling = [line for line in lines[-4 * FOLDED_LINES :] if line.strip(" -=_")]
+            self._output.extend("    " + line[: self._screen.columns - 6] for line in telling)
             self._screen.live("\n".join(self._output), dim=True, rows=FOLDED_LINES)
 
     def _end_reply(self) -> bool:
@@ -130,7 +131,7 @@ class View:
         parts = [line]
         if self._output_lines and not self._unfolded:
             if (hidden := self._output_lines - len(self._output)) > 0:
-                parts.append(styled("    " + _("… {count} more lines (Ctrl-O)", count=hidden), "dim"))
+                parts.append(styled("    " + _("… +{count} (Ctrl-O shows all)", count=hidden), "dim"))
             parts += [verbatim(row, "dim") for row in self._output]
         for change in result._diffs:
             if change not in self._reviewed:

@@ -10,15 +10,15 @@ from ..errors import ToolError
 from ..events import FileDiff
 from ..permissions import Effect, Permissions
 from ..threads import in_thread
-from ..undo.journal import Journal
-from ..undo.states import MAX_FILE_BYTES, UNKNOWN, Change, file_state, read_state
-from ..undo.store import Records
-from ..undo.tree import CACHES, MAX_BASELINE_BYTES
-from .atomic import write_atomically
-from .diffs import masked
-from .editing import rewrite
-from .encoding import decode
-from .ignore import Ignore
+from ..workspace.atomic import write_atomically
+from ..workspace.diffs import masked
+from ..workspace.editing import rewrite
+from ..workspace.encoding import decode
+from ..workspace.ignore import Ignore
+from .journal import Journal
+from .states import MAX_FILE_BYTES, UNKNOWN, Change, file_state, read_state
+from .store import Records
+from .tree import CACHES, MAX_BASELINE_BYTES
 
 
 def _umask() -> int:
