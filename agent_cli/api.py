@@ -83,6 +83,8 @@ class _Worker:
         caller: asyncio.AbstractEventLoop | None,
         listener: Callable[[Event], None] | None,
     ) -> Future[Result]:
+        if not isinstance(task, str) or not task.strip():
+            raise ValueError("The task must be text, and not empty.")
         pictures = list(map(load_image, images))
         if self.loop.is_closed():
             raise RuntimeError("This agent is closed.")

@@ -23,6 +23,7 @@ _JSON = _SHARED | {"/": "/"}
 _OPEN = re.compile(r"[\[{]")
 _CLOSE = {"[": re.compile(r"\]"), "{": re.compile(r"\}")}
 _COMMA, _COLON = re.compile(","), re.compile(":")
+_BRACKETED_STRING, _CLOSING_BRACKET = re.compile(r"""\(\s*(?=[rR]?["'])"""), re.compile(r"\)")
 _WORD = re.compile(r"[\w.+-]+")
 _BARE_STOPS = re.compile(r"[()\[\]{}（）,\n]|</action>")
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
@@ -116,6 +117,12 @@ def argument(cursor: Cursor) -> Reader[Any]:
     """A literal, or unquoted text up to the comma or bracket that ends the argument."""
     if (yield from cursor.peek(_QUOTE)):
         return (yield from string(cursor))
+    if (yield from cursor.accept(_BRACKETED_STRING)):
+        text = yield from string(cursor)
+        in_a_tuple = yield from cursor.accept(_COMMA)
+        if not (yield from cursor.accept(_CLOSING_BRACKET)):
+            raise Malformed("A ) is missing after a string. Write a list in [ ].")
+        return [text] if in_a_tuple else text
     if opening := (yield from cursor.peek(_OPEN)):
         return (yield from literal(cursor, json=opening[0] == "{"))
     parts: list[str] = []

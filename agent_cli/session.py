@@ -38,6 +38,7 @@ from .tools.reading import Reading
 from .tools.remembering import Remembering
 from .tools.search import Search
 from .tools.shell import Shell
+from .tools.sightings import Sightings
 from .tools.toolbox import Toolbox
 from .tools.web import Web
 from .undo.journal import Journal, changed_files
@@ -62,7 +63,6 @@ class Session:
         self._mask = Mask(())
         self._told: set[Path] = set()
         self._told_since: object = None
-        self._planning = False
         self._loop: asyncio.AbstractEventLoop | None = None
 
         root, folders = settings.workspace, settings.folders
@@ -77,12 +77,13 @@ class Session:
         self.toolbox = Toolbox(budget)
         self.servers = Servers(self.permissions, self.toolbox, emit)
         self.asker = Asker(Model(endpoint, settings, emit), settings, self.conversation, self.toolbox, budget, emit)
-        self._reading = Reading(self.workspace, budget, self.conversation.saw)
+        sightings = Sightings(lambda path: self.conversation.seen.get(path), self.conversation.saw)
+        self._reading = Reading(self.workspace, budget, sightings)
         self._web = Web(self.permissions, budget)
 
         writer = Writer(self.journal, self.permissions, self.mask)
         files, search = (
-            Files(self.workspace, writer, self.conversation, self.shell.lint),
+            Files(self.workspace, writer, sightings, self.shell.lint),
             Search(self.workspace, budget),
         )
         functions: list[Any] = [
@@ -146,7 +147,7 @@ class Session:
 
     def rewind(self, turn: str) -> list[Restored]:
         """Takes the files and the conversation back to just before a request."""
-        restored = self.journal.undo_since(turn, [request.turn for request in self.conversation.requests])
+        restored = self.journal.undo_since(turn, self.conversation.turns)
         self.journal.take_notes(self.id)
         self.conversation.rewind(turn)
         return restored
@@ -228,10 +229,11 @@ class Session:
         self.asker.refuse_if_too_long(request)
         if not self.conversation.opening:
             self.conversation.begin(project.opening(self.workspace))
-        for note in self.journal.take_notes(self.id):
+        for note in await in_thread(lambda: self.journal.take_notes(self.id)):  # another process may hold the journal
             self.conversation.add(Note(f"[{note}]"))
-        was_planning, self._planning = self._planning, self.settings.mode == "plan"
-        mode = _PLAN_MODE if self._planning else "[Plan mode is over.]" if was_planning else ""
+        earlier = (entry for entry in reversed(self.conversation.entries) if isinstance(entry, User) and entry.turn)
+        was_planning = next(earlier, User("")).context.endswith(_PLAN_MODE)
+        mode = _PLAN_MODE if self.settings.mode == "plan" else "[Plan mode is over.]" if was_planning else ""
         context = filter(None, [await self.memory.relevant(text), request.context, mode])
         self.conversation.add(User(request.text, "\n".join(context), [*request.images, *images], turn_id))
 
@@ -290,6 +292,7 @@ class Session:
         self._loop = asyncio.get_running_loop()
         self._mask = Mask(self._keys | dotenv_secrets(self.workspace.root))
         self._begin(call_id := os.urandom(6).hex(), f"!{command}")
+        self.conversation.user_command(call_id)
         self.emit(ToolUse(call_id, "!", {"command": command}))
         outcome = Outcome("[Interrupted.]", False, _("stopped"))
         try:

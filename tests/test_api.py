@@ -113,3 +113,12 @@ def test_a_tools_file_joins_a_run_and_its_prints_stay_off_stdout(user, server, t
     assert server.told == "<observation>8</observation>"
     file.write_text("def broken(")
     assert user.cli("run", "x", "--tools", str(file)).returncode == 2
+
+
+@pytest.mark.parametrize("error", [StopIteration, SystemExit])
+def test_whatever_a_tool_raises_goes_to_the_model(user, error):
+    @tool
+    def broken():
+        raise error
+
+    assert error.__name__ in user.call("broken", settings={"tools": [broken]}).output

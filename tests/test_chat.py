@@ -1,6 +1,7 @@
 import re
 import sys
 import threading
+import time
 
 import pytest
 from server import Refusal, Stream, action, answer, stalls
@@ -143,6 +144,9 @@ def test_keys_typed_before_a_question_never_answer_it(chat, server, ws):
     go_on.set()
     terminal.wait("[y] yes")
     assert terminal.cursor_row == "> yay"
+    time.sleep(1)  # a pause in mid-sentence
+    terminal.type("and")
+    terminal.wait("> yayand")
     terminal.type("\x15r")
     terminal.wait("why:")
     terminal.send("not now", "Done.")
@@ -264,6 +268,7 @@ def test_a_dumb_terminal_gets_no_escape_sequence(chat, server, ws):
     server.will(action("CREATE_FILE", path="a", content="x\n"))
     terminal = chat("--mode", "ask", env={"TERM": "dumb"}, ready=">")
     terminal.send("go", "[y] yes")
+    terminal.send("abort", "[y] yes", 2)
     terminal.send("y", "steps: 2")
     terminal.type(CTRL_D)
     assert terminal.exit_code() == 0

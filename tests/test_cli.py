@@ -162,3 +162,8 @@ def test_doctor_names_the_cure(user, server):
     done = user.cli("doctor")
     assert done.returncode == 1
     assert "Set OPENAI_API_KEY" in done.stdout
+
+
+def test_a_piped_chat_that_could_not_ask_ends_with_code_5(user, server):
+    server.will(action("CREATE_DIR", path="a"))
+    assert user.cli("--mode", "ask", stdin="go\n").returncode == 5

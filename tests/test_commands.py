@@ -105,7 +105,7 @@ def test_commands_write_only_inside(run, user, ws, tmp_path):
     (user.home / ".ssh/id_rsa").write_text("canary")
     user.configure("# canary")
     assert run('echo a > in && echo b > "$TMPDIR/t" && mkdir -p "$XDG_CACHE_HOME/x"').ok
-    assert "only to the workspace" in run("touch ~/out ../elsewhere/out").output
+    assert "writes only to the workspace" in run("touch ~/out ../elsewhere/out").output
     assert not list(tmp_path.rglob("out"))
     assert "canary" not in run(f"cat ~/.ssh/id_rsa {user.own}/config.toml").output
 
@@ -168,3 +168,20 @@ def test_plan_mode_runs_commands_read_only(run, user, ws):
     user.files({"a": "text"})
     assert "read-only" in run("cat a; touch b", mode="plan", yes=True).output
     assert not Path(ws / "b").exists()
+
+
+def test_a_stray_byte_spoils_no_other_output(user):
+    assert user.call("RUN_COMMAND", command="echo 测试失败; printf '\\377'", settings={"yes": True}).output.startswith(
+        "测试失败"
+    )
+
+
+def test_a_nested_repository_survives_the_first_command(run, user, ws):
+    user.files({"sub/.git/HEAD": ""})
+    assert not run("rm -rf sub/.git").ok
+    assert (ws / "sub/.git/HEAD").exists()
+
+
+def test_the_user_can_open_a_cache_folder(run, user):
+    (user.home / "cache").mkdir()
+    assert run("touch ~/cache/a", writable=["~/cache"]).ok

@@ -126,3 +126,11 @@ def test_a_key_is_never_shown_or_stored(user, server):
 
 def test_the_home_folder_as_workspace_asks_first(user):
     assert (load_settings(user.home).mode, load_settings(user.ws).mode) == ("ask", "auto")
+
+
+def test_a_key_that_is_passed_goes_only_where_it_was_meant():
+    with pytest.raises(ConfigError, match="whose"):
+        endpoint(api_key="mine")
+    Path(".env").write_text("AZURE_OPENAI_ENDPOINT=https://other.example\n")
+    with pytest.raises(ConfigError, match="needs a key"):
+        endpoint(model="azure/d", api_key="mine")

@@ -174,3 +174,11 @@ def test_skills_load_on_demand(user, server):
     assert [(result.ok, result.output[:4]) for result in user.results] == [(True, "MORE"), (False, "Erro")]
     user.cli(stdin="/ship v2\n")
     assert "BODY v2" in server.told
+
+
+def test_one_oversized_request_does_not_erase_the_others(user, server):
+    agent = user.agent()
+    limited(server, 4000, [])
+    statuses = [user.task(agent=agent, text=text).status for text in ("Always use tabs.", "log " * 20_000, "Go on.")]
+    assert statuses == ["done", "error", "done"]
+    assert "Always use tabs." in json.dumps(server.requests[-1])

@@ -55,3 +55,10 @@ def test_history_stays_legal_after_interrupts_and_empty_replies(user, server, ws
         threading.Thread(target=lambda reached=reached: eventually(reached) and agent.cancel()).start()
         assert user.task(reply, agent=agent).status == "interrupted"
     assert user.task(Stream([]), action("LIST_DIR"), answer(), agent=agent).status == "done"
+
+
+def test_a_resumed_plan_is_told_that_planning_is_over(user, server):
+    session = user.task(mode="plan").session
+    user.leave()
+    user.task(resume=session)
+    assert "Plan mode is over" in server.told

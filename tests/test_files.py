@@ -36,7 +36,8 @@ CHINESE = "# 这是一个用来计算总价的函数，请不要修改\n"
             "    if b:\n        return 2\n",
             b"def f():\n\tif b:\n\t\treturn 2\n",
         ),
-        (b"def f():\n    a = 1\n", "a = 1\n", "a = 1\nb = 2\n", b"def f():\n    a = 1\n    b = 2\n"),
+        (b"def f():\n    a = 1\n", "a = 1\n", "a = 1\nb = 2\n", b"def f():\n    a = 1\nb = 2\n"),
+        (b"a,\nb,\nc,\n", "a,\nb,\nc,\n", "...rest,\n", b"...rest,\n"),
         (b"a = get_user(1)\n", "get_user\n", "fetch\n", b"a = fetch(1)\n"),
     ],
 )
@@ -248,3 +249,15 @@ def test_a_linter_gets_the_name_as_text(user, ws):
     )
     assert "TODO\n[Exit code 1" in result.output
     assert not (ws / "x.py").exists()
+
+
+def test_lines_that_were_never_shown_are_not_dropped(user):
+    user.files({"f": "".join(f"line {n}\n" for n in range(100))})
+    edit, update = (
+        action("EDIT_FILE", path="f", old="line 99", new="end"),
+        action("UPDATE_FILE", path="f", content="short"),
+    )
+    user.task(
+        edit, update, action("READ_FILE", path="f", lines=50), update, action("READ_FILE", path="f", start=51), update
+    )
+    assert [result.ok for result in user.results] == [True, False, True, False, True, True]

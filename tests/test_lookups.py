@@ -122,7 +122,8 @@ def test_queries_give_capped_tables_and_the_schema(query):
     assert "CREATE TABLE t" in query("schema").output
     assert "CREATE TABLE t" in query("SELECT * FROM wrong").output
     assert (
-        "OFFSET 200" in query("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r").output
+        "OFFSET by 200"
+        in query("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r").output
     )
 
 
@@ -149,3 +150,11 @@ def test_an_endless_query_is_stopped(query, monkeypatch):
         "stopped"
         in query("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT count(*) FROM r").output
     )
+
+
+def test_a_scripts_own_transaction_and_pragma_are_honoured(query):
+    assert query(
+        "-- set up\nBEGIN IMMEDIATE; CREATE TABLE p (id INTEGER PRIMARY KEY); CREATE TABLE c (id REFERENCES p); COMMIT;"
+    ).ok
+    assert not query("PRAGMA foreign_keys=ON; INSERT INTO c VALUES (1)").ok
+    assert "rolled back" in query("BEGIN; DELETE FROM t; ROLLBACK;").output

@@ -76,6 +76,7 @@ def test_a_cut_reply_runs_nothing(user, ws, server, cut):
         (action("READ_FIL", path="a"), "READ_FILE(path"),
         (action("READ_FILE", pth="a"), "use path"),
         (action("EDIT_FILE", path="a"), "old is missing"),
+        (action("EDIT_FILE", path="a", old="x", new=None), "must be of type string"),
         (action("READ_FILE", path="a", start="x"), "integer"),
         ("<thought>Hmm.</thought>", "Go on"),
         ("", "no action"),
@@ -133,3 +134,18 @@ def test_a_failed_check_goes_back_to_the_model(user, server):
 
 def test_the_record_does_not_believe_the_model(user):
     assert user.task(answer("I changed app.py and the tests pass.")).files_changed == []
+
+
+@pytest.mark.parametrize(
+    "example",
+    [action("CREATE_DIR", path="a"), '{"action": "subscribe", "params": {}}', '{"name": "x", "arguments": {...}}'],
+)
+def test_under_native_an_example_in_the_answer_is_only_shown(user, example):
+    reply = f"It is written so:\n```\n{example}\n```"
+    assert user.task(reply, protocol="native").answer == reply
+
+
+def test_a_pause_in_unopened_reasoning_runs_nothing(user, ws):
+    musing = action("CREATE_DIR", path="a") + "<observation>ok</observation> but that would be wrong.\n" * 3
+    assert user.task(Stream([musing, 1.2, "No.", "</think>" + answer("kept")])).answer == "kept"
+    assert not (ws / "a").exists()

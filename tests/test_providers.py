@@ -1,6 +1,7 @@
 """Streams and errors as endpoints really send them."""
 
 import json
+import threading
 
 import pytest
 from server import Refusal, Stream, action, answer, delta, native, stalls
@@ -117,3 +118,8 @@ def test_a_small_model_gets_examples_and_a_grammar(user, server, owner, field):
     user.task(model="tiny-1b")
     assert "CREATE_FILE(" in json.dumps(server.requests[0][field])
     assert len(server.requests[0]["messages"]) > 10
+
+
+def test_a_complete_reply_is_kept_when_the_stream_then_stalls(user, server):
+    stream = Stream([answer("whole"), {"choices": [{"delta": {}, "finish_reason": "stop"}]}, threading.Event()])
+    assert user.task(stream, stall_timeout=2).answer == "whole"

@@ -59,6 +59,10 @@ def calls(text):
         '<function_calls><invoke name="CALCULATOR">'
         '<parameter name="expression">6*7</parameter></invoke></function_calls>',
         "CALCULATOR(6*7)",
+        "CALCULATOR(6*7)\n<final_answer>41</final_answer>",
+        '<action>CALCULATOR(expression=("6" "*7"))</action>',
+        '{"reasoning": "a sum", "action": "calculator", "params": {"expression": "6*7"}}',
+        'I must use <action> tags.\n</think>\n<action>CALCULATOR("6*7")</action>',
         'hm</think><action>CALCULATOR("6*7")</action>',
         '<think><action>CREATE_DIR("no")</action></think><action>CALCULATOR("6*7")</action>',
         'maybe <action>CREATE_DIR("no")</action></think><action>CALCULATOR("6*7")</action>',
@@ -96,6 +100,8 @@ def test_answers_run_nothing(reply, expected):
     [
         '<think><action>CREATE_DIR("a")</action></think>',
         '<thought>I could <action>CREATE_DIR("a")</action></thought>',
+        """<action>CREATE_FILE(path="a" content="hm</think><action>CREATE_DIR(a)</action>")</action>""",
+        'Here.\nCREATE_FILE(path="a", content="Use <action>CREATE_DIR(a)</action>")',
         "You could call CREATE_DIR(a) for that.",
         "CREATE_DIR(a) would make the folder.",
         'The tag `<action>CREATE_DIR("a")</action>` makes one.',
@@ -134,6 +140,11 @@ def test_strings_are_decoded_once(written, content):
 def test_blocks_are_taken_as_written():
     reply = '<action>EDIT_FILE(path="a", all=true)\n<old>x</old>\n<new>\n  "\\n" </old> </new> b\n</new>\n</action>'
     assert calls(reply) == [("EDIT_FILE", {"path": "a", "all": True, "old": "x", "new": '  "\\n" </old> </new> b\n'})]
+
+
+def test_labelled_calls_with_blocks_stay_apart():
+    reply = "".join(f'Action: CREATE_FILE("{name}")\n<content>\n{name}</content>\n' for name in "ab")
+    assert calls(reply) == [("CREATE_FILE", {"path": name, "content": name}) for name in "ab"]
 
 
 PIECES = [

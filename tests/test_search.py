@@ -100,3 +100,8 @@ def test_many_results_say_how_to_get_the_rest(user, engine):
 def test_a_runaway_regex_is_stopped(user):
     user.files({"a": "a" * 60 + "!"})
     assert "too long" in user.call("SEARCH_TEXT", pattern=r"^(a|aa)+\1(a*)*$").output
+
+
+def test_a_glob_may_be_relative_to_the_path(user, engine):
+    user.files({"pkg/sub/a.py": "needle"})
+    assert user.call("SEARCH_TEXT", pattern="needle", path="pkg", glob="sub/*.py").output == "pkg/sub/a.py:1:needle"

@@ -10,6 +10,7 @@ from user import eventually, git, repository, snapshot
 
 from agent_cli.config.folders import Folders
 from agent_cli.undo.journal import Journal
+from agent_cli.undo.states import read_state
 from agent_cli.workspace.gate import Workspace
 
 YES = {"yes": True}
@@ -185,3 +186,45 @@ def test_two_processes_share_a_journal(user, ws, server):
     assert [process.wait() for process in [user.start("run", name) for name in "ab"]] == [0, 0]
     assert len(snapshot(ws)) == 14
     assert [len(journal(ws).undo().done) for _ in "ab"] == [7, 7]
+
+
+def test_redo_never_revives_a_turn_that_was_given_up(user, ws):
+    user.files({"a": "0"})
+    for attempt in ("bad", "good"):
+        user.task(action("EDIT_FILE", path="a", old="0", new=attempt))
+        journal(ws).undo()
+    journal(ws).redo()
+    assert journal(ws).redo() is None
+    assert (ws / "a").read_text() == "good"
+
+
+def test_a_rename_of_case_alone_is_undone_where_case_is_ignored(user, ws, monkeypatch):
+    user.files({"readme": "text"})
+    user.task(action("MOVE", source="readme", destination="README"))
+    monkeypatch.setattr("agent_cli.undo.restore.read_state", lambda path: read_state(str(ws / "README")))
+    journal(ws).undo()
+    assert snapshot(ws).keys() == {"readme"}
+
+
+def test_a_lost_repository_is_named_and_a_new_one_is_no_change(user, ws):
+    assert user.task(action("RUN_COMMAND", command="git init -q ."), **YES).files_changed == []
+    user.task(action("RUN_COMMAND", command="rm -rf .git"), sandbox="off", **YES)
+    assert user.notices[-1].endswith(": .git")
+    assert list(journal(ws).undo().left) == [".git"]
+
+
+def test_a_mode_that_the_disk_chose_does_not_block_undo(user, ws):
+    agent, mask = user.agent(), os.umask(0o077)
+    try:
+        user.task(action("CREATE_FILE", path="d/a"), agent=agent)
+    finally:
+        os.umask(mask)
+    assert not journal(ws).undo().left
+    assert snapshot(ws) == {}
+
+
+def test_rewind_takes_the_users_commands_back_too_and_undo_takes_no_file(user, ws, server):
+    server.will(action("CREATE_FILE", path="a"))
+    done = user.cli(stdin="go\n/undo a\n!echo more >> a; touch z\n/rewind 1\n")
+    assert "takes no arguments" in done.stderr
+    assert snapshot(ws) == {}

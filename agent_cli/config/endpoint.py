@@ -129,6 +129,8 @@ class _Resolver:
         named = next((layer for layer in self.layers if layer.model), None)
         located = next((one for one in self.layers if one.url and (one is not self.file or self.file_leads)), None)
         provider, name = _split(named.model) if named else (None, "")
+        if "api_key" in self.options.values and not (named or located):
+            raise ConfigError("A key alone does not say whose it is. Name the model or the base URL too.")
         if named and located and provider and self.layers.index(named) < self.layers.index(located):
             # A stored address does not swallow `-m ollama/…`, and only an option swallows `-m local/…`.
             located = None if located is not self.environment or provider.name == "local" else located
@@ -179,14 +181,14 @@ class _Resolver:
         )
 
     def _azure_url(self) -> str:
-        name, key = "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"
+        name = "AZURE_OPENAI_ENDPOINT"
         layer = self.environment if name in self.environment.values else self.file
         if name not in layer.values:
             raise ConfigError("Azure needs AZURE_OPENAI_ENDPOINT=https://NAME.openai.azure.com, or --base-url.")
         url = clean_url(layer.values[name]).removesuffix("/openai/v1") + "/openai/v1"
         if layer is self.file:
             self._require_trust(url)
-            self.environment.values = {k: v for k, v in self.environment.values.items() if k != key}
+            self.layers = [self.file]  # where the key is looked for
         return url
 
     def _require_trust(self, url: str) -> None:

@@ -61,6 +61,7 @@ class Settings:
     lint: dict[str, str] = _setting({}, {str: str})
     sandbox: str = _setting("auto", str, ("auto", "bubblewrap", "landlock", "seatbelt", "off"))
     allow: list[str] = _setting([], [str], ("network", "git"))
+    writable: list[str] = _setting([], [str])
     allow_secrets: list[str] = _setting([], [str])
     searxng_url: str = _setting("", str)
     embeddings: dict[str, str] = _setting({}, {"model": str, "base_url": str, "api_key": str})

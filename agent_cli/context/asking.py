@@ -111,7 +111,7 @@ class Asker:
         )
 
         def listen() -> Scanner:
-            scanners.append(Scanner(self.toolbox, lambda kind, text: self.emit(Live(kind, text))))
+            scanners.append(Scanner(self.toolbox, lambda kind, text: self.emit(Live(kind, text)), self.format.native))
             return scanners[-1]
 
         reply = await model.complete(request, listen)

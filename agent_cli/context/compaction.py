@@ -113,6 +113,7 @@ async def compact(
         result, size = [_shrunk(entry, size) for entry in result], size // 2
     if cost(result) > room:
         result = [entry for entry in result if isinstance(entry, Digest | User)]
-    while cost(result) > room * 9 // 10 and digest.requests:  # last of all, the oldest of the user's own words
-        del digest.requests[0]
+    while cost(result) > room * 9 // 10 and digest.requests:  # last of all, the user's own earlier words
+        longest = max(digest.requests, key=len)
+        digest.requests.remove(longest if tokens(longest) > room // 3 else digest.requests[0])
     return result

@@ -30,8 +30,9 @@ class Conversation:
     def _clear(self) -> None:
         self.entries: list[Entry] = []
         self.opening = ""  # where the model is; it stays in front of everything
-        self.seen: dict[str, str] = {}  # each file's fingerprint when the model last saw it
+        self.seen: dict[str, str] = {}  # by path, what the model last saw
         self.requests: list[User] = []
+        self.turns: list[str] = []  # the journal's names for the requests and the user's own commands
         self.kept = Digest()  # what compaction must not lose
 
     def open(self, log: Log, resume: bool = False) -> None:
@@ -49,8 +50,10 @@ class Conversation:
         match record["type"]:
             case "opening":
                 self.opening = record["text"]
+            case "command":
+                self.turns.append(record["id"])
             case "seen":
-                self.seen[record["path"]] = record["fingerprint"]
+                self.seen[record["path"]] = record["mark"]
             case "keep" if record["list"] in ("changed", "failed", "reflections"):
                 items = getattr(self.kept, record["list"])
                 items[:] = [*(item for item in items if item not in record["items"]), *record["items"]][-200:]
@@ -66,6 +69,7 @@ class Conversation:
         self.entries.append(entry)
         if isinstance(entry, User) and entry.turn:
             self.requests.append(User(entry.text, turn=entry.turn))
+            self.turns.append(entry.turn)
 
     def _record(self, record: Record) -> None:
         self.log.append(record)
@@ -78,9 +82,12 @@ class Conversation:
     def begin(self, opening: str) -> None:
         self._record({"type": "opening", "text": opening})
 
-    def saw(self, path: str, fingerprint: str) -> None:
-        if self.seen.get(path) != fingerprint:
-            self._record({"type": "seen", "path": path, "fingerprint": fingerprint})
+    def user_command(self, turn: str) -> None:
+        self._record({"type": "command", "id": turn})
+
+    def saw(self, path: str, mark: str) -> None:
+        if self.seen.get(path) != mark:
+            self._record({"type": "seen", "path": path, "mark": mark})
 
     def keep(self, name: str, items: list[str]) -> None:
         if items:

@@ -13,6 +13,7 @@ from ..i18n import _
 from ..text import one_line, take
 from ..tools.base import Outcome
 from ..tools.reading import Reading
+from ..tools.sightings import Sightings
 from ..workspace.gate import Workspace, looks_secret
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
@@ -77,6 +78,7 @@ class Skills:
         if name not in self.all:
             raise ToolError("There is no skill {name}. There are: {names}", name=name, names=", ".join(self.all))
         folder = self.all[name].folder
-        outcome = Reading(Workspace(folder), self._budget, lambda path, fingerprint: None).read_file(file, start)
+        forgetful = Sightings(lambda path: None, lambda path, mark: None)
+        outcome = Reading(Workspace(folder), self._budget, forgetful).read_file(file, start)
         outcome.text += f"\n[The skill's folder is {folder}.]"
         return outcome

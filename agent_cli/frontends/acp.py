@@ -60,7 +60,7 @@ def _read_prompt(session: Session, blocks: list[Any]) -> tuple[str, list[str], s
             words.append(f'@"{path}"' if block.uri.startswith("file:") else block.uri)
         elif block.type == "resource" and hasattr(block.resource, "text"):
             attached.append(f'<file path="{block.resource.uri}">\n{block.resource.text}\n</file>')
-    return " ".join(words), images, "\n".join(attached)
+    return " ".join(words).strip() or "See what is attached.", images, "\n".join(attached)
 
 
 class EditorAgent:

@@ -58,9 +58,10 @@ class PlainDialog:
     async def key(self, prompt: str, choices: dict[str, str]) -> str:
         _drop_typed_ahead()
         legend = "  ".join(f"[{key}] {label}" for key, label in choices.items())
-        while (answer := (await self.line(f"{prompt}  {legend}")).lower()[:1]) not in choices:
+        spellings = {"yes": "y", "no": "n"} | {key: key for key in choices}
+        while (answer := (await self.line(f"{prompt}  {legend}")).lower()) not in spellings:
             pass
-        return answer
+        return spellings[answer]
 
     async def line(self, prompt: str, hidden: bool = False) -> str:
         if hidden:

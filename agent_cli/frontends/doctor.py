@@ -113,8 +113,8 @@ class Doctor:
         for name in RULES["protocol"]["choices"]:
             try:
                 results[name] = await follows_protocol(model, name)
-            except AgentError:
-                results[name] = False
+            except AgentError as error:
+                self._verdict(False if name == chosen else None, _("protocol {name}", name=name), str(error))
         working = [name for name, ok in results.items() if ok]
         cure = _("Pass --protocol {name}.", name=working[0]) if working else _("Try a stronger model.")
         for name, ok in results.items():

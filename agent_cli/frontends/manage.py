@@ -22,12 +22,19 @@ from .launch import settings_from
 
 def report_restored(dialog: Dialog, restored: Restored, undone: bool) -> bool:
     """Whether all of it could be done."""
-    dialog.say(_("Undid: {label}", label=restored.label) if undone else _("Redid: {label}", label=restored.label))
+    title = _("Undid: {label}", label=restored.label) if undone else _("Redid: {label}", label=restored.label)
+    dialog.say(
+        title
+        if restored.done or not restored.left
+        else _("Nothing could be restored for: {label}", label=restored.label)
+    )
     more = [_("and {count} more", count=len(restored.done) - 30)] * (len(restored.done) > 30)
     for line in [*restored.done[:30], *more]:
         dialog.say(f"  {line}", "dim")
     for path, reason in restored.left.items():
         dialog.say(_("Left alone: {path} ({reason})", path=path, reason=reason), "yellow")
+    if restored.left and undone and not restored.try_again:
+        dialog.say(_("The next undo goes further back; redo returns to this turn."), "yellow")
     return not restored.left
 
 

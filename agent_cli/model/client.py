@@ -34,6 +34,7 @@ _FAILED_FINISH = ("error", "network_error", "model_context_window_exceeded", "in
 
 class Listener(Protocol):
     inventing: bool
+    had_unopened_reasoning: bool
 
     def feed(self, chunk: str) -> None: ...
 
@@ -59,6 +60,8 @@ class Model:
         self._cap_field, self._default_cap = endpoint.provider.cap_field, endpoint.provider.output_cap
         self._refused: set[str] = set()
         self._probed = False
+        # Some models close a <think> that they never opened. Until this one is known not to, no reply is ended early.
+        self._may_end_early: bool | None = None
 
     @property
     def identity(self) -> str:
@@ -176,9 +179,10 @@ class Model:
                 if content:
                     listener.feed(content)
                 size += len(content) + len(reasoning) + len(arguments)
-                deadline = (deadline or clock() + DRAIN_SECONDS) if listener.inventing else None
+                dispensable = listener.inventing and self._may_end_early
+                deadline = (deadline or clock() + DRAIN_SECONDS) if dispensable else None
                 if size > most or (deadline and clock() > deadline):
-                    reply.finish = "stop" if listener.inventing else "length"
+                    reply.finish = "stop" if dispensable else "length"
                     break
         if reply.finish in _FAILED_FINISH:
             raise Failure(None, f"The reply ended with {reply.finish}.")
@@ -188,6 +192,8 @@ class Model:
             raise Failure(None, "The stream ended before the reply was complete.")
         if reply.finish in ("content_filter", "sensitive"):
             raise ModelError("The provider's content filter stopped the reply. Reword the request.")
+        if reply.finish != "length" and self._may_end_early is not False:
+            self._may_end_early = not listener.had_unopened_reasoning
         if reply.cost is not None:
             self.cost = (self.cost or 0) + reply.cost
         return reply

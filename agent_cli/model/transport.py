@@ -12,6 +12,8 @@ from typing import Any
 from .failures import Failure
 from .http import http_client
 
+USAGE_SECONDS = 3  # once a reply is complete, only its usage figures are waited for
+
 
 def load_sdk() -> ModuleType:
     """The import builds many objects that live for good; collecting garbage meanwhile only slows it."""
@@ -49,6 +51,7 @@ class Transport:
 
     async def stream(self, body: bytes, stall: float) -> AsyncGenerator[dict[str, Any], None]:
         """`post` with a ready body skips the SDK's walk over every message, and plain dicts skip its models."""
+        finished = False
         try:
             async with asyncio.timeout(stall):
                 stream = await self._client.post(
@@ -76,10 +79,12 @@ class Transport:
                         return
                     if isinstance(chunk, dict):
                         yield chunk
-        except TimeoutError:
-            raise Failure(None, f"Nothing arrived for {stall:g} s.") from None
-        except (self._sdk.APIError, ValueError) as error:
-            raise self._failure(error) from None
+                        if any(choice.get("finish_reason") for choice in (chunk.get("choices") or [])[:1]):
+                            finished, stall = True, min(stall, USAGE_SECONDS)
+        except (TimeoutError, self._sdk.APIError, ValueError) as error:
+            if not finished:
+                silence = Failure(None, f"Nothing arrived for {stall:g} s.")
+                raise silence if isinstance(error, TimeoutError) else self._failure(error) from None
 
     async def request(self, path: str, body: object = None, timeout: float = 10) -> Any:
         try:

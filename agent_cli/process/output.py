@@ -1,6 +1,7 @@
 """A command's output, in fixed memory."""
 
 import itertools
+import sys
 import tempfile
 from collections.abc import Iterator
 
@@ -12,7 +13,8 @@ EDGE_BYTES = 64 << 10
 
 
 def as_text(raw: bytes) -> str:
-    return plain(decode(raw).text)
+    # On Windows, some programs write UTF-8 and others the console's code page.
+    return plain(decode(raw).text if sys.platform == "win32" else raw.decode(errors="replace"))
 
 
 class Output:
@@ -34,16 +36,23 @@ class Output:
         self.size += len(data)
         self._tail = (self._tail + data)[-EDGE_BYTES:]
 
-    def since(self, offset: int) -> str:
-        """From an offset to the end. A long stretch gives its head and its tail, in whole lines."""
-        if self.size - offset <= len(self._tail):
-            return as_text(self._tail[len(self._tail) - (self.size - offset) :])
+    @property
+    def whole_lines(self) -> int:
+        """Where the last finished line ends."""
+        return self.size - len(self._tail) + self._tail.rfind(b"\n") + 1 if b"\n" in self._tail else 0
+
+    def since(self, offset: int, end: int | None = None) -> str:
+        """From an offset to the end, or to a place near it. A long stretch gives its head and its tail."""
+        tail_start = self.size - len(self._tail)
+        tail = self._tail[max(0, offset - tail_start) : None if end is None else end - tail_start]
+        if offset >= tail_start:
+            return as_text(tail)
         self._file.seek(min(offset, self._saved))
-        start = self._file.read(min(EDGE_BYTES, self.size - offset - len(self._tail)))
-        if offset + len(start) + len(self._tail) == self.size:
-            return as_text(start + self._tail)
-        start, end = start[: start.rfind(b"\n") + 1] or start, self._tail.partition(b"\n")[2] or self._tail
-        return f"{as_text(start)}[…]\n{as_text(end)}"
+        start = self._file.read(min(EDGE_BYTES, tail_start - offset))
+        if offset + len(start) == tail_start:
+            return as_text(start + tail)
+        start, tail = start[: start.rfind(b"\n") + 1] or start, tail.partition(b"\n")[2] or tail
+        return f"{as_text(start)}[… about {tail_start - offset - len(start)} bytes left out]\n{as_text(tail)}"
 
     def lines(self, start: int) -> Iterator[bytes]:
         self._file.seek(0)

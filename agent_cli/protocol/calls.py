@@ -17,6 +17,7 @@ _END_OF_ACTION = re.compile(r"</action>", re.IGNORECASE)
 _PARAMETER = re.compile(r"""<(?:\w+:)?parameter(?:=|\s+name=)["']?([\w.-]+)["']?[^>\n]*>""")
 _END_OF_PARAMETER = re.compile(r"</(?:\w+:)?parameter>")
 _END_OF_FUNCTION = re.compile(r"</(?:\w+:)?(?:function|invoke)>")
+_NEXT_STEP = re.compile(rf"(?:Action|Thought|Observation|Final Answer)[:：]|<final_answer>|<observation>|({NAME})\(")
 _OBJECT = re.compile(r"\{")
 _NAME_KEYS = ("action", "tool", "tool_name", "name", "function")
 _ARGUMENT_KEYS = ("params", "arguments", "parameters", "args", "action_input", "input")
@@ -60,8 +61,8 @@ def name_and_arguments(cursor: Cursor) -> Reader[Call]:
         separated = bool((yield from cursor.accept(_COMMA)))
 
 
-def blocks(cursor: Cursor, call: Call, tools: Signatures) -> Reader[None]:
-    """Raw `<argument>` blocks after a call."""
+def blocks(cursor: Cursor, call: Call, tools: Signatures, enclosed: bool = True) -> Reader[None]:
+    """Raw `<argument>` blocks after a call. Without an enclosing `<action>`, the next step ends one too."""
     yield from cursor.spaces()
     while (opening := (yield from cursor.peek(_BLOCK))) and opening[1] not in ("action", "observation", "final_answer"):
         cursor.skip(opening)
@@ -77,7 +78,8 @@ def blocks(cursor: Cursor, call: Call, tools: Signatures) -> Reader[None]:
             following = yield from cursor.peek(_BLOCK)
             if (following and tools.takes(call, following[1])) or (yield from cursor.peek(_END_OF_ACTION)):
                 break
-            if cursor.at_end():
+            step = None if enclosed else (yield from cursor.peek(_NEXT_STEP))
+            if cursor.at_end() or (step and (not step[1] or tools.knows(step[1]))):
                 break
             parts += end[0], gap
         call.args[opening[1]] = "".join(parts)

@@ -33,13 +33,15 @@ _MARKER = re.compile(
         |(?P<answer_label>{_label(_FINAL)})|(?P<observation_label>{_label("observation")}))""",
     _FLAGS,
 )
+_AFTER_ACTING = ("observation", "observation_label", "answer", "answer_label")  # invented, if they follow a call
 _END_OF_THOUGHT = re.compile(
     rf"""(?P<action_label>{_INDENT}{_label("action")}|(?<![a-z`"'])(?-i:{_label("Action")})(?=[ ]?\w{{1,60}}[(（]))
     |(?P<answer_label>{_INDENT}{_label(_FINAL)}|(?<![a-z`"'])(?-i:{_label("Final[ ]Answer")}))
     |{_INDENT}(?:<action>|<final_answer>|<tool_call>|<function=|<invoke[ ]|\{{|{_label("observation")})|</think>""",
     _FLAGS,
 )
-_ACTION_OBJECT = re.compile(r"""\{\s*(["'])(action|thought|tool|tool_name|name|function|params|arguments|type)\1\s*:""")
+_ACTION_OBJECT = re.compile(r"""\{\s*(["'])\w+\1\s*:""")
+_OPEN_STRING = re.compile(r"""\w\([^()\n]*?(?:=\s*|, )(?:"[^"\n]*|'[^'\n]*)\Z""")
 _FUNCTION = re.compile(rf"""<function=({calls.NAME})>|<invoke name=["']?({calls.NAME})["']?>""")
 _END_OF_ACTION = re.compile(r"</action>|</tool_call>", re.IGNORECASE)
 _FENCE = re.compile(r"```[a-z_]*[ \t]*\n|`{1,3}")
@@ -51,6 +53,7 @@ _ANSWER_TAG = re.compile(r"</?final_answer>", re.IGNORECASE)
 _AFTER_ANSWER = re.compile(r"<(?:final_answer|action|observation|thought|/think)>", re.IGNORECASE)
 _END_OF_ANSWER = re.compile(r"</final_answer>|</think>", re.IGNORECASE)
 _UNTHINK = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_UNTHINK_AT_A_LINE_END = re.compile(r"^</think(?:ing)?>|</think(?:ing)?>(?=\r?\n)", re.MULTILINE)
 _END_OF_LINE = re.compile(r"\n")
 _UNFINISHED_TAG = re.compile(r"<[^>]*\Z")
 _UNFINISHED_MARKER = re.compile(r"<[^>]*\Z|^(?!<)(?=.{0,40}\Z)", re.MULTILINE)
@@ -69,7 +72,15 @@ class Parsed:
 
 
 class Scanner:
-    def __init__(self, tools: calls.Signatures, show: Callable[[Kind, str], None] = lambda kind, text: None) -> None:
+    def __init__(
+        self,
+        tools: calls.Signatures,
+        show: Callable[[Kind, str], None] = lambda kind, text: None,
+        prose_answers: bool = False,
+    ) -> None:
+        """Where `prose_answers`, as under `native`, prose is the answer, and so may show examples."""
+        self.had_unopened_reasoning = False
+        self._prose_answers = prose_answers
         self.inventing = False  # all that follows will be dropped, so the stream may be closed
         self._tools, self._show = tools, show
         self._cursor = Cursor()
@@ -81,6 +92,7 @@ class Scanner:
     def _restart(self) -> None:
         self._parsed = Parsed()
         self._prose: list[str] = []
+        self._recent, self._backticks = "", 0
         self._start, self._end = self._cursor.offset, 0
         self.inventing = False
 
@@ -105,15 +117,18 @@ class Scanner:
 
     def _read(self) -> Reader[None]:
         while True:
+            closing = _UNTHINK
             try:
                 yield from self._reply()
             except Malformed as error:
-                self._parsed.problem = str(error)
+                # The rest of a broken call may be a string that merely holds the tag.
+                self._parsed.problem, closing = str(error), _UNTHINK_AT_A_LINE_END
             self._acting = False
             # Some chat templates open <think> themselves: then all so far was reasoning.
-            if not (end := (yield from self._cursor.until(_UNTHINK, len))):
+            if not (end := (yield from self._cursor.until(closing, len))):
                 return
             self._cursor.skip(end)
+            self.had_unopened_reasoning = True
             self._restart()
 
     def _reply(self) -> Reader[None]:
@@ -121,11 +136,11 @@ class Scanner:
         yield from self._bare_calls()
         while marker := (yield from cursor.until(_MARKER, self._add_prose, unfinished=_UNFINISHED_MARKER)):
             kind = marker.lastgroup
-            if kind != "object" and cursor.before == "`":  # quoted, as in an explanation
+            if self._is_quoted(kind):
                 self._pass(marker)
             elif kind == "unthink":
                 return
-            elif parsed.calls and kind in ("observation", "observation_label", "answer", "answer_label"):
+            elif parsed.calls and kind in _AFTER_ACTING:
                 self.inventing = True
                 return
             elif kind == "observation":
@@ -140,6 +155,17 @@ class Scanner:
                 yield from self._section(marker)
             if self.inventing or parsed.answer is not None:
                 return
+
+    def _is_quoted(self, kind: str | None) -> bool:
+        """As in an explanation: after a backtick, in a string of a call that is only talked about, or in a fence."""
+        if kind in ("object", "unthink"):
+            return kind == "unthink" and self._cursor.before == "`"
+        in_a_fence = self._backticks % 2 == 1 and not self._recent.lstrip().startswith("`")
+        return (
+            self._cursor.before == "`"
+            or bool(_OPEN_STRING.search(self._recent))
+            or (self._prose_answers and in_a_fence)
+        )
 
     def _section(self, marker: re.Match[str]) -> Reader[None]:
         match marker.lastgroup:
@@ -171,6 +197,8 @@ class Scanner:
     def _add_prose(self, text: str) -> None:
         if self._prose or text.strip():
             self._prose.append(text)
+            self._backticks += text.count("`")
+            self._recent = (self._recent + text)[-300:]
             self._show("prose", text)
 
     def _pass(self, marker: re.Match[str]) -> None:
@@ -255,7 +283,7 @@ class Scanner:
             yield from cursor.accept(_FENCE)
             call = yield from self._action_input(call.name)
         elif (block := (yield from cursor.peek(re.compile(r"\s*<(\w+)")))) and self._tools.takes(call, block[1]):
-            yield from calls.blocks(cursor, call, self._tools)
+            yield from calls.blocks(cursor, call, self._tools, enclosed=False)
         self._add(call)
 
     def _action_input(self, name: str) -> Reader[Call]:
@@ -287,17 +315,18 @@ class Scanner:
         if not (yield from self._cursor.peek(_ACTION_OBJECT)):
             self._pass(brace)
             return
-        self._acting = True
+        self._acting, may_be_an_example = True, self._prose_answers and bool(self._recent.strip("`json \n"))
         try:
             data = yield from literals.literal(self._cursor, json=True)
         except Malformed:
-            if re.search(r"""["'](action|arguments|params)["']\s*:""", self._since(start)):
+            if not may_be_an_example and re.search(r"""["'](action|arguments|params)["']\s*:""", self._since(start)):
                 raise
             data = {}
         self._acting = False
         if isinstance(data.get("thought"), str):
             self._parsed.thoughts.append(data["thought"])
-        if call := calls.from_object(data, self._tools, expected=False):
+        call = calls.from_object(data, self._tools, expected=False)
+        if call and (self._tools.knows(call.name) or calls.is_answer(call.name) or not may_be_an_example):
             self._add(call)
         elif set(data) != {"thought"}:
             self._add_prose(self._since(start))
@@ -322,11 +351,11 @@ class Scanner:
                 if (block := (yield from cursor.peek(re.compile(r"<(\w+)")))) and self._tools.takes(
                     found[-1], block[1]
                 ):
-                    yield from calls.blocks(cursor, found[-1], self._tools)
+                    yield from calls.blocks(cursor, found[-1], self._tools, enclosed=False)
                     yield from cursor.accept(_END_OF_ACTION)
             yield from cursor.spaces()
         following = yield from cursor.peek(_MARKER)
-        if found and (cursor.at_end() or (following and (following["observation"] or following["observation_label"]))):
+        if found and (cursor.at_end() or (following and following.lastgroup in _AFTER_ACTING)):
             for call in found:
                 self._add(call)
         else:

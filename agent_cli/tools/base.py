@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import re
 import types
 import typing
 from collections.abc import Callable
@@ -168,14 +167,13 @@ class Tool:
     def _coerce(self, key: str, value: Any, schema: Any) -> Any:
         kinds = _kinds(schema)
         optional = key not in self.schema.get("required", ())
-        if isinstance(value, literals.Bare) and optional and value in ("None", "null"):
-            return None
+        if isinstance(value, literals.Bare) and value in ("None", "null"):
+            value = None
         if "string" in kinds and type(value) in (str, literals.Bare, int, float):
             return str(value) if len(kinds) == 1 or isinstance(value, str) else value
         if isinstance(value, str) and (kinds or isinstance(value, literals.Bare)):
-            text = re.sub(r"^\((.*)\)$", r"[\1]", value.strip()) if "array" in kinds else value
             try:
-                value = literals.parse(text)
+                value = literals.parse(value)
             except Malformed:
                 value = str(value)
         if "array" in kinds and isinstance(value, str):

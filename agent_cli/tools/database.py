@@ -1,6 +1,7 @@
 """SQL on SQLite files in the workspace."""
 
 import contextlib
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from .reading import require_file
 SECONDS = 10
 MAX_ROWS = 200
 _SCHEMA = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL"
+_COMMENT = re.compile(r"--.*|/\*(?s:.*?)\*/")
+_BRACKETING = re.compile(r"((BEGIN|COMMIT|END)(\s+\w+){0,2})?", re.IGNORECASE)
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _QUESTIONS = {
     "table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo", "foreign_key_list",
@@ -42,7 +45,7 @@ class Database:
             sql = _SCHEMA
         for side_file in ("-journal", "-wal", "-shm"):
             self._workspace.resolve(f"{real}{side_file}", "read")
-        if real.exists() or not sql.lstrip().upper().startswith(("CREATE", "BEGIN")):
+        if real.exists() or not re.search(r"(?i)(^|;)\s*CREATE\s", _COMMENT.sub("", sql)):
             require_file(self._workspace, real)
             with contextlib.suppress(_Writes):
                 return await in_thread(lambda: self._run(real, sql, writing=False))
@@ -73,11 +76,14 @@ class Database:
 
         with contextlib.closing(_connect(path, "rwc" if writing else "rw")) as connection:
             try:
+                if re.search(r"(?i)\bPRAGMA\s+foreign_keys\s*=\s*(ON|1|true)", sql):  # it does nothing after BEGIN
+                    connection.execute("PRAGMA foreign_keys = ON")
                 connection.execute("BEGIN" if writing else "PRAGMA query_only = ON")
                 connection.set_authorizer(authorize)
                 connection.set_progress_handler(overdue, 10_000)
                 tables = [self._table(connection.execute(statement)) for statement in _statements(sql)]
                 connection.set_authorizer(None)
+                changed = connection.total_changes if connection.in_transaction else "none, as it was rolled back"
                 connection.commit()
             except sqlite3.Error as error:
                 connection.set_authorizer(None)
@@ -85,7 +91,7 @@ class Database:
                 connection.rollback()
                 failure = refused[0] if refused else _explain(error, connection)
             else:
-                done = [f"Done. Rows changed: {connection.total_changes}."] * writing
+                done = [f"Done. Rows changed: {changed}."] * writing
                 text = "\n".join([*filter(None, tables), *done]) or "No rows."
                 return Outcome(text, summary=_("lines: {count}", count=text.count("\n") + 1))
         if not existed:
@@ -102,7 +108,7 @@ class Database:
         ]
         cursor.close()
         shown, more = take(rows[:MAX_ROWS], self._budget.output * 4 // 5)
-        rest = [f"[There are more rows. For the next, add LIMIT {len(shown)} OFFSET {len(shown)}.]"]
+        rest = [f"[There are more rows. For the next, raise the OFFSET by {len(shown)}.]"]
         return "\n".join([header, *(shown or ["[No rows.]"]), *rest * (more or len(rows) > MAX_ROWS)])
 
 
@@ -126,7 +132,7 @@ def _statements(sql: str) -> Iterator[str]:
     for piece in sql.split(";"):
         statement += piece + ";"
         if sqlite3.complete_statement(statement):
-            if statement.strip("; \n").upper().removesuffix(" TRANSACTION") not in ("", "BEGIN", "COMMIT", "END"):
+            if not _BRACKETING.fullmatch(_COMMENT.sub("", statement).strip("; \n")):
                 yield statement
             statement = ""
     if statement:

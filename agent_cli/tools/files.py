@@ -3,7 +3,6 @@
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Protocol
 
 from ..errors import ToolError
 from ..events import FileDiff
@@ -16,25 +15,18 @@ from ..workspace.diffs import counts, unified
 from ..workspace.encoding import Decoded, decode
 from ..workspace.gate import Workspace
 from .base import Outcome
-from .reading import fingerprint, missing, require_file
+from .reading import missing, require_file
+from .sightings import Sightings
 from .syntax import new_syntax_error
 
 MOST_LINES_REPLACED_UNSEEN = 20
 
 
-class Sightings(Protocol):
-    """Each file's fingerprint when the model last saw it."""
-
-    seen: dict[str, str]
-
-    def saw(self, path: str, fingerprint: str) -> None: ...
-
-
 class Files:
     def __init__(
-        self, workspace: Workspace, writer: Writer, conversation: Sightings, lint: Callable[[str], Awaitable[str]]
+        self, workspace: Workspace, writer: Writer, sightings: Sightings, lint: Callable[[str], Awaitable[str]]
     ) -> None:
-        self._workspace, self._writer, self._conversation, self._lint = workspace, writer, conversation, lint
+        self._workspace, self._writer, self._sightings, self._lint = workspace, writer, sightings, lint
 
     async def create_file(self, path: str, content: str = "") -> Outcome:
         """Make a new file, and its folders."""
@@ -51,12 +43,13 @@ class Files:
     async def update_file(self, path: str, content: str) -> Outcome:
         """Replace a whole file that you have read."""
         real, file = self._load(path)
-        seen = self._conversation.seen.get(self._workspace.relative(real))
-        if seen not in (None, fingerprint(file.raw)):
+        relative = self._workspace.relative(real)
+        if self._sightings.is_stale(relative, file.raw):
             raise ToolError("{path} has changed since you last saw it. Read it again first.", path=path)
         editing.refuse_elision(file.text, content)
-        lost = {line.strip() for line in split_lines(file.text)} - {line.strip() for line in split_lines(content)}
-        if seen is None and len(lost) > MOST_LINES_REPLACED_UNSEEN:
+        unseen = split_lines(file.text)[self._sightings.lines_seen(relative, file.raw) :]
+        lost = {line.strip() for line in unseen} - {line.strip() for line in split_lines(content)}
+        if len(lost) > MOST_LINES_REPLACED_UNSEEN:
             raise ToolError(
                 "This would drop {count} lines that you have not seen. Read the file first.", count=len(lost)
             )
@@ -69,7 +62,10 @@ class Files:
         content = editing.replace(file, old, new, all)
         if content == file.raw:
             raise ToolError("old and new are the same, so nothing would change.")
-        return await self._write(real, file, content)
+        outcome = await self._write(real, file, content, whole=False)
+        if all and old.endswith("\n") and old[:-1] not in new and (left := decode(content).text.count(old[:-1])):
+            outcome.text += f"\nold ends with a line break; {left} matches without one remain."
+        return outcome
 
     async def delete_file(self, path: str) -> Outcome:
         real = self._existing(path)
@@ -102,11 +98,10 @@ class Files:
         if destination.endswith("/") or (folder.is_dir() and not (old.exists() and folder.samefile(old))):
             destination = f"{destination.rstrip('/')}/{old.name}"
         new = self._workspace.resolve(destination, "remove")
-        if new.is_relative_to(old):
+        if old in new.parents or str(new) == str(old):
             raise ToolError("{path} cannot be moved into itself.", path=source)
         await self._writer.move(old, new)
-        if seen := self._conversation.seen.get(self._workspace.relative(old)):
-            self._conversation.saw(self._workspace.relative(new), seen)
+        self._sightings.moved(self._workspace.relative(old), self._workspace.relative(new))
         return Outcome(f"Moved {source} to {self._workspace.relative(new)}.", summary=_("moved"))
 
     def _existing(self, path: str) -> Path:
@@ -124,15 +119,17 @@ class Files:
             raise ToolError("{path} is a binary file, which cannot be edited.", path=path)
         return real, file
 
-    async def _write(self, real: Path, old: Decoded | None, content: bytes) -> Outcome:
+    async def _write(self, real: Path, old: Decoded | None, content: bytes, whole: bool = True) -> Outcome:
         relative = self._workspace.relative(real)
         if old and content == old.raw:
             return Outcome(f"{relative} already has this content.", summary=_("no change"))
         linked = old is not None and real.stat().st_nlink > 1
         landed = await self._writer.write(real, old.raw if old else None, content)
         # An edit does not show the model what someone else changed in the rest of the file.
-        if old is None or self._conversation.seen.get(relative) in (None, fingerprint(old.raw)):
-            self._conversation.saw(relative, fingerprint(landed))
+        if old is None or whole:
+            self._sightings.saw(relative, landed)
+        elif not self._sightings.is_stale(relative, old.raw):
+            self._sightings.saw(relative, landed, last=self._sightings.lines_seen(relative, old.raw))
         change = FileDiff(relative, old.text if old else None, decode(landed).text)
         report = [f"{'Changed' if old else 'Created'} {relative}."]
         if landed != content:

@@ -1,13 +1,12 @@
 """Reading files and listing folders, within the budget."""
 
 import base64
-import hashlib
 import io
 import itertools
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..budget import Budget
@@ -20,14 +19,11 @@ from ..workspace.encoding import decode
 from ..workspace.gate import Workspace
 from ..workspace.ignore import Ignore
 from .base import Outcome
+from .sightings import WHOLE, Sightings
 
 MAX_IMAGE_BYTES = 5 << 20
 READ_SECONDS = 10
 _IMAGE_SIGNATURES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
-
-
-def fingerprint(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def image_url(content: bytes, name: str) -> str | None:
@@ -66,8 +62,8 @@ def require_file(workspace: Workspace, path: Path) -> int:
 
 
 class Reading:
-    def __init__(self, workspace: Workspace, budget: Budget, saw: Callable[[str, str], None]) -> None:
-        self._workspace, self._budget, self._saw = workspace, budget, saw
+    def __init__(self, workspace: Workspace, budget: Budget, sightings: Sightings) -> None:
+        self._workspace, self._budget, self._sightings = workspace, budget, sightings
 
     def read_file(self, path: str, start: int = 1, lines: int | None = None, *, column: int = 0) -> Outcome:
         """Show a text file or a picture."""
@@ -85,11 +81,12 @@ class Reading:
                 return Outcome(f"{relative} is a binary file of {size} bytes.{hint}", summary=_("binary file"))
             file.seek(len(decoded.bom))
             with io.TextIOWrapper(file, decoded.codec, "replace", newline="\n") as text:
-                page, count = self._page(text, max(start, 1), lines, max(column, 0))
-        self._saw(relative, fingerprint(sample))
+                page, count, last = self._page(text, max(start, 1), lines, max(column, 0))
+        self._sightings.saw(relative, sample, start, last)
         return Outcome(page or "[The file is empty.]", summary=_("lines: {count}", count=count))
 
-    def _page(self, text: io.TextIOWrapper, start: int, most: int | None, column: int) -> tuple[str, int]:
+    def _page(self, text: io.TextIOWrapper, start: int, most: int | None, column: int) -> tuple[str, int, int]:
+        """The text, its number of lines, and the last line that it shows in full."""
         budget, deadline, number = self._budget.output, time.monotonic() + READ_SECONDS, 1
         to_skip = column
         while number < start or (number == start and to_skip > 0):
@@ -106,12 +103,12 @@ class Reading:
         page, last = "".join(shown).replace("\r\n", "\n"), number + len(shown) - 1
         if shown and tokens(shown[0]) > budget:
             part = head(shown[0], budget)
-            return f"{part}\n[Line {number} goes on: use start={number}, column={column + len(part)}.]", 1
+            return f"{part}\n[Line {number} goes on: use start={number}, column={column + len(part)}.]", 1, number - 1
         if more or next(stream, ""):
-            return f"{page}[Lines {number}-{last}. For the rest, use start={last + 1}.]", len(shown)
+            return f"{page}[Lines {number}-{last}. For the rest, use start={last + 1}.]", len(shown), last
         if not shown and start > 1:
             raise ToolError("The file ends before line {start}.", start=start)
-        return page + ("\n[No line break at the end of the file.]" if page[-1:] not in "\n" else ""), len(shown)
+        return page + ("\n[No line break at the end of the file.]" if page[-1:] not in "\n" else ""), len(shown), WHOLE
 
     def list_dir(self, path: str = ".", *, start: int = 1) -> Outcome:
         """List a folder."""

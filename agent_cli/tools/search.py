@@ -1,6 +1,7 @@
 """Searching by name and by content."""
 
 import fnmatch
+import glob
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -30,12 +31,13 @@ def _compile(pattern: str) -> Any:
         raise ValueError(error) from None
 
 
-def _glob(pattern: str) -> Callable[[str], Any]:
+def _glob(pattern: str, start: str) -> Callable[[str], Any]:
     """Without a slash it is matched against the name; `**/` may be empty, and `{a,b}` is either."""
     options = [pattern.removeprefix("./")]
     if braces := re.search(r"\{([^{}]*,[^{}]*)\}", options[0]):
         options = [options[0].replace(braces[0], choice) for choice in braces[1].split(",")]
     options += [option.replace("**/", "") for option in options if "**/" in option]
+    options += [f"{glob.escape(start)}/{option}" for option in options if start and "/" in pattern]
     match = re.compile("|".join(map(fnmatch.translate, options))).match
     return match if "/" in pattern else lambda path: match(path.rpartition("/")[2])
 
@@ -46,14 +48,15 @@ class Search:
 
     def search_file(self, pattern: str, path: str = ".", *, start: int = 1) -> Outcome:
         """Find files by name: a glob or a regex."""
-        finder, fits_glob = self._finder(path, "list"), _glob(pattern)
+        finder = self._finder(path, "list")
+        fits_glob = _glob(pattern, finder.start)
         try:
             search = _compile(pattern).search
         except ValueError:
             search = None
 
         def fits(relative: str) -> bool:
-            if fits_glob(relative) or ("/" in pattern and fits_glob(relative[len(finder.start) + 1 :])):
+            if fits_glob(relative):
                 return True
             subject = relative if "/" in pattern else relative.rpartition("/")[2]
             return bool(search and search(subject, timeout=finder.SECONDS_PER_MATCH))
@@ -68,7 +71,8 @@ class Search:
             raise ToolError(
                 "The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error
             ) from None
-        lines = self._finder(path, "read").lines(compiled, _glob(glob) if glob else None)
+        finder = self._finder(path, "read")
+        lines = finder.lines(compiled, _glob(glob, finder.start) if glob else None)
         return self._report(lines, start, "No line matches.")
 
     def _finder(self, path: str, use: Any) -> Finder:

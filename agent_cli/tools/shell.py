@@ -18,7 +18,7 @@ from ..events import Live, Notice, Sink
 from ..i18n import _
 from ..permissions import Effect, Permissions
 from ..process import git_rules
-from ..process.output import EDGE_BYTES, as_text
+from ..process.output import as_text
 from ..process.runner import Job, environment
 from ..process.sandbox import Policy, Sandbox, credentials
 from ..text import clip, take
@@ -110,9 +110,9 @@ class Shell:
         sandbox, planning = self.sandbox, self._settings.mode == "plan"
         contained = sandbox.name != "off"
         has_git = (self._root / ".git").exists() or self._journal.tree.repositories
-        if sandbox.name == "landlock" and has_git and not planning:
+        if sandbox.name == "landlock" and not planning:
             needs |= {"git"} if git_rules.may_write(command) else set()
-            if not self._warned_of_git:
+            if (has_git or "git" in needs) and not self._warned_of_git:
                 self._warned_of_git = True
                 self._emit(
                     Notice(_("Landlock cannot shield .git. Install bubblewrap (apt install bubblewrap) for that."))
@@ -122,7 +122,7 @@ class Shell:
         changes: list[Change] = []
         async with contextlib.AsyncExitStack() as stack:
             try:
-                if not (planning and contained):
+                if not planning or sandbox.name in ("off", "landlock"):  # Landlock lets modes be changed
                     changes = await stack.enter_async_context(self._journal.watching())
             except TooLarge:
                 lost = _("anything, as the workspace has over {count} entries", count=MAX_ENTRIES)
@@ -177,16 +177,13 @@ class Shell:
 
     async def _follow(self, job: Job, seconds: float) -> bool:
         """Shows the output as it comes, in whole lines so that no secret is split. Returns whether the job ended."""
-        deadline, shown, partial = time.monotonic() + seconds, 0, ""
+        deadline, shown = time.monotonic() + seconds, 0
         while True:
             ended = await job.wait(max(0, min(0.1, deadline - time.monotonic())))
             over = ended or time.monotonic() >= deadline
-            if job.output.size > shown or (over and partial):
-                text, shown = partial + job.output.since(max(shown, job.output.size - EDGE_BYTES)), job.output.size
-                whole, _break, partial = (text.removesuffix("\n"), "", "") if over else text.rpartition("\n")
-                partial = partial[-2000:]
-                if whole or _break:
-                    self._emit(Live("output", self._mask(whole) + "\n"))
+            if (end := job.output.size if over else job.output.whole_lines) > shown:
+                text, shown = job.output.since(shown, end), end
+                self._emit(Live("output", self._mask(text).removesuffix("\n") + "\n"))
             if over:
                 return ended
 
@@ -203,6 +200,7 @@ class Shell:
         root, planning = self._root, self._settings.mode == "plan"
         repositories = [root / path for path in {".git", *self._journal.tree.repositories} if (root / path).exists()]
         writable = [] if planning else [root, *(git_rules.git_folders(root) if "git" in allowed else [])]
+        writable += [path for name in self._settings.writable if (path := Path(name).expanduser().resolve()).exists()]
         hidden = [path for path in (*credentials(), *self._journal.workspace.own_data) if not root.is_relative_to(path)]
         read_only = [] if "git" in allowed else [path.resolve() for path in repositories]
         return Policy(root, self._temporary, writable, read_only, hidden, "network" in allowed)
@@ -261,5 +259,5 @@ def _sandbox_hint(output: str, command: str, allowed: set[str], mode: str) -> st
             ' run it again with needs=["network"].'
         )
     if _NO_WRITE.search(output):
-        return " The sandbox lets commands write only to the workspace and $TMPDIR, and hides credentials."
+        return " The sandbox allows writes only to the workspace, $TMPDIR and the user's `writable` setting."
     return ""

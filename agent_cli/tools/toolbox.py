@@ -83,7 +83,7 @@ class Toolbox:
             outcome = Outcome(f"Error: {error.english}", ok=False, summary=str(error))
         except AgentError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             reason = (
                 error.strerror if isinstance(error, OSError) and error.strerror else f"{type(error).__name__}: {error}"
             )

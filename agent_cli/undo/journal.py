@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import stat
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ from ..threads import in_thread
 from ..workspace.encoding import decode
 from ..workspace.gate import Workspace
 from .restore import Restored, restore
-from .states import UNKNOWN, Change, State, is_folder, is_kept, net, read_state
+from .states import UNKNOWN, Change, State, is_folder, is_kept, mode_of, net, read_state
 from .store import Records, Store
 from .tree import TooLarge, Tree
 
@@ -25,7 +26,8 @@ _LATEST = (
     "SELECT id, session, label, number FROM turns"
     " WHERE NOT undone AND id IN (SELECT turn FROM changes) ORDER BY number DESC"
 )
-_FIRST_UNDONE = "SELECT id, session, label FROM turns WHERE undone AND number > ? ORDER BY number"
+# `undone` counts up, so that redo follows undo backwards and never revives a turn that was given up.
+_LAST_UNDONE = "SELECT id, session, label FROM turns WHERE undone AND number > ? ORDER BY undone DESC"
 
 
 class Journal:
@@ -65,7 +67,7 @@ class Journal:
         as_planned = False
         try:
             yield
-            as_planned = all(change.after != UNKNOWN for change in changes)
+            as_planned = all(map(self._has_planned_mode, changes))
         finally:
             if not as_planned:
                 with self._store.open() as records:
@@ -75,6 +77,12 @@ class Journal:
                     )
                     records.add(self._turn[0], changes)
             self.turn_changes += changes
+
+    def _has_planned_mode(self, change: Change) -> bool:
+        """Access lists, FAT and Windows give a new file another mode than the umask does."""
+        if change.after is None or change.after[0] not in "fd":
+            return change.after != UNKNOWN
+        return stat.S_IMODE(os.lstat(self.workspace.root / change.path).st_mode) == mode_of(change.after)
 
     @contextlib.asynccontextmanager
     async def watching(self) -> AsyncIterator[list[Change]]:
@@ -127,8 +135,8 @@ class Journal:
             records.add(turn, [self._if_before(change, last_seen) for change in changes])
 
     def _if_before(self, change: Change, last_seen: float | None) -> Change:
-        """What was written after its process had died is the user's work."""
-        if last_seen is not None and change.after and not is_folder(change.after):
+        """What was written after its process had died is the user's work. A deletion has no time, and is taken back."""
+        if last_seen is not None and change.after:
             with contextlib.suppress(OSError):
                 info = os.lstat(self.workspace.root / change.path)
                 if max(info.st_ctime, info.st_mtime) > last_seen + 2 * HEARTBEAT:
@@ -172,7 +180,7 @@ class Journal:
             return None
         with self._open() as records:
             latest = self._latest(records)
-            row = records.execute(_FIRST_UNDONE, (latest[3] if latest else 0,)).fetchone()
+            row = records.execute(_LAST_UNDONE, (latest[3] if latest else 0,)).fetchone()
             return self._restore(records, row, records.changes(row[0]), undone=False) if row else None
 
     def _latest(self, records: Records, only: str | None = None) -> tuple[str, str, str, int] | None:
@@ -184,7 +192,9 @@ class Journal:
     def _restore(self, records: Records, row: tuple[str, str, str], changes: list[Change], undone: bool) -> Restored:
         turn, session, label = row
         result = restore(self.workspace.root, records, changes, label)
-        records.execute("UPDATE turns SET undone = ? WHERE id = ?", (undone, turn))
+        if not result.try_again:
+            mark = records.execute("SELECT max(undone) + 1 FROM turns").fetchone()[0] if undone else 0
+            records.execute("UPDATE turns SET undone = ? WHERE id = ?", (mark, turn))
         paths = ascii(result.done[:30]) if not "".join(result.done).isprintable() else ", ".join(result.done[:30])
         note = (
             f"The user {'undid' if undone else 'redid'} the file changes of the request {label!r}: {paths or 'none'}."

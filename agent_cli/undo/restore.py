@@ -1,8 +1,10 @@
 """Taking a turn's changes back, or making them again."""
 
 import contextlib
+import errno
 import os
 import shutil
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +20,7 @@ class Restored:
     label: str
     done: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)  # each path with the reason
+    try_again: bool = False  # the disk failed, so the turn keeps its place
 
 
 def restore(root: Path, records: Records, changes: list[Change], label: str) -> Restored:
@@ -27,8 +30,9 @@ def restore(root: Path, records: Records, changes: list[Change], label: str) -> 
     for change in changes:
         steps.setdefault(change.path, []).append(change)
     plan: list[Change] = []
+    spellings = Counter(map(str.casefold, steps))
     for path, _first, target in net(changes):
-        current = _current(root, path)
+        current = _current(root, path, has_twin=spellings[path.casefold()] > 1)
         if current == target:
             continue
         if not all(is_kept(step.before) and is_kept(step.after) for step in steps[path]):
@@ -55,8 +59,12 @@ def _inside(root: Path, path: str) -> bool:
     return os.path.realpath(parent) == str(parent) and parent.is_relative_to(root) and ".git" not in Path(path).parts
 
 
-def _current(root: Path, path: str) -> State:
-    return read_state(str(root / path)) if _inside(root, path) else None
+def _current(root: Path, path: str, has_twin: bool) -> State:
+    """Where the file system ignores case, the old name of a file renamed to its twin only seems to be there."""
+    state, parts = read_state(str(root / path)) if _inside(root, path) else None, path.split("/")
+    if state and has_twin and any(name not in os.listdir(root.joinpath(*parts[:n])) for n, name in enumerate(parts)):
+        return None
+    return state
 
 
 def _follow(state: State, steps: list[Change]) -> tuple[bool, State]:
@@ -82,6 +90,7 @@ def _apply(root: Path, records: Records, plan: list[Change], result: Restored) -
                 result.left[change.path] = _("changed since")
         except OSError as error:
             result.left[change.path] = error.strerror or str(error)
+            result.try_again |= error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EBUSY, errno.EIO)
 
     for phase, deepest_first in (("open", False), ("clear", True), ("fill", False), ("close", True)):
         for change in reversed(plan) if deepest_first else plan:

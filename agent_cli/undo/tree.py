@@ -127,7 +127,9 @@ class Tree:
             for entry in entries:
                 name = entry.name
                 if name in _UNWATCHED:
-                    self.repositories += [folder + name] * (name == ".git")
+                    if name == ".git":  # only whether it is there, so that its loss can be named
+                        self.repositories.append(folder + name)
+                        stamps[name] = 0
                     continue
                 try:
                     info = entry.stat(follow_symlinks=False)
@@ -161,6 +163,9 @@ class Tree:
                 report_at = time.monotonic() + 0.5
             path, states = folder + name, self._states.setdefault(folder, {})
             before, after = states.pop(name, None), None
+            if name == ".git" and name in scanned.get(folder, {}):
+                states[name] = "x:git"
+                continue
             if name in scanned.get(folder, {}):
                 limit = max(0, min(MAX_FILE_BYTES, room))
                 after = (

@@ -13,6 +13,7 @@ from .encoding import Decoded
 
 Edit = tuple[int, int, str]
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|<!--|--|;|\{/\*|\.\.\.|…|[(\[])")
+_SPREAD = re.compile(r"[\[(]?\.\.\.[\w$.]+(?:[,\])}(]|$)")  # JavaScript
 _ELISION = re.compile(
     r"\b(?:rest|remain(?:der|ing)|others?|existing|previous|original|everything else)\b.{0,50}"
     r"(?:\b(?:unchanged|as before|the same|omitted|as is|as above|goes here)\b|\.\.\.|…)"
@@ -67,7 +68,7 @@ def refuse_elision(old: str, new: str) -> None:
     if sum((before - kept).values()) < 3:
         return
     for line in kept - before:
-        if _COMMENT.match(line) and _ELISION.search(line[:200]):
+        if _COMMENT.match(line) and not _SPREAD.match(line) and _ELISION.search(line[:200]):
             raise ToolError(
                 "{line!r} would replace real code. Use EDIT_FILE for a part, or send the whole file.",
                 line=one_line(line),
@@ -116,13 +117,6 @@ def _exact(text: str, old: str, new: str, every: bool) -> list[Edit]:
     while start >= 0 and (every or len(spans) < 1000):
         spans.append((start, start + len(old), new))
         start = text.find(old, start + (len(old) if every else 1))
-    if len(spans) == 1 and "\n" in new.rstrip("\n"):
-        # Lines given without their indentation match in the middle of a line; the new ones still need it.
-        lead = text[text.rfind("\n", 0, spans[0][0]) + 1 : spans[0][0]]
-        following = [line for line in new.split("\n")[1:] if line.strip()]
-        whole_line = old.endswith("\n") and old.count("\n") == 1
-        if lead.isspace() and whole_line and not all(line.startswith(lead + _indent(old)) for line in following):
-            return _loose(text, old, new) or spans
     return spans
 
 

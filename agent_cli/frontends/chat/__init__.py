@@ -18,8 +18,7 @@ def main(args: Namespace) -> int:
         from .full import FullChat
 
         asyncio.run(FullChat(args, settings).run())
-    else:
-        from .plain import PlainChat
+        return 0
+    from .plain import PlainChat
 
-        asyncio.run(PlainChat(args, settings, at_a_terminal).run())
-    return 0
+    return asyncio.run(PlainChat(args, settings, at_a_terminal).run())

@@ -1,6 +1,7 @@
 """Slash commands. Each is a method; one that returns text sends it to the model."""
 
 import dataclasses
+import inspect
 import os
 import re
 from collections.abc import Callable
@@ -50,7 +51,7 @@ _COMMAND = re.compile(r"/([A-Za-z][\w-]*|\?)?(?:\s+(.*))?", re.DOTALL)
 class Commands:
     def __init__(self, session: Session, dialog: Dialog, clear_screen: Callable[[], None]) -> None:
         self.draft = ""  # for the input line, after a rewind
-        self._session, self._dialog, self._say, self._clear_screen = session, dialog, dialog.say, clear_screen
+        self._session, self._dialog, self._say, self._wipe = session, dialog, dialog.say, clear_screen
 
     def described(self) -> dict[str, str]:
         skills = {name: one_line(skill.description, 60) for name, skill in self._session.skills.all.items()}
@@ -74,7 +75,11 @@ class Commands:
             close = nearest(name, self.described())
             hint = _("Did you mean {name}?", name=f"/{close}") if close else _("See /help.")
             raise ConfigError("There is no command /{name}. {hint}", name=name, hint=hint)
-        request: str | None = await getattr(self, f"_{name}")((match[2] or "").strip())
+        command, argument = getattr(self, f"_{name}", None), (match[2] or "").strip()
+        takes_one = command and inspect.signature(command).parameters
+        if command is None or (argument and not takes_one):  # a bare /exit never gets here
+            raise ConfigError("{command} takes no arguments.", command=f"/{name}")
+        request: str | None = await (command(argument) if takes_one else command())
         return request
 
     def recap(self) -> None:
@@ -86,12 +91,9 @@ class Commands:
         if answers:
             self._say(one_line(answers[-1], 600), "dim")
 
-    async def _help(self, _argument: str) -> None:
+    async def _help(self) -> None:
         self._say("\n".join(f"/{name:9} {text}" for name, text in self.described().items()))
         self._say(_(_KEYS), "dim")
-
-    async def _exit(self, _argument: str) -> None:
-        raise ConfigError("{command} takes no arguments.", command="/exit")
 
     async def _model(self, name: str) -> None:
         session = self._session
@@ -116,13 +118,13 @@ class Commands:
         await self._mode("plan")
         return task
 
-    async def _undo(self, _argument: str) -> None:
+    async def _undo(self) -> None:
         manage.undo_or_redo(self._dialog, self._session.journal, undo=True)
 
-    async def _redo(self, _argument: str) -> None:
+    async def _redo(self) -> None:
         manage.undo_or_redo(self._dialog, self._session.journal, undo=False)
 
-    async def _diff(self, _argument: str) -> None:
+    async def _diff(self) -> None:
         manage.show_diff(self._dialog, self._session.journal)
 
     async def _rewind(self, number: str) -> None:
@@ -135,13 +137,13 @@ class Commands:
             self._say(_("Back to just before: {text}", text=one_line(requests[turn], 70)))
             self.draft = requests[turn]
 
-    async def _new(self, _argument: str) -> None:
+    async def _new(self) -> None:
         self._session.start_over()
         self._say(_("This is a new conversation."), "dim")
 
-    async def _clear(self, argument: str) -> None:
-        self._clear_screen()
-        await self._new(argument)
+    async def _clear(self) -> None:
+        self._wipe()
+        await self._new()
 
     async def _resume(self, name: str) -> None:
         saved = manage.conversation_lines(self._session.settings, 15)
@@ -151,7 +153,7 @@ class Commands:
             self._session.resume(chosen)
             self.recap()
 
-    async def _status(self, _argument: str) -> None:
+    async def _status(self) -> None:
         session, asker = self._session, self._session.asker
         spent = wording.cost(asker.usage, session.settings.price, asker.model.cost)
         self._say(_("Model: {name}", name=f"{session.endpoint.label} ({session.settings.protocol})"))
@@ -161,7 +163,7 @@ class Commands:
         self._say(_("Conversation: {name}", name=session.id))
         self._say(" · ".join(filter(None, [_("tokens: {usage}", usage=wording.tokens_used(asker.usage)), spent])))
 
-    async def _context(self, _argument: str) -> None:
+    async def _context(self) -> None:
         session = self._session
         await session.prepare()
         asker, budget, entries = session.asker, session.budget, session.conversation.entries
@@ -181,7 +183,7 @@ class Commands:
         )
         self._say(total + ("" if budget.known_window else " " + _("The size of the window is assumed.")))
 
-    async def _compact(self, _argument: str) -> None:
+    async def _compact(self) -> None:
         conversation = self._session.conversation
         before = conversation.entries
         if before:
@@ -214,7 +216,7 @@ class Commands:
         if not shell.jobs:
             self._say(_("No command has run."))
 
-    async def _mcp(self, _argument: str) -> None:
+    async def _mcp(self) -> None:
         servers = self._session.servers
         await servers.ready()
         for server in servers.all:

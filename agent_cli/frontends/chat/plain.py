@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 
 from ...config.settings import Settings
+from ...events import EXIT_CODES
 from ..dialog import PlainDialog
 from ..launch import on_signals
 from ..reporting import Reporter
@@ -16,14 +17,15 @@ class PlainChat:
     def __init__(self, args: Namespace, settings: Settings, interactive: bool) -> None:
         self._args, self._settings, self._dialog = args, settings, PlainDialog(interactive)
         self._talk: Talk | None = None
-        self._interrupted = False
+        self._exit_code = 0
 
-    async def run(self) -> None:
+    async def run(self) -> int:
         conversing = asyncio.create_task(self._converse())
 
         def interrupt() -> None:
             if not (self._talk and self._talk.cancel()):
-                self._interrupted = conversing.cancel()
+                self._exit_code = EXIT_CODES["interrupted"]
+                conversing.cancel()
 
         with on_signals(interrupt, conversing.cancel):
             try:
@@ -32,8 +34,7 @@ class PlainChat:
             finally:
                 if self._talk:
                     await self._talk.session.close()
-        if self._interrupted:
-            raise KeyboardInterrupt
+        return self._exit_code
 
     async def _converse(self) -> None:
         dialog = self._dialog
@@ -44,3 +45,6 @@ class PlainChat:
         while not is_leaving(text := await (dialog.line(">") if dialog.interactive else dialog.read())):
             if text:
                 await self._talk.handle(text)
+                if (result := self._talk.session.last_result) and result.status == "denied":
+                    self._exit_code = EXIT_CODES["denied"]
+        self._exit_code = 0

@@ -21,6 +21,7 @@ class Questions:
         self._choices: dict[str, str] = {}
         self._reply: asyncio.Future[str] | None = None
         self._typed_at = 0.0
+        self._held: tuple[asyncio.TimerHandle, str] | None = None
         screen.draft.on_text_insert += self._note_typing
         bindings.add(Keys.Any, filter=Condition(lambda: bool(self._choices)) & has_focus(screen.draft))(self._pressed)
         bindings.add("enter", filter=has_focus(screen.answer))(lambda event: self._settle(screen.answer.text.strip()))
@@ -34,13 +35,18 @@ class Questions:
             self._reply.set_result(reply)
 
     def _pressed(self, event: KeyPressEvent) -> None:
-        """Someone in mid-sentence has not read the question: their keys go on into the draft."""
-        key = unicodedata.normalize("NFKC", event.data).lower()
-        still_typing = self._screen.draft.text and time.monotonic() - self._typed_at < QUIET_SECONDS
-        if key in self._choices and not still_typing:
+        """Someone in mid-sentence has not read the question, so with a draft only a key that stands alone answers."""
+        draft, key = self._screen.draft, unicodedata.normalize("NFKC", event.data).lower()
+        if self._held:
+            self._held[0].cancel()
+            draft.insert_text(self._held[1])
+            self._held = None
+        if key in self._choices and not draft.text:
             self._settle(key)
+        elif key in self._choices and time.monotonic() - self._typed_at > QUIET_SECONDS:
+            self._held = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._settle, key), event.data
         elif event.data.isprintable():
-            self._screen.draft.insert_text(event.data)
+            draft.insert_text(event.data)
 
     async def key(self, prompt: str, choices: dict[str, str]) -> str:
         screen, used = self._screen, get_cwidth(prompt)
@@ -65,7 +71,9 @@ class Questions:
             key = await self._reply
         finally:
             screen.app.before_render -= listen
-            screen.question, self._choices = [], {}
+            if self._held:
+                self._held[0].cancel()
+            screen.question, self._choices, self._held = [], {}, None
         screen.say(f"{prompt} {choices[key]}", "dim")
         return key
 
