@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from .context.asking import Asker
@@ -36,11 +36,8 @@ class Turn:
     _prose_before: bool = False
     _reflecting: bool = False
 
-    async def run(self, first_calls: Iterable[Call] = ()) -> Status:
+    async def run(self) -> Status:
         conversation = self.asker.conversation
-        for call in first_calls:
-            conversation.add(Assistant("", [call], native=True))
-            await self._act([call])
         while self.steps < self.max_steps and not self._progress.stuck:
             while self.steering:
                 conversation.add(self.steering.popleft())

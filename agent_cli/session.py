@@ -15,6 +15,7 @@ from .config.settings import Settings, read_text
 from .context import mentions, project
 from .context.asking import Asker
 from .context.conversation import Conversation
+from .context.glances import glances
 from .context.log import Log, find_conversation
 from .context.skills import Skills
 from .errors import AgentError, Denied, ToolError
@@ -25,8 +26,8 @@ from .masking import Mask, dotenv_secrets
 from .messages import Assistant, Call, Note, User
 from .model.client import Model
 from .permissions import Permissions
-from .protocol.formats import prompt
-from .text import one_line
+from .protocol.formats import attached, prompt
+from .text import clip, one_line
 from .threads import in_thread
 from .tools.base import Outcome, Tool
 from .tools.calculator import calculator
@@ -36,7 +37,7 @@ from .tools.files import Files
 from .tools.mcp import Servers
 from .tools.reading import Reading
 from .tools.remembering import Remembering
-from .tools.search import Search
+from .tools.search import NO_LINE, Search
 from .tools.shell import Shell
 from .tools.sightings import Sightings
 from .tools.toolbox import Toolbox
@@ -76,7 +77,9 @@ class Session:
         self.skills = Skills(root, budget, self._notices.append)
         self.toolbox = Toolbox(budget)
         self.servers = Servers(self.permissions, self.toolbox, emit)
-        self.asker = Asker(Model(endpoint, settings, emit), settings, self.conversation, self.toolbox, budget, emit)
+        self.asker = Asker(
+            Model(endpoint, settings, emit), settings, self.conversation, self.toolbox, self.workspace, budget, emit
+        )
         sightings = Sightings(lambda path: self.conversation.seen.get(path), self.conversation.saw)
         self._reading = Reading(self.workspace, budget, sightings)
         self._web = Web(self.permissions, budget)
@@ -192,7 +195,7 @@ class Session:
         self.emit(Init(self.id, self.endpoint.label, str(self.workspace.root)))
         try:
             await self._open_turn(turn_id, text, images, piped)
-            status = await turn.run(mentions.first_looks(text, self.workspace) if self.asker.shows_examples else ())
+            status = await turn.run()
         except asyncio.CancelledError:
             if task := asyncio.current_task():
                 task.uncancel()
@@ -234,8 +237,21 @@ class Session:
         earlier = (entry for entry in reversed(self.conversation.entries) if isinstance(entry, User) and entry.turn)
         was_planning = next(earlier, User("")).context.endswith(_PLAN_MODE)
         mode = _PLAN_MODE if self.settings.mode == "plan" else "[Plan mode is over.]" if was_planning else ""
-        context = filter(None, [await self.memory.relevant(text), request.context, mode])
+        context = filter(None, [await self.memory.relevant(text), request.context, *await self._glance(text), mode])
         self.conversation.add(User(request.text, "\n".join(context), [*request.images, *images], turn_id))
+
+    async def _glance(self, text: str) -> list[str]:
+        parts = []
+        for call in glances(text, self.workspace) if self.asker.shows_examples else ():
+            outcome = await self._run_unasked(call, call.name, call.args)
+            if outcome.ok and outcome.text != NO_LINE:
+                parts.append(
+                    attached(
+                        call.args.get("path", ""),
+                        clip(outcome.text, self.budget.output // (1 if "path" in call.args else 4)),
+                    )
+                )
+        return parts
 
     def _close_turn(self, turn: Turn, text: str, status: Status, problem: str, usage: Usage) -> Result:
         files, lines = changed_files(self.journal.turn_changes), []
@@ -282,7 +298,11 @@ class Session:
 
     async def _check(self) -> Outcome:
         call = Call("RUN_COMMAND", {"command": self.settings.check, "timeout": 600}, id=f"check{os.urandom(2).hex()}")
-        self.emit(ToolUse(call.id, "CHECK", {"command": self.settings.check}))
+        return await self._run_unasked(call, "CHECK", {"command": self.settings.check})
+
+    async def _run_unasked(self, call: Call, name: str, arguments: dict[str, Any]) -> Outcome:
+        """A call that the program makes, not the model. The user sees it all the same."""
+        self.emit(ToolUse(call.id, name, arguments))
         outcome = await self._run_tool(call)
         self.emit(ToolResult(call.id, outcome.ok, outcome.text, outcome.summary, tuple(outcome.diffs)))
         return outcome

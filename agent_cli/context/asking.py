@@ -20,8 +20,10 @@ from ..protocol.grammar import grammar
 from ..protocol.scanner import Parsed, Scanner
 from ..text import clip, tokens
 from ..tools.toolbox import Toolbox
+from ..workspace.gate import Workspace
 from .compaction import compact, cost
 from .conversation import Conversation
+from .glances import unread_files
 from .render import to_messages
 
 _CUT = (
@@ -36,6 +38,7 @@ class Asker:
     settings: Settings
     conversation: Conversation
     toolbox: Toolbox
+    workspace: Workspace
     budget: Budget
     emit: Sink
     system: str = ""
@@ -56,6 +59,11 @@ class Asker:
 
     def _examples(self) -> list[Entry]:
         return examples(self.budget.window) if self.shows_examples else []
+
+    def _grammar(self) -> str:
+        if not self._wanted(self.settings.grammar):
+            return ""
+        return grammar(self.format.name, self.toolbox.all, unread_files(self.workspace, self.conversation.entries))
 
     def _preamble(self) -> list[Entry]:
         opening = [Note(self.conversation.opening)] if self.conversation.opening else []
@@ -105,7 +113,7 @@ class Asker:
         request = Request(
             to_messages(self.system, entries, self.format, model.identity, model.endpoint.provider.name),
             self.format.schemas(tools),
-            grammar(self.format.name, self.toolbox.all) if self._wanted(self.settings.grammar) else "",
+            self._grammar(),
             self.conversation.log.id,
             fixed_messages=1 + len(self._examples()),
         )

@@ -1,6 +1,5 @@
 """`@path` in the user's own words, and attached pictures."""
 
-import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -8,14 +7,12 @@ from pathlib import Path
 
 from ..errors import ConfigError, ToolError
 from ..i18n import _
-from ..messages import Call
+from ..protocol.formats import attached
 from ..text import clip
 from ..tools.reading import MAX_IMAGE_BYTES, Reading, image_url
 from ..workspace.gate import Workspace
 
 MAX_MENTIONS = 20
-MAX_LOOKED_AT_BYTES = 4000
-_FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
 # Chinese has no spaces, so a mention may follow a Chinese character; it never follows the name in an e-mail address.
 _MENTION = re.compile(r"""(?<![A-Za-z0-9_.+@-])@(?:"([^"\n]+)"|([^\s"'`,;()<>，。；：！？、（）]+))""")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -50,27 +47,11 @@ def attach(
             warn(_("@{path} is not attached: {reason}", path=path, reason=error))
             continue
         share = 2 * budget // min(len(paths), MAX_MENTIONS)
-        parts.append(f'<file path="{path}">\n{clip(outcome.text, share, "; use READ_FILE")}\n</file>')
+        parts.append(attached(path, clip(outcome.text, share, "; use READ_FILE")))
         images += outcome.images
     if len(paths) > MAX_MENTIONS:
         warn(_("Only the first {count} mentions are attached.", count=MAX_MENTIONS))
     return "\n".join(parts), images
-
-
-def first_looks(text: str, workspace: Workspace) -> list[Call]:
-    """Reads of the small files that a request names without an @. A small model would guess their content."""
-    calls: dict[Path, Call] = {}
-    for word in _FILE_NAME.findall(text[:4000]):
-        with contextlib.suppress(ToolError, OSError):
-            path = workspace.resolve(word, "read")
-            if path.is_file():
-                with path.open("rb") as file:
-                    start = file.read(MAX_LOOKED_AT_BYTES + 1)
-                if start.startswith(b"SQLite format 3"):
-                    calls[path] = Call("QUERY_DB", {"path": word, "sql": "schema"}, id=os.urandom(5).hex()[:9])
-                elif len(start) <= MAX_LOOKED_AT_BYTES and b"\0" not in start:
-                    calls[path] = Call("READ_FILE", {"path": word}, id=os.urandom(5).hex()[:9])
-    return list(calls.values())[:3]
 
 
 def load_image(path: str | os.PathLike[str]) -> str:

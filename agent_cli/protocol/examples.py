@@ -4,73 +4,116 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..messages import Assistant, Call, Entry, Observation, User
+from .formats import attached
+
+Step = tuple[str, dict[str, Any], str]
+WINDOW_PER_EXCHANGE = 500
 
 
 @dataclass
 class Exchange:
     files: str
     request: str
-    steps: list[tuple[str, dict[str, Any], str]]
+    steps: list[Step]
     answer: str
+    looked_at: str = ""
 
     def entries(self) -> list[Entry]:
-        entries: list[Entry] = [User(self.request, f"[Files: {self.files}]")]
+        entries: list[Entry] = [User(self.request, f"[Files: {self.files}]\n\n{self.looked_at}".strip())]
         for tool, arguments, result in self.steps:
             call = Call(tool, arguments, id=f"eg{EXCHANGES.index(self):03}{len(entries):04}")
             entries += Assistant("", [call], native=True), Observation(call.id, tool, True, result)
         return [*entries, Assistant("", answer=self.answer)]
 
 
+def _create(path: str, content: str) -> Step:
+    return "CREATE_FILE", {"path": path, "content": content}, f"Created {path}."
+
+
+def _update(path: str, content: str) -> Step:
+    return "UPDATE_FILE", {"path": path, "content": content}, f"Changed {path}."
+
+
+def _move(source: str, destination: str) -> Step:
+    return "MOVE", {"source": source, "destination": destination}, f"Moved {source} to {destination}."
+
+
+def _query(sql: str, result: str) -> Step:
+    return "QUERY_DB", {"path": "lib.db", "sql": sql}, result
+
+
 _WRONG, _RIGHT = "def half(n):\n    return n / 3\n", "def half(n):\n    return n / 2\n"
-_SCHEMA = "sql\nCREATE TABLE books (title TEXT, pages INTEGER)"
-_NEGATE = "\n\ndef negate(n):\n    return -n\n"
+_LIBRARY = attached("lib.db", "sql\nCREATE TABLE books (title TEXT, pages INTEGER)")
+_GAME = attached("game.cfg", "title = Snake\nspeed = 4\nlives = 3\n")
 
 # The most useful come last: a small window has room for only those.
 EXCHANGES = [
     Exchange(
-        "none",
-        "Make a folder named img.",
-        [("CREATE_DIR", {"path": "img"}, "Created the folder img.")],
-        "I made the folder img.",
-    ),
-    Exchange(
-        "a.txt, logs/x.bak, logs/y.bak",
-        "删除所有 .bak 文件，再把 a.txt 移到 docs 里。",
-        [
-            ("DELETE_FILE", {"path": "logs/x.bak"}, "Deleted logs/x.bak."),
-            ("DELETE_FILE", {"path": "logs/y.bak"}, "Deleted logs/y.bak."),
-            ("MOVE", {"source": "a.txt", "destination": "docs/a.txt"}, "Moved a.txt to docs/a.txt."),
-        ],
-        "已完成。",
+        "lib.db",
+        "把 lib.db 里 Emma 的 pages 改成 40。",
+        [_query("UPDATE books SET pages = 40 WHERE title = 'Emma'", "Done. Rows changed: 1.")],
+        "已修改。",
+        _LIBRARY,
     ),
     Exchange(
         "lib.db",
         "How many pages has the longest book in lib.db?",
-        [
-            ("QUERY_DB", {"path": "lib.db", "sql": "schema"}, _SCHEMA),
-            ("QUERY_DB", {"path": "lib.db", "sql": "SELECT MAX(pages) FROM books"}, "MAX(pages)\n912"),
-        ],
+        [_query("SELECT MAX(pages) FROM books", "MAX(pages)\n912")],
         "912 pages.",
+        _LIBRARY,
+    ),
+    Exchange(
+        "old/x.bak, old/y.bak, old/notes.txt",
+        "Remove the .bak files.",
+        [("DELETE_FILE", {"path": path}, f"Deleted {path}.") for path in ("old/x.bak", "old/y.bak")],
+        "I removed both .bak files.",
+    ),
+    Exchange(
+        "a.txt",
+        "把 a.txt 移到 docs 文件夹，重命名为 b.txt。",
+        [_move("a.txt", "docs/b.txt")],
+        "已移动。",
+        attached("a.txt", "hi\n"),
+    ),
+    Exchange("none", "Make a folder named img.", [("CREATE_DIR", {"path": "img"}, "Created the folder img.")], "Done."),
+    Exchange(
+        "net/a.py, net/b.py",
+        "RETRY_LIMIT 是多少？在哪个文件里？",
+        [],
+        "RETRY_LIMIT = 5，在 net/b.py。",
+        attached("", "net/b.py:4:RETRY_LIMIT = 5"),
+    ),
+    Exchange(
+        "ui/, net/",
+        "Find the .css files.",
+        [("SEARCH_FILE", {"pattern": "*.css"}, "ui/main.css")],
+        "ui/main.css",
     ),
     Exchange(
         "net/a.py, net/b.py",
-        "RETRIES 在哪里定义？",
-        [("SEARCH_TEXT", {"pattern": "RETRIES"}, "net/b.py:4:RETRIES = 5")],
-        "net/b.py: RETRIES = 5",
+        "Which file mentions proxy?",
+        [("SEARCH_TEXT", {"pattern": "proxy"}, "net/a.py:9:# no proxy")],
+        "net/a.py",
+    ),
+    Exchange("game.cfg", "How many lives does game.cfg give?", [], "3 lives.", _GAME),
+    Exchange(
+        "game.cfg",
+        "Set the speed in game.cfg to 7.",
+        [("EDIT_FILE", {"path": "game.cfg", "old": "speed = 4", "new": "speed = 7"}, "Changed game.cfg.")],
+        "The speed is now 7.",
+        _GAME,
     ),
     Exchange(
         "num.py",
-        "给 num.py 加一个函数 negate(n)。",
-        [
-            ("READ_FILE", {"path": "num.py"}, _RIGHT),
-            ("UPDATE_FILE", {"path": "num.py", "content": _RIGHT + _NEGATE}, "Changed num.py."),
-        ],
+        "给 num.py 添加一个函数 negate(n)。",
+        [_update("num.py", _RIGHT + "\n\ndef negate(n):\n    return -n\n")],
         "已添加 negate。",
+        attached("num.py", _RIGHT),
     ),
     Exchange(
         "none",
-        "3 本书每本 17 元，付 60 元，找回多少？",
-        [("CALCULATOR", {"expression": "60 - 3 * 17"}, "9")],
+        "一本书 17 元，买 3 本，付 60 元，还剩多少？",
+        [("CALCULATOR", {"expression": "60 - 17 * 3"}, "9")],
         "9 元。",
     ),
     Exchange(
@@ -79,19 +122,20 @@ EXCHANGES = [
         [
             ("READ_FILE", {"path": "test_num.py"}, "from num import half\n\nassert half(8) == 4\n"),
             ("READ_FILE", {"path": "num.py"}, _WRONG),
-            ("UPDATE_FILE", {"path": "num.py", "content": _RIGHT}, "Changed num.py."),
+            _update("num.py", _RIGHT),
         ],
-        "I changed half in num.py to divide by 2.",
+        "half now divides by 2.",
     ),
     Exchange(
         "none",
-        "Create bin/bye.py that prints bye.",
-        [("CREATE_FILE", {"path": "bin/bye.py", "content": 'print("bye")\n'}, "Created bin/bye.py.")],
-        "I created bin/bye.py.",
+        "创建 bin/bye.py，打印 bye；再创建 .nvmrc，内容是 22。",
+        [_create("bin/bye.py", 'print("bye")\n'), _create(".nvmrc", "22\n")],
+        "已创建。",
     ),
+    Exchange("none", "What is 12 times 9 plus 5?", [("CALCULATOR", {"expression": "12 * 9 + 5"}, "113")], "113"),
 ]
 
 
 def examples(window: int, only_tool: str = "") -> list[Entry]:
     fitting = [one for one in EXCHANGES if not only_tool or {step[0] for step in one.steps} == {only_tool}]
-    return [entry for one in fitting[-max(1, window // 800) :] for entry in one.entries()]
+    return [entry for one in fitting[-max(1, window // WINDOW_PER_EXCHANGE) :] for entry in one.entries()]

@@ -31,6 +31,12 @@ def block(name: str, text: str) -> str:
     return f"<{tag}>\n{text}</{tag}>"
 
 
+def attached(path: str, text: str) -> str:
+    """A file, or without a path the result of a search, in front of a request."""
+    text = text.removesuffix("\n")
+    return f'<file path="{path}">\n{text}\n</file>' if path else f"<search>\n{text}\n</search>"
+
+
 @dataclass(frozen=True)
 class Format:
     name: str

@@ -6,6 +6,7 @@ from ..tools.base import Tool
 
 _COMMON = r"""
 string ::= "\"" ([^"\\] | "\\" [^\n])* "\""
+path ::= "\"" [^"\\~/\n] [^"\\\n]* "\""
 number ::= "-"? [0-9]+ ("." [0-9]+)?
 boolean ::= "true" | "false" | "True" | "False"
 value ::= string | number | boolean | "null" | "[" (value ("," " "? value)*)? "]" | object
@@ -31,7 +32,10 @@ def _arguments(tool: Tool, names: list[str], as_json: bool) -> str:
     for index, name in enumerate(names):
         schema = tool.parameters[name]
         label = ", " * bool(index) + (f'"{name}": ' if as_json else f"{name}=")
-        pair = f"{_quoted(label)} {_VALUES.get(str(schema.get('type')) if isinstance(schema, dict) else '', 'value')}"
+        rule = _VALUES.get(str(schema.get("type")) if isinstance(schema, dict) else "", "value")
+        if tool.name.isupper() and name in ("path", "source", "destination"):  # a built-in tool's: relative
+            rule = "readable" if tool.name == "READ_FILE" else "path"
+        pair = f"{_quoted(label)} {rule}"
         parts.append(pair if name in tool.schema.get("required", ()) else f"({pair})?")
     if names and parts[0].startswith("(") and len(parts) > 1:  # no comma without a first argument
         return f"({parts[0][1:-2]} {' '.join(parts[1:])})?"
@@ -44,12 +48,13 @@ def _until(closing: str) -> str:
     return f'([^<] | "<" [^/] | {" | ".join(others)})*'
 
 
-def grammar(protocol: str, tools: list[Tool]) -> str:
-    """Empty for `native`, where the server has a grammar of its own."""
+def grammar(protocol: str, tools: list[Tool], readable: list[str] | None = None) -> str:
+    """Empty for `native`, where the server has a grammar of its own. `readable` limits READ_FILE to these paths."""
     if protocol not in _ROOTS:
         return ""
     calls = []
-    for tool in tools:
+    choices = " | ".join(_quoted(_quoted(path)) for path in readable or () if path.isprintable()) or "path"
+    for tool in (tool for tool in tools if tool.name != "READ_FILE" or readable != []):
         required = tool.schema.get("required", ())
         names = sorted(tool.parameters, key=lambda name: name not in required)
         if protocol == "json":
@@ -60,4 +65,4 @@ def grammar(protocol: str, tools: list[Tool]) -> str:
             inline = _arguments(tool, [name for name in names if name not in blocks], False)
             raw = " ".join(f'"\\n<{name}>" {_until(name)} "</{name}>"' for name in blocks)
             calls.append(f'{_quoted(tool.name + "(")} {inline} ")" {raw} "\\n"?')
-    return f"{_ROOTS[protocol]}\ncall ::= {' | '.join(calls)}{_COMMON}"
+    return f"{_ROOTS[protocol]}\ncall ::= {' | '.join(calls)}\nreadable ::= {choices}{_COMMON}"

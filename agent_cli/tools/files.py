@@ -115,6 +115,8 @@ class Files:
         if require_file(self._workspace, real) > MAX_FILE_BYTES:
             raise ToolError("{path} is larger than 20 MB, which is too large to edit.", path=path)
         file = decode(real.read_bytes())
+        if file.raw.startswith(b"SQLite format 3"):
+            raise ToolError("{path} is a database. Change it with QUERY_DB(path, sql).", path=path)
         if file.binary:
             raise ToolError("{path} is a binary file, which cannot be edited.", path=path)
         return real, file
@@ -122,7 +124,7 @@ class Files:
     async def _write(self, real: Path, old: Decoded | None, content: bytes, whole: bool = True) -> Outcome:
         relative = self._workspace.relative(real)
         if old and content == old.raw:
-            return Outcome(f"{relative} already has this content.", summary=_("no change"))
+            return Outcome(f"Nothing changed: {relative} already has this content.", summary=_("no change"))
         linked = old is not None and real.stat().st_nlink > 1
         landed = await self._writer.write(real, old.raw if old else None, content)
         # An edit does not show the model what someone else changed in the rest of the file.

@@ -18,6 +18,7 @@ from .reading import missing
 
 MAX_RESULTS = 200
 MAX_PATTERN = 1000
+NO_LINE = "No line matches."
 
 
 def _compile(pattern: str) -> Any:
@@ -73,7 +74,7 @@ class Search:
             ) from None
         finder = self._finder(path, "read")
         lines = finder.lines(compiled, _glob(glob, finder.start) if glob else None)
-        return self._report(lines, start, "No line matches.")
+        return self._report(lines, start, NO_LINE)
 
     def _finder(self, path: str, use: Any) -> Finder:
         real = self._workspace.resolve(path or ".", use)

@@ -1,0 +1,61 @@
+"""Help for a small model, which guesses at a file before it reads one, and then reads the same one again and again."""
+
+import contextlib
+import itertools
+import os
+import re
+from pathlib import Path
+
+from ..errors import ToolError
+from ..messages import Assistant, Call, Entry, Observation, User
+from ..workspace.gate import Workspace
+from ..workspace.ignore import Ignore
+
+MAX_GLANCES, MAX_BYTES, MAX_CHOICES = 3, 4000, 60
+_FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
+_IDENTIFIER = re.compile(r"(?<![\w./@-])(?:[A-Za-z]\w*_\w+|[A-Z]{4,}|[a-z]+[A-Z]\w+)(?![\w/]|\.\w)", re.ASCII)
+
+
+def glances(text: str, workspace: Workspace) -> list[Call]:
+    """Reads of the small files that a request names without an @; failing that, a search for its identifiers."""
+    calls: dict[Path, Call] = {}
+    for word in _FILE_NAME.findall(text[:4000]):
+        with contextlib.suppress(ToolError, OSError):
+            if (path := workspace.resolve(word, "read")).is_file():
+                with path.open("rb") as file:
+                    start = file.read(MAX_BYTES + 1)
+                if start.startswith(b"SQLite format 3"):
+                    calls[path] = Call("QUERY_DB", {"path": word, "sql": "schema"})
+                elif len(start) <= MAX_BYTES and b"\0" not in start:
+                    calls[path] = Call("READ_FILE", {"path": word})
+    found = list(calls.values())[:MAX_GLANCES]
+    if not found and (names := _IDENTIFIER.findall(text[:4000])[:MAX_GLANCES]):
+        found = [Call("SEARCH_TEXT", {"pattern": "|".join(names)})]
+    for call in found:
+        call.id = os.urandom(5).hex()[:9]
+    return found
+
+
+def unread_files(workspace: Workspace, entries: list[Entry]) -> list[str] | None:
+    """What is worth reading next: not what this turn has just been shown. None if there are too many to list."""
+    files = list(itertools.islice(Ignore(workspace).walk(), MAX_CHOICES + 1))
+    if len(files) > MAX_CHOICES:
+        return None
+    shown: set[str] = set()
+    calls: dict[str, Call] = {}
+    for entry in entries:
+        if isinstance(entry, User) and entry.turn:
+            attached = re.findall(r'(?s)<file path="(.*?)">(.*?)</file>', entry.context)
+            shown = {path for path, text in attached if _is_whole(text)}
+        elif isinstance(entry, Assistant):
+            calls = {call.id: call for call in entry.calls}
+        elif isinstance(entry, Observation) and (call := calls.get(entry.call_id)):
+            if call.name != "READ_FILE":
+                shown = set() if entry.ok and call.name == "RUN_COMMAND" else shown
+            elif _is_whole(entry.output):
+                shown.add(str(call.args.get("path")))
+    return [path for path in files if path not in shown]
+
+
+def _is_whole(text: str) -> bool:
+    return "start=" not in text and "characters left out" not in text
