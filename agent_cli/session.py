@@ -89,6 +89,7 @@ class Session:
             Files(self.workspace, writer, sightings, self.shell.lint),
             Search(self.workspace, budget),
         )
+        self._files = files
         functions: list[Any] = [
             files.create_file, self._reading.read_file, files.update_file, files.edit_file, files.delete_file,
             files.create_dir, files.delete_dir, files.move, self._reading.list_dir, search.search_file,
@@ -230,6 +231,7 @@ class Session:
         await self.prepare()
         request = await self.message(text, piped)
         self.asker.refuse_if_too_long(request)
+        self._files.doubts_rewrites = self.asker.shows_examples
         if not self.conversation.opening:
             self.conversation.begin(project.opening(self.workspace))
         for note in await in_thread(lambda: self.journal.take_notes(self.id)):  # another process may hold the journal

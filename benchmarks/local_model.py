@@ -21,7 +21,10 @@ async def speed(**choice: str) -> None:
     text = f"{os.urandom(4).hex()} {'The quick brown fox jumps over the lazy dog. ' * 20} Write a long story."
     body = {"messages": [{"role": "user", "content": text}], "max_tokens": 40, "temperature": 0}
     timings = (await transport.request("/chat/completions", body, timeout=600))["timings"]
-    print(f"ready in {ready:.1f} s; tokens a second: {timings['prompt_per_second']:.1f} read, {timings['predicted_per_second']:.1f} written")
+    print(
+        f"ready in {ready:.1f} s; tokens a second: {timings['prompt_per_second']:.1f} read, "
+        f"{timings['predicted_per_second']:.1f} written"
+    )
     await model.close()
 
 

@@ -261,3 +261,9 @@ def test_lines_that_were_never_shown_are_not_dropped(user):
         edit, update, action("READ_FILE", path="f", lines=50), update, action("READ_FILE", path="f", start=51), update
     )
     assert [result.ok for result in user.results] == [True, False, True, False, True, True]
+
+
+def test_a_small_model_is_asked_once_before_it_drops_most_of_a_file(user):
+    user.files({"f": "a\nb\nc\n"})
+    user.task(*[action("UPDATE_FILE", path="f", content="B\n")] * 2, examples=True)
+    assert [result.ok for result in user.results] == [False, True]

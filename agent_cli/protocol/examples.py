@@ -99,9 +99,16 @@ EXCHANGES = [
     Exchange(
         "game.cfg",
         "Set the speed in game.cfg to 7.",
-        [("EDIT_FILE", {"path": "game.cfg", "old": "speed = 4", "new": "speed = 7"}, "Changed game.cfg.")],
+        [_update("game.cfg", "title = Snake\nspeed = 7\nlives = 3\n")],
         "The speed is now 7.",
         _GAME,
+    ),
+    Exchange(
+        "a.py, b.py",
+        "Rename N to SIZE in a.py and b.py.",
+        [_update("a.py", "SIZE = 1\nM = 2\n"), _update("b.py", "from a import SIZE\n")],
+        "I changed both files.",
+        attached("a.py", "N = 1\nM = 2\n") + "\n" + attached("b.py", "from a import N\n"),
     ),
     Exchange(
         "num.py",

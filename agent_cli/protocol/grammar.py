@@ -7,6 +7,7 @@ from ..tools.base import Tool
 _COMMON = r"""
 string ::= "\"" ([^"\\] | "\\" [^\n])* "\""
 path ::= "\"" [^"\\~/\n] [^"\\\n]* "\""
+inner ::= "\"" "./"? "."? [^"\\~/\n.] [^"\\\n]* "\""
 number ::= "-"? [0-9]+ ("." [0-9]+)?
 boolean ::= "true" | "false" | "True" | "False"
 value ::= string | number | boolean | "null" | "[" (value ("," " "? value)*)? "]" | object
@@ -30,13 +31,13 @@ def _quoted(text: str) -> str:
 def _arguments(tool: Tool, names: list[str], as_json: bool) -> str:
     parts = []
     for index, name in enumerate(names):
-        schema = tool.parameters[name]
+        schema, required = tool.parameters[name], name in tool.schema.get("required", ())
         label = ", " * bool(index) + (f'"{name}": ' if as_json else f"{name}=")
         rule = _VALUES.get(str(schema.get("type")) if isinstance(schema, dict) else "", "value")
         if tool.name.isupper() and name in ("path", "source", "destination"):  # a built-in tool's: relative
-            rule = "readable" if tool.name == "READ_FILE" else "path"
+            rule = "readable" if tool.name == "READ_FILE" else "inner" if required and name == "path" else "path"
         pair = f"{_quoted(label)} {rule}"
-        parts.append(pair if name in tool.schema.get("required", ()) else f"({pair})?")
+        parts.append(pair if required or name in _BLOCK_ARGUMENTS else f"({pair})?")
     if names and parts[0].startswith("(") and len(parts) > 1:  # no comma without a first argument
         return f"({parts[0][1:-2]} {' '.join(parts[1:])})?"
     return " ".join(parts)

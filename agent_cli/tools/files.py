@@ -27,6 +27,8 @@ class Files:
         self, workspace: Workspace, writer: Writer, sightings: Sightings, lint: Callable[[str], Awaitable[str]]
     ) -> None:
         self._workspace, self._writer, self._sightings, self._lint = workspace, writer, sightings, lint
+        self.doubts_rewrites = False  # a small model tends to send only the lines that it changed; it is asked once
+        self._doubted = ("", "")
 
     async def create_file(self, path: str, content: str = "") -> Outcome:
         """Make a new file, and its folders."""
@@ -52,6 +54,15 @@ class Files:
         if len(lost) > MOST_LINES_REPLACED_UNSEEN:
             raise ToolError(
                 "This would drop {count} lines that you have not seen. Read the file first.", count=len(lost)
+            )
+        if (
+            self.doubts_rewrites
+            and 2 * len(split_lines(content)) < len(split_lines(file.text))
+            and self._doubted != (relative, content)
+        ):
+            self._doubted = relative, content
+            raise ToolError(
+                "This would drop most of the file. Send all of its lines, with your change:\n{text}", text=file.text
             )
         return await self._write(real, file, editing.rewrite(file, content))
 
