@@ -134,3 +134,9 @@ def test_a_small_model_is_shown_what_a_request_names_and_need_not_read_it_again(
     user.task(text="What is MAX_SIZE?", model="tiny-1b")
     assert "a.py:1:MAX_SIZE = 7" in server.told
     assert "canary" not in server.everything
+
+
+def test_the_grammar_is_dropped_when_it_traps_the_reply_in_reasoning(user, server):
+    server.pages["/v1/models"] = {"data": [{"id": "thinker-4b", "owned_by": "llamacpp"}]}
+    user.task(Stream([delta(reasoning_content=answer())]), model="thinker-4b")
+    assert ["grammar" in request for request in server.requests] == [True, False]

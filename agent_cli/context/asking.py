@@ -44,6 +44,7 @@ class Asker:
     system: str = ""
     usage: Usage = field(default_factory=Usage)  # of the whole session, summaries included
     _warned_of_truncation: bool = False
+    _grammar_hides_replies: bool = False
     _counts: tuple[int, int] = (0, 0)  # the endpoint's and ours, for the latest request
 
     @property
@@ -61,7 +62,7 @@ class Asker:
         return examples(self.budget.window) if self.shows_examples else []
 
     def _grammar(self) -> str:
-        if not self._wanted(self.settings.grammar):
+        if self._grammar_hides_replies or not self._wanted(self.settings.grammar):
             return ""
         return grammar(self.format.name, self.toolbox.all, unread_files(self.workspace, self.conversation.entries))
 
@@ -125,6 +126,8 @@ class Asker:
         reply = await model.complete(request, listen)
         parsed = scanners[-1].finish()
         entry = self._entry(reply, parsed)
+        # Where the template opens <think>, a grammar keeps the model from ever closing it.
+        self._grammar_hides_replies |= bool(request.grammar and not parsed.text and any(reply.echo.values()))
         if parsed.calls and not self.budget.known_window:
             await self.learn_window()  # after the first reply: it costs the start nothing, and the model is loaded
         await self._account(reply, estimate, cost([entry]))

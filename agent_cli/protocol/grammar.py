@@ -12,7 +12,7 @@ number ::= "-"? [0-9]+ ("." [0-9]+)?
 boolean ::= "true" | "false" | "True" | "False"
 value ::= string | number | boolean | "null" | "[" (value ("," " "? value)*)? "]" | object
 object ::= "{" (string ":" " "? value ("," " "? string ":" " "? value)*)? "}"
-text ::= ([^<] | "<" [^/])+
+text ::= ([^<] | "<" [^/] | "</" [^f] | "</f" [^i])+
 """
 _ROOTS = {
     "xml": r"""root ::= ("<thought>" [^<]+ "</thought>" "\n"?)? """

@@ -9,56 +9,9 @@ from typing import Any, Literal
 from .. import literals
 from ..cursor import Cursor, Malformed, Reader
 from ..messages import Call
-from . import calls
+from . import calls, markers
 
 Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
-
-
-def _label(words: str) -> str:
-    return rf"(?:\#{{1,3}}[ ])?(?:\*\*)?(?:{words})(?:\*\*)?[ ]?[:：](?:\*\*)?"
-
-
-_INDENT = r"^[ \t]{0,8}"
-_FINAL = "final[ _]answer"
-_ACTING = rf"""(?P<action><action>|<tool_call>)|(?P<answer><final_answer>)
-    |(?P<function><function=(?P<function_name>{calls.NAME})>
-        |<(?:\w{{1,12}}:)?invoke[ ]name=["']?(?P<invoke_name>{calls.NAME})["']?>)
-    |(?P<object>\{{)"""
-_FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
-_MARKER = re.compile(
-    rf"""{_ACTING}|(?P<think><think(?:ing)?>)|(?P<unthink></think(?:ing)?>)|(?P<thought><thought>)
-    |(?P<observation><observation>|<tool_response>)
-    |(?P<wrapper></?(?:\w{{1,12}}:)?(?:function_calls|tool_calls?)>|</action>|</thought>|</final_answer>)
-    |{_INDENT}(?:(?P<thought_label>{_label("thought")})|(?P<action_label>{_label("action")})
-        |(?P<answer_label>{_label(_FINAL)})|(?P<observation_label>{_label("observation")}))""",
-    _FLAGS,
-)
-_AFTER_ACTING = ("observation", "observation_label", "answer", "answer_label")  # invented, if they follow a call
-_END_OF_THOUGHT = re.compile(
-    rf"""(?P<action_label>{_INDENT}{_label("action")}|(?<![a-z`"'])(?-i:{_label("Action")})(?=[ ]?\w{{1,60}}[(（]))
-    |(?P<answer_label>{_INDENT}{_label(_FINAL)}|(?<![a-z`"'])(?-i:{_label("Final[ ]Answer")}))
-    |{_INDENT}(?:<action>|<final_answer>|<tool_call>|<function=|<invoke[ ]|\{{|{_label("observation")})|</think>""",
-    _FLAGS,
-)
-_ACTION_OBJECT = re.compile(r"""\{\s*(["'])\w+\1\s*:""")
-_OPEN_STRING = re.compile(r"""\w\([^()\n]*?(?:=\s*|, )(?:"[^"\n]*|'[^'\n]*)\Z""")
-_FUNCTION = re.compile(rf"""<function=({calls.NAME})>|<invoke name=["']?({calls.NAME})["']?>""")
-_END_OF_ACTION = re.compile(r"</action>|</tool_call>", re.IGNORECASE)
-_FENCE = re.compile(r"```[a-z_]*[ \t]*\n|`{1,3}")
-_CALL_START = re.compile(rf"({calls.NAME})[ \t]*[(（]")
-_LABELLED_CALL = re.compile(rf"\s*`?({calls.NAME})`?[ \t]*([(（]|\s*{_label('action[ _]input')})?", re.IGNORECASE)
-_INPUT_LABEL = re.compile(rf"`?\s*{_label('action[ _]input')}", re.IGNORECASE)
-_QUOTED = re.compile(r"""["'{\[]""")
-_ANSWER_TAG = re.compile(r"</?final_answer>", re.IGNORECASE)
-_AFTER_ANSWER = re.compile(r"<(?:final_answer|action|observation|thought|/think)>", re.IGNORECASE)
-_END_OF_ANSWER = re.compile(r"</final_answer>|</think>", re.IGNORECASE)
-_UNTHINK = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-_UNTHINK_AT_A_LINE_END = re.compile(r"^</think(?:ing)?>|</think(?:ing)?>(?=\r?\n)", re.MULTILINE)
-_END_OF_LINE = re.compile(r"\n")
-_UNFINISHED_TAG = re.compile(r"<[^>]*\Z")
-_UNFINISHED_MARKER = re.compile(r"<[^>]*\Z|^(?!<)(?=.{0,40}\Z)", re.MULTILINE)
-_NEVER = re.compile(r"(?!)")
-_MENTIONS_CALL = re.compile(r"<action>|<tool_call>|<function=|^Action[:：]", re.MULTILINE)
 
 
 @dataclass
@@ -111,18 +64,18 @@ class Scanner:
         parsed.prose = "".join(self._prose).strip()
         if parsed.problem:
             parsed.calls, parsed.answer = [], None
-        elif not parsed.text and _MENTIONS_CALL.search(whole):
+        elif not parsed.text and markers.MENTIONS_CALL.search(whole):
             parsed.problem = "An action inside your reasoning is not run. Write it again, after the reasoning."
         return parsed
 
     def _read(self) -> Reader[None]:
         while True:
-            closing = _UNTHINK
+            closing = markers.UNTHINK
             try:
                 yield from self._reply()
             except Malformed as error:
                 # The rest of a broken call may be a string that merely holds the tag.
-                self._parsed.problem, closing = str(error), _UNTHINK_AT_A_LINE_END
+                self._parsed.problem, closing = str(error), markers.UNTHINK_AT_A_LINE_END
             self._acting = False
             # Some chat templates open <think> themselves: then all so far was reasoning.
             if not (end := (yield from self._cursor.until(closing, len))):
@@ -134,13 +87,15 @@ class Scanner:
     def _reply(self) -> Reader[None]:
         cursor, parsed = self._cursor, self._parsed
         yield from self._bare_calls()
-        while marker := (yield from cursor.until(_MARKER, self._add_prose, unfinished=_UNFINISHED_MARKER)):
+        while marker := (
+            yield from cursor.until(markers.MARKER, self._add_prose, unfinished=markers.UNFINISHED_MARKER)
+        ):
             kind = marker.lastgroup
             if self._is_quoted(kind):
                 self._pass(marker)
             elif kind == "unthink":
                 return
-            elif parsed.calls and kind in _AFTER_ACTING:
+            elif parsed.calls and kind in markers.AFTER_ACTING:
                 self.inventing = True
                 return
             elif kind == "observation":
@@ -163,14 +118,14 @@ class Scanner:
         in_a_fence = self._backticks % 2 == 1 and not self._recent.lstrip().startswith("`")
         return (
             self._cursor.before == "`"
-            or bool(_OPEN_STRING.search(self._recent))
+            or bool(markers.OPEN_STRING.search(self._recent))
             or (self._prose_answers and in_a_fence)
         )
 
     def _section(self, marker: re.Match[str]) -> Reader[None]:
         match marker.lastgroup:
             case "think":
-                yield from self._enclosed(_UNTHINK, "reasoning")
+                yield from self._enclosed(markers.UNTHINK, "reasoning")
                 if not (self._prose or self._parsed.calls or self._parsed.thoughts):
                     self._start = self._cursor.offset
                 yield from self._bare_calls()
@@ -192,7 +147,7 @@ class Scanner:
             case "answer":
                 yield from self._answer()
             case "answer_label":
-                self._parsed.answer = (yield from self._enclosed(_NEVER, "answer", 1))[0].strip()
+                self._parsed.answer = (yield from self._enclosed(markers.NEVER, "answer", 1))[0].strip()
 
     def _add_prose(self, text: str) -> None:
         if self._prose or text.strip():
@@ -214,7 +169,7 @@ class Scanner:
 
     def _enclosed(self, closing: re.Pattern[str], kind: Kind, width: int = 11) -> Reader[tuple[str, bool]]:
         parts: list[str] = []
-        if end := (yield from self._cursor.until(closing, self._collect(parts, kind), width, _UNFINISHED_TAG)):
+        if end := (yield from self._cursor.until(closing, self._collect(parts, kind), width, markers.UNFINISHED_TAG)):
             self._cursor.skip(end)
         return "".join(parts), end is not None
 
@@ -237,20 +192,20 @@ class Scanner:
         self._acting = True
         while True:
             yield from cursor.spaces()
-            if (yield from cursor.accept(_FENCE)):
+            if (yield from cursor.accept(markers.FENCE)):
                 continue
-            if found and ((yield from cursor.accept(_END_OF_ACTION)) or cursor.at_end()):
+            if found and ((yield from cursor.accept(markers.END_OF_ACTION)) or cursor.at_end()):
                 break
-            if found and (following := (yield from cursor.peek(_MARKER))) and not following["function"]:
+            if found and (following := (yield from cursor.peek(markers.MARKER))) and not following["function"]:
                 break  # the closing tag was forgotten
-            if function := (yield from cursor.accept(_FUNCTION)):
+            if function := (yield from cursor.accept(markers.FUNCTION)):
                 found.append((yield from calls.parameters(cursor, function[1] or function[2])))
-            elif (yield from cursor.peek(_ACTION_OBJECT)):
+            elif (yield from cursor.peek(markers.ACTION_OBJECT)):
                 data = yield from literals.literal(cursor, json=True)
                 if not (call := calls.from_object(data, self._tools, expected=True)):
                     raise Malformed("The action names no tool.")
                 found.append(call)
-            elif found and not (yield from cursor.peek(_CALL_START)):
+            elif found and not (yield from cursor.peek(markers.CALL_START)):
                 raise Malformed("An action holds a call and nothing else.")
             else:
                 found.append((yield from calls.name_and_arguments(cursor)))
@@ -260,7 +215,7 @@ class Scanner:
 
     def _labelled_thought(self) -> Reader[None]:
         parts: list[str] = []
-        end = yield from self._cursor.until(_END_OF_THOUGHT, self._collect(parts, "thought"))
+        end = yield from self._cursor.until(markers.END_OF_THOUGHT, self._collect(parts, "thought"))
         self._parsed.thoughts.append(re.sub(r"```\w*$", "", "".join(parts).strip()).strip())
         if end and end.lastgroup == "answer_label" and self._parsed.calls:
             self.inventing = True
@@ -270,17 +225,17 @@ class Scanner:
 
     def _labelled_action(self, label: re.Match[str]) -> Reader[None]:
         cursor = self._cursor
-        start = yield from cursor.peek(_LABELLED_CALL)
+        start = yield from cursor.peek(markers.LABELLED_CALL)
         if not start or not (start[2] or self._tools.knows(start[1])):
             self._add_prose(label[0])
             return
         self._acting = True
         yield from cursor.spaces()
-        yield from cursor.accept(_FENCE)
+        yield from cursor.accept(markers.FENCE)
         call = yield from calls.name_and_arguments(cursor)
-        if not (call.args or call.positional) and (yield from cursor.accept(_INPUT_LABEL)):
+        if not (call.args or call.positional) and (yield from cursor.accept(markers.INPUT_LABEL)):
             yield from cursor.spaces()
-            yield from cursor.accept(_FENCE)
+            yield from cursor.accept(markers.FENCE)
             call = yield from self._action_input(call.name)
         elif (block := (yield from cursor.peek(re.compile(r"\s*<(\w+)")))) and self._tools.takes(call, block[1]):
             yield from calls.blocks(cursor, call, self._tools, enclosed=False)
@@ -288,10 +243,10 @@ class Scanner:
 
     def _action_input(self, name: str) -> Reader[Call]:
         cursor = self._cursor
-        if (yield from cursor.peek(_QUOTED)):
+        if (yield from cursor.peek(markers.QUOTED)):
             return calls.with_input(name, (yield from literals.literal(cursor, json=True)))
         parts: list[str] = []
-        yield from cursor.until(_END_OF_LINE, parts.append, 1)
+        yield from cursor.until(markers.END_OF_LINE, parts.append, 1)
         line = "".join(parts).strip(" \r`")
         if re.match(r"""\w+ ?= ?["']""", line):
             keywords = scan(f"<action>{name}({line})</action>", self._tools)
@@ -312,7 +267,7 @@ class Scanner:
 
     def _object_in_prose(self, brace: re.Match[str]) -> Reader[None]:
         start = self._cursor.offset
-        if not (yield from self._cursor.peek(_ACTION_OBJECT)):
+        if not (yield from self._cursor.peek(markers.ACTION_OBJECT)):
             self._pass(brace)
             return
         self._acting, may_be_an_example = True, self._prose_answers and bool(self._recent.strip("`json \n"))
@@ -342,8 +297,8 @@ class Scanner:
         start = cursor.offset
         found: list[Call] = []
         while True:
-            if (yield from cursor.accept(_FENCE)) is None:
-                name = yield from cursor.peek(_CALL_START)
+            if (yield from cursor.accept(markers.FENCE)) is None:
+                name = yield from cursor.peek(markers.CALL_START)
                 if not name or not (self._tools.knows(name[1]) or calls.is_answer(name[1])):
                     break
                 found.append((yield from calls.name_and_arguments(cursor)))
@@ -352,10 +307,10 @@ class Scanner:
                     found[-1], block[1]
                 ):
                     yield from calls.blocks(cursor, found[-1], self._tools, enclosed=False)
-                    yield from cursor.accept(_END_OF_ACTION)
+                    yield from cursor.accept(markers.END_OF_ACTION)
             yield from cursor.spaces()
-        following = yield from cursor.peek(_MARKER)
-        if found and (cursor.at_end() or (following and following.lastgroup in _AFTER_ACTING)):
+        following = yield from cursor.peek(markers.MARKER)
+        if found and (cursor.at_end() or (following and following.lastgroup in markers.AFTER_ACTING)):
             for call in found:
                 self._add(call)
         else:
@@ -368,7 +323,9 @@ class Scanner:
         held: list[str] = []
         depth = 1
         while depth and (
-            tag := (yield from cursor.until(_ANSWER_TAG, self._collect(parts, "answer"), 15, _UNFINISHED_TAG))
+            tag := (
+                yield from cursor.until(markers.ANSWER_TAG, self._collect(parts, "answer"), 15, markers.UNFINISHED_TAG)
+            )
         ):
             cursor.skip(tag)
             if (depth := depth + (-1 if "/" in tag[0] else 1)) == 0:
@@ -378,10 +335,10 @@ class Scanner:
         while held:
             end = cursor.offset
             held.append((yield from cursor.spaces()))
-            unrelated = yield from cursor.peek(_AFTER_ANSWER)
-            closing = None if unrelated else (yield from cursor.until(_END_OF_ANSWER, held.append))
+            unrelated = yield from cursor.peek(markers.AFTER_ANSWER)
+            closing = None if unrelated else (yield from cursor.until(markers.END_OF_ANSWER, held.append))
             if closing is None or closing[0].lower() == "</think>":
-                if _MENTIONS_CALL.search("".join(held) + (unrelated[0] if unrelated else "")):
+                if markers.MENTIONS_CALL.search("".join(held) + (unrelated[0] if unrelated else "")):
                     raise Malformed("An action after the final answer is not run. Send one or the other.")
                 self.inventing, self._end = True, end
                 break

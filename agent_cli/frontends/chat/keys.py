@@ -1,15 +1,27 @@
 """The keys of the input line, beyond the usual editing keys."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from prompt_toolkit.filters import Condition, has_focus, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-if TYPE_CHECKING:
-    from .full import FullChat
+from .screen import Screen
 
 
-def bind(bindings: KeyBindings, chat: "FullChat") -> None:
+class Controls(Protocol):
+    screen: Screen
+
+    def submit(self, text: str) -> None: ...
+    def cancel(self) -> bool: ...
+    def interrupt(self) -> None: ...
+    def leave(self) -> None: ...
+    def unfold(self) -> None: ...
+    def next_mode(self) -> None: ...
+    def set_draft(self, text: str) -> None: ...
+    async def edit(self, text: str, name: str) -> str | None: ...
+
+
+def bind(bindings: KeyBindings, chat: Controls) -> None:
     draft, app = chat.screen.draft, chat.screen.app
     drafting = has_focus(draft)
 
