@@ -22,6 +22,7 @@ CHINESE = "# 这是一个用来计算总价的函数，请不要修改\n"
     [
         (b"a\r\nb\r\nc", "a\nb", "x\ny", b"x\r\ny\r\nc"),
         (b"a\r\nb\nc\r\n", "b", "b\nb2", b"a\r\nb\nb2\nc\r\n"),
+        (b"a\rb\rc", "a\nb", "x\ny", b"x\ry\rc"),
         (b"k=1", "k=1", "k=1\n", b"k=1\n"),
         (b"k=1", "k=1\n", "k=2\n", b"k=2"),
         (codecs.BOM_UTF8 + b"k=1", "k=1", "k=2", codecs.BOM_UTF8 + b"k=2"),

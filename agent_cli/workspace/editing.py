@@ -84,6 +84,8 @@ def rewrite(file: Decoded, content: str) -> bytes:
 
 def replace(file: Decoded, old: str, new: str, every: bool) -> bytes:
     text, old, new = _lf(file.text), _lf(old), _lf(new)
+    if "\r" in text and "\n" not in text:  # lines that end in CR alone
+        old, new = old.replace("\n", "\r"), new.replace("\n", "\r")
     if not old:
         if text:
             raise ToolError("old is empty. To add text, put a neighbouring line in both old and new.")
