@@ -128,9 +128,11 @@ def test_a_complete_reply_is_kept_when_the_stream_then_stalls(user, server):
 def test_a_small_model_is_shown_what_a_request_names_and_need_not_read_it_again(user, server):
     server.pages["/v1/models"] = {"data": [{"id": "tiny-1b", "owned_by": "llamacpp"}]}
     user.files({"a.py": "MAX_SIZE = 7\n", "b.py": "", ".env": "MAX_SIZE=canary"})
-    user.task(text="Explain a.py and .env", model="tiny-1b")
-    assert server.told.endswith('<file path="a.py">\nMAX_SIZE = 7\n</file>\n\nExplain a.py and .env')
-    assert [name in server.requests[0]["grammar"] for name in ("a.py", "b.py")] == [False, True]
+    user.task(action("READ_FILE", path="a.py"), text="Explain a.py and .env", model="tiny-1b")
+    assert server.requests[0]["messages"][-1]["content"].endswith(
+        '<file path="a.py">\nMAX_SIZE = 7\n</file>\n\nExplain a.py and .env'
+    )
+    assert [name in server.requests[1]["grammar"] for name in ("a.py", "b.py")] == [False, True]
     user.task(text="What is MAX_SIZE?", model="tiny-1b")
     assert "a.py:1:MAX_SIZE = 7" in server.told
     assert "canary" not in server.everything

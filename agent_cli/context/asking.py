@@ -64,7 +64,8 @@ class Asker:
     def _grammar(self) -> str:
         if self._grammar_hides_replies or not self._wanted(self.settings.grammar):
             return ""
-        return grammar(self.format.name, self.toolbox.all, unread_files(self.workspace, self.conversation.entries))
+        unread, request = unread_files(self.workspace, self.conversation.entries), self.conversation.requests[-1].text
+        return grammar(self.format.name, self.toolbox.all, unread, request)
 
     def _preamble(self) -> list[Entry]:
         opening = [Note(self.conversation.opening)] if self.conversation.opening else []

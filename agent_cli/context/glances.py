@@ -37,7 +37,7 @@ def glances(text: str, workspace: Workspace) -> list[Call]:
 
 
 def unread_files(workspace: Workspace, entries: list[Entry]) -> list[str] | None:
-    """What is worth reading next: not what this turn has just been shown. None if there are too many to list."""
+    """What is worth reading next: not what this turn has read already. None if there are too many to list."""
     files = list(itertools.islice(Ignore(workspace).walk(), MAX_CHOICES + 1))
     if len(files) > MAX_CHOICES:
         return None
@@ -45,17 +45,12 @@ def unread_files(workspace: Workspace, entries: list[Entry]) -> list[str] | None
     calls: dict[str, Call] = {}
     for entry in entries:
         if isinstance(entry, User) and entry.turn:
-            attached = re.findall(r'(?s)<file path="(.*?)">(.*?)</file>', entry.context)
-            shown = {path for path, text in attached if _is_whole(text)}
+            shown = set()
         elif isinstance(entry, Assistant):
             calls = {call.id: call for call in entry.calls}
         elif isinstance(entry, Observation) and (call := calls.get(entry.call_id)):
             if call.name != "READ_FILE":
                 shown = set() if entry.ok and call.name == "RUN_COMMAND" else shown
-            elif _is_whole(entry.output):
+            elif "start=" not in entry.output and "characters left out" not in entry.output:
                 shown.add(str(call.args.get("path")))
     return [path for path in files if path not in shown]
-
-
-def _is_whole(text: str) -> bool:
-    return "start=" not in text and "characters left out" not in text

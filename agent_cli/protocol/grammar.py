@@ -5,20 +5,22 @@ import json
 from ..tools.base import Tool
 
 _COMMON = r"""
-string ::= "\"" ([^"\\] | "\\" [^\n])* "\""
+string ::= "\"" rest
+rest ::= ([^"\\] | "\\" [^\n])* "\""
 path ::= "\"" [^"\\~/\n] [^"\\\n]* "\""
 inner ::= "\"" "./"? "."? [^"\\~/\n.] [^"\\\n]* "\""
 number ::= "-"? [0-9]+ ("." [0-9]+)?
 boolean ::= "true" | "false" | "True" | "False"
 value ::= string | number | boolean | "null" | "[" (value ("," " "? value)*)? "]" | object
 object ::= "{" (string ":" " "? value ("," " "? string ":" " "? value)*)? "}"
-text ::= ([^<] | "<" [^/] | "</" [^f] | "</f" [^i])+
+text ::= ([^<] | "<" [^/] | "</" [^f] | "</f" [^i])*
 """
 _ROOTS = {
     "xml": r"""root ::= ("<thought>" [^<]+ "</thought>" "\n"?)? """
-    r"""("<action>" call "</action>" | "<final_answer>" text "</final_answer>")""",
-    "react": r"""root ::= ("Thought: " [^\n]+ "\n")? ("Action: " call | "Final Answer: " [^\x00]+)""",
-    "json": r"""root ::= "{\"action\": \"" (call | "final_answer\", \"params\": {\"result\": " string "}") "}" """,
+    r"""("<action>" call "</action>" | "<final_answer>" first text "</final_answer>")""",
+    "react": r"""root ::= ("Thought: " [^\n]+ "\n")? ("Action: " call | "Final Answer: " first [^\x00]*)""",
+    "json": r"""root ::= "{\"action\": \"" (call | """
+    r""" "final_answer\", \"params\": {\"result\": \"" first rest "}") "}" """,
 }
 _BLOCK_ARGUMENTS = ("content", "old", "new")
 _VALUES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
@@ -49,11 +51,13 @@ def _until(closing: str) -> str:
     return f'([^<] | "<" [^/] | {" | ".join(others)})*'
 
 
-def grammar(protocol: str, tools: list[Tool], readable: list[str] | None = None) -> str:
+def grammar(protocol: str, tools: list[Tool], readable: list[str] | None, request: str) -> str:
     """Empty for `native`, where the server has a grammar of its own. `readable` limits READ_FILE to these paths."""
     if protocol not in _ROOTS:
         return ""
     calls = []
+    # The examples are in two languages, and a small model would answer in either.
+    first = r'[^"\\\u4e00-\u9fff]' if request.isascii() else r'[^"\\]'
     choices = " | ".join(_quoted(_quoted(path)) for path in readable or () if path.isprintable()) or "path"
     for tool in (tool for tool in tools if tool.name != "READ_FILE" or readable != []):
         required = tool.schema.get("required", ())
@@ -66,4 +70,4 @@ def grammar(protocol: str, tools: list[Tool], readable: list[str] | None = None)
             inline = _arguments(tool, [name for name in names if name not in blocks], False)
             raw = " ".join(f'"\\n<{name}>" {_until(name)} "</{name}>"' for name in blocks)
             calls.append(f'{_quoted(tool.name + "(")} {inline} ")" {raw} "\\n"?')
-    return f"{_ROOTS[protocol]}\ncall ::= {' | '.join(calls)}\nreadable ::= {choices}{_COMMON}"
+    return f"{_ROOTS[protocol]}\ncall ::= {' | '.join(calls)}\nreadable ::= {choices}\nfirst ::= {first}{_COMMON}"
