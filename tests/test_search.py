@@ -85,7 +85,9 @@ def test_both_engines_find_the_same_lines(user, engine, arguments, expected):
     assert [":".join(line.split(":")[:2]) for line in lines] == expected
 
 
-@pytest.mark.parametrize("pattern", ["test_*.py", r"^test_.*\.py$", "**/test_a.py", "t/*.py"])
+@pytest.mark.parametrize(
+    "pattern", ["test_*.py", r"^test_.*\.py$", "**/test_a.py", "*_a.*", "none|_a", "(?i)TEST", "t/*.py"]
+)
 def test_names_fit_as_glob_or_regex(user, engine, pattern):
     user.files({"t/test_a.py": "", "b.py": ""})
     assert user.call("SEARCH_FILE", pattern=pattern).output == "t/test_a.py"

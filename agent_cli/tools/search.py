@@ -13,6 +13,7 @@ from ..i18n import _
 from ..text import take
 from ..workspace.finder import Finder
 from ..workspace.gate import Workspace
+from ..workspace.needles import needles
 from .base import Outcome
 from .reading import missing
 
@@ -43,6 +44,15 @@ def _glob(pattern: str, start: str) -> Callable[[str], Any]:
     return match if "/" in pattern else lambda path: match(path.rpartition("/")[2])
 
 
+def _name_parts(pattern: str, is_regex: bool) -> list[str]:
+    """Plain text that a fitting name must hold: one for the glob, and the regex's own. Empty if that is not known."""
+    as_glob = max(re.findall(r"[\w.-]+", pattern), key=len, default="") if not re.search(r"[/\[{]", pattern) else ""
+    required, folded = needles(pattern) if is_regex else ([], False)
+    parts = [as_glob, *(needle.decode("latin-1") for needle in required)]
+    known = not folded and (required or not is_regex) and all(re.fullmatch(r"[\w.-]+", p, re.ASCII) for p in parts)
+    return parts if known else []
+
+
 class Search:
     def __init__(self, workspace: Workspace, budget: Budget) -> None:
         self._workspace, self._budget = workspace, budget
@@ -62,7 +72,7 @@ class Search:
             subject = relative if "/" in pattern else relative.rpartition("/")[2]
             return bool(search and search(subject, timeout=finder.SECONDS_PER_MATCH))
 
-        return self._report(finder.names(fits), start, "No file name fits.")
+        return self._report(finder.names(fits, _name_parts(pattern, search is not None)), start, "No file name fits.")
 
     def search_text(self, pattern: str, path: str = ".", glob: str | None = None, *, start: int = 1) -> Outcome:
         """Find lines that match a regex."""

@@ -37,8 +37,10 @@ class Finder:
         self._is_folder = start.is_dir()
         self._deadline = time.monotonic() + SECONDS
 
-    def names(self, fits: Callable[[str], Any]) -> Iterator[str]:
-        listed = self._ripgrep(["--files"])
+    def names(self, fits: Callable[[str], Any], parts: list[str]) -> Iterator[str]:
+        """If there are `parts`, every name that fits holds one of them."""
+        narrowing = [f"--type-add=wanted:*{part}*" for part in parts] + ["--type=wanted"] * bool(parts)
+        listed = self._ripgrep(["--files", *narrowing])
         for path in (
             self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))])
         ):
