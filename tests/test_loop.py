@@ -78,6 +78,7 @@ def test_a_cut_reply_runs_nothing(user, ws, server, cut):
         (action("EDIT_FILE", path="a"), "old is missing"),
         (action("EDIT_FILE", path="a", old="x", new=None), "must be of type string"),
         (action("READ_FILE", path="a", start="x"), "integer"),
+        (action("SEARCH_TEXT", pattern="*.py"), 'SEARCH_FILE(pattern="*.py")'),
         ("<thought>Hmm.</thought>", "Go on"),
         ("", "no action"),
         ('<think><action>CREATE_DIR("a")</action></think>', "inside your reasoning"),

@@ -79,6 +79,8 @@ class Search:
         try:
             compiled = _compile(pattern)
         except ValueError as error:
+            if pattern.startswith("*"):
+                raise ToolError('To find files by name, use SEARCH_FILE(pattern="{glob}").', glob=pattern) from None
             raise ToolError(
                 "The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error
             ) from None
