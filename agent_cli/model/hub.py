@@ -22,8 +22,9 @@ def _unavailable(repository: str, error: Exception) -> ModelError:
 def hub_files(repository: str, enough: Callable[[list[str]], bool]) -> list[str]:
     """The files that are on disk, if they are enough, else all that the repository has."""
     import huggingface_hub as hub
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    storage = Path(hub.constants.HF_HUB_CACHE, "models--" + repository.replace("/", "--"), "snapshots")
+    storage = Path(HF_HUB_CACHE, "models--" + repository.replace("/", "--"), "snapshots")
     for snapshot in storage.glob("*"):
         if enough(names := [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*")]):
             return names
