@@ -82,8 +82,16 @@ def test_an_embeddings_endpoint_is_used_and_a_new_model_loses_nothing(user, serv
 
 
 @pytest.mark.download
-@pytest.mark.parametrize("embeddings", [{}, {"model": "Xenova/all-MiniLM-L6-v2"}])
-def test_a_real_model_finds_by_meaning(user, embeddings):
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("How do we ship?", [FACTS[1]]),
+        ("怎么发布新版本", [FACTS[1]]),
+        ("Fix the typo in README", []),
+        ("写一个快速排序", []),
+    ],
+)
+def test_real_models_find_by_meaning(user, server, query, expected):
     remember(user, *FACTS[1:])
-    found = user.call("RECALL", query="How do we ship?", settings={"embeddings": embeddings}).output
-    assert found.split("\n")[0].endswith(FACTS[1])
+    user.task(text=query, embeddings={})
+    assert (user.notices, [fact for fact in FACTS if fact in server.told]) == ([], expected)

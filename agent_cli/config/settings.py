@@ -159,6 +159,10 @@ def read_config(path: Path) -> dict[str, Any]:
     for name, server in values.get("mcp", {}).items():
         if ("command" in server) == ("url" in server):
             raise ConfigError("{where}: mcp.{name} needs either command or url.", where=path, name=name)
+    if values.get("embeddings", {}).get("base_url") and not values["embeddings"].get("model"):
+        raise ConfigError(
+            "{where}: {key} must be {wanted}.", where=path, key="embeddings.model", wanted=_("text in quotes")
+        )
     if prompt := values.get("system_prompt"):
         values["system_prompt"] = str(path.parent / os.path.expanduser(prompt))
     return values

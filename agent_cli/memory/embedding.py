@@ -15,8 +15,8 @@ from ..model.failures import Failure
 from ..model.hub import download, hub_files
 from ..model.transport import Transport
 from ..threads import in_thread, on_loop
+from .store import key_words
 
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_TOKENS = 128
 Array = NDArray[Any]
 # Smallest first. Weights without an ONNX export are run with numpy.
@@ -31,7 +31,7 @@ _WEIGHTS = (
 
 class Embedder:
     def __init__(self, config: dict[str, str], progress: Callable[[str], None]) -> None:
-        self._model, self._url = config.get("model") or DEFAULT_MODEL, config.get("base_url", "")
+        self._model, self._url = config.get("model", ""), config.get("base_url", "")
         self._key, self._progress = config.get("api_key", ""), progress
         self._local: Callable[[list[str]], Array] | None = None
         self.identity = f"{self._url} {self._model}"
@@ -71,13 +71,13 @@ def _load(name: str, progress: Callable[[str], None]) -> Callable[[list[str]], A
         raise AgentError("{name} has neither ONNX nor safetensors weights.", name=name)
     folder = folder if is_here else download(name, [weights, "tokenizer.json", "config.json"], progress)
     try:
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         encode = _onnx(folder / weights) if weights.endswith(".onnx") else _bert(folder)
     except Exception as error:  # both libraries raise plain Exception
         raise AgentError("Cannot load {path}: {reason}", path=name, reason=error) from None
 
     def vector(text: str) -> Array:
-        encoding = tokenizer.encode(text[:1000].encode(errors="replace").decode())
+        encoding = tokenizer.encode(key_words(text[:1000]))
         ids = [token for token, real in zip(encoding.ids, encoding.attention_mask, strict=True) if real]
         return np.asarray(encode(np.array(ids[: MAX_TOKENS - 1] + ids[MAX_TOKENS - 1 :][-1:], np.int64)).mean(axis=0))
 

@@ -43,6 +43,12 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def key_words(text: str) -> str:
+    """Without punctuation, file endings and empty words, which drown the meaning of a short text for a small model."""
+    words = re.findall(r"[^\W_]+", re.sub(r"\.[a-z]{1,4}\b", "", text.lower()))
+    return " ".join([word for word in words if word not in _EMPTY_WORDS] or words)
+
+
 @dataclass(frozen=True)
 class Item:
     id: int
@@ -126,6 +132,9 @@ class Memory:
 
     def has_facts(self) -> bool:
         return bool(self._select("kind = 'fact' LIMIT 1"))
+
+    def has_facts_beyond_ascii(self) -> bool:
+        return bool(self._select("kind = 'fact' AND length(CAST(text AS BLOB)) > length(text) LIMIT 1"))
 
     def with_ids(self, ids: list[int]) -> list[Item]:
         found = {item.id: item for item in self._select(f"id IN ({','.join('?' * len(ids))})", *ids)}

@@ -3,28 +3,27 @@
 import contextlib
 import hashlib
 from collections.abc import Callable
+from pathlib import Path
 
 import apsw
 import sqlite_vec
 
 from ..config.folders import make_private
-from ..config.settings import Settings
 from ..errors import AgentError
 from .embedding import Embedder
 from .store import Item, Memory
 
 VERSION = 1
 BATCH = 64
-RELATED, POSSIBLY_RELATED = 0.33, 0.2  # cosine similarity
 
 
 class Vectors:
-    def __init__(self, store: Memory, settings: Settings, progress: Callable[[str], None]) -> None:
-        self._store, self._embedder = store, Embedder(settings.embeddings, progress)
+    def __init__(self, store: Memory, config: dict[str, str], cache: Path, progress: Callable[[str], None]) -> None:
+        self._store, self._embedder = store, Embedder(config, progress)
         key = hashlib.sha256(f"{VERSION} {self._embedder.identity} {store.scope}".encode()).hexdigest()[:16]
-        self._path = make_private(settings.folders.cache / "vectors") / f"{key}.db"
+        self._path = make_private(cache / "vectors") / f"{key}.db"
 
-    async def nearest(self, query: str, strict: bool) -> list[Item]:
+    async def nearest(self, query: str, least: float) -> list[Item]:
         wanted = (await self._embedder.embed([query]))[0]
         try:
             # Python's own sqlite3 is often built without extensions.
@@ -39,7 +38,6 @@ class Vectors:
         except apsw.Error as error:
             self._path.unlink(missing_ok=True)
             raise AgentError("The vector index failed, and is rebuilt next time: {reason}", reason=error) from None
-        least = RELATED if strict else POSSIBLY_RELATED
         # For vectors of length 1, this turns the Euclidean distance into the cosine.
         return self._store.with_ids([int(str(number)) for number, gap in rows if 1 - float(str(gap)) ** 2 / 2 >= least])
 
