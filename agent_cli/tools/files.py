@@ -55,11 +55,9 @@ class Files:
             raise ToolError(
                 "This would drop {count} lines that you have not seen. Read the file first.", count=len(lost)
             )
-        if (
-            self.doubts_rewrites
-            and 2 * len(split_lines(content)) < len(split_lines(file.text))
-            and self._doubted != (relative, content)
-        ):
+        before, after = split_lines(file.text), split_lines(content)
+        mostly_dropped = 2 * len(after) < len(before) or set(after) < set(before)
+        if self.doubts_rewrites and mostly_dropped and self._doubted != (relative, content):
             self._doubted = relative, content
             raise ToolError(
                 "This would drop most of the file. Send all of its lines, with your change:\n{text}", text=file.text
