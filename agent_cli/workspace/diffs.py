@@ -12,8 +12,12 @@ CONTEXT = 3
 _MOST_COMPARED = 5000  # difflib is quadratic; a longer stretch is cut at lines that occur once
 
 
+def common_start(old: Sequence[str], new: Sequence[str]) -> int:
+    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
 def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
-    front = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    front = common_start(old, new)
     back, most = 0, min(len(old), len(new)) - front
     while back < most and old[-1 - back] == new[-1 - back]:
         back += 1

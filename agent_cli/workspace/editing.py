@@ -4,11 +4,10 @@ import bisect
 import difflib
 import re
 from collections import Counter
-from os.path import commonprefix
 
 from ..errors import ToolError
 from ..text import one_line, split_lines
-from .diffs import changed_ranges
+from .diffs import changed_ranges, common_start
 from .encoding import Decoded
 
 Edit = tuple[int, int, str]
@@ -57,8 +56,8 @@ def _fit(text: str, start: int, end: int, new: str) -> list[Edit]:
 
 def _trimmed(text: str, start: int, end: int, new: str) -> Edit:
     """Without the characters at both ends that stay; they may be bytes that could not be decoded."""
-    front = len(commonprefix([text[start:end], new]))
-    back = len(commonprefix([text[start + front : end][::-1], new[front:][::-1]]))
+    front = common_start(text[start:end], new)
+    back = common_start(text[start + front : end][::-1], new[front:][::-1])
     return start + front, end - back, new[front : len(new) - back]
 
 
