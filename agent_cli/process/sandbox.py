@@ -101,7 +101,7 @@ def _bubblewrap(policy: Policy) -> list[str]:
     arguments += "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run"
     arguments += "--bind", str(policy.temporary), "/tmp"
     # /tmp and /run are the command's own, so what it needs from the real ones is put back.
-    needed = [policy.root, Path.home(), Path("/etc/resolv.conf"), *map(Path, os.get_exec_path())]
+    needed = [policy.root, Path.home(), Path("/etc/resolv.conf"), *map(Path, [sys.prefix, *os.get_exec_path()])]
     kept = {Path("/run/current-system")}
     for path in (Path(os.path.realpath(path)) for path in needed):
         if path.parts[1:2] in (("tmp",), ("run",)):
