@@ -85,11 +85,8 @@ class Session:
         self._web = Web(self.permissions, budget)
 
         writer = Writer(self.journal, self.permissions, self.mask)
-        files, search = (
-            Files(self.workspace, writer, sightings, self.shell.lint),
-            Search(self.workspace, budget),
-        )
-        self._files = files
+        files = self._files = Files(self.workspace, writer, sightings, self.shell.lint)
+        search = Search(self.workspace, budget)
         functions: list[Any] = [
             files.create_file, self._reading.read_file, files.update_file, files.edit_file, files.delete_file,
             files.create_dir, files.delete_dir, files.move, self._reading.list_dir, search.search_file,
@@ -156,10 +153,14 @@ class Session:
         self.conversation.rewind(turn)
         return restored
 
-    async def prepare(self) -> None:
-        """The system message is fixed here, once, so that every later request extends the first."""
+    def _refresh(self) -> None:
+        """Before any work: the loop may be another by now, and `.env` may have changed."""
         self._loop = asyncio.get_running_loop()
         self._mask = Mask(self._keys | dotenv_secrets(self.workspace.root))
+
+    async def prepare(self) -> None:
+        """The system message is fixed here, once, so that every later request extends the first."""
+        self._refresh()
         self.flush_notices()
         if self.asker.system:
             return
@@ -311,8 +312,7 @@ class Session:
 
     async def run_user_command(self, command: str) -> None:
         """`!command`: it can be undone like a turn, and the model sees the result."""
-        self._loop = asyncio.get_running_loop()
-        self._mask = Mask(self._keys | dotenv_secrets(self.workspace.root))
+        self._refresh()
         self._begin(call_id := os.urandom(6).hex(), f"!{command}")
         self.conversation.user_command(call_id)
         self.emit(ToolUse(call_id, "!", {"command": command}))

@@ -17,7 +17,7 @@ from ..model.reply import NativeCall, Reply
 from ..protocol.examples import examples
 from ..protocol.formats import Format, prompt
 from ..protocol.grammar import grammar
-from ..protocol.scanner import Parsed, Scanner
+from ..protocol.scanner import ACTION_IN_REASONING, Parsed, Scanner
 from ..text import clip, tokens
 from ..tools.toolbox import Toolbox
 from ..workspace.gate import Workspace
@@ -109,7 +109,7 @@ class Asker:
                     raise
 
     async def _request(self) -> tuple[Assistant, Parsed]:
-        model, tools, scanners = self.model, self.toolbox.listed, []
+        model, tools = self.model, self.toolbox.listed
         estimate = self.fixed_cost() + cost(self.conversation.entries)
         entries = [*self._preamble(), *self.conversation.entries]
         request = Request(
@@ -121,11 +121,10 @@ class Asker:
         )
 
         def listen() -> Scanner:
-            scanners.append(Scanner(self.toolbox, lambda kind, text: self.emit(Live(kind, text)), self.format.native))
-            return scanners[-1]
+            return Scanner(self.toolbox, lambda kind, text: self.emit(Live(kind, text)), self.format.native)
 
-        reply = await model.complete(request, listen)
-        parsed = scanners[-1].finish()
+        reply, scanner = await model.complete(request, listen)
+        parsed = scanner.finish()
         entry = self._entry(reply, parsed)
         # Where the template opens <think>, a grammar keeps the model from ever closing it.
         self._grammar_hides_replies |= bool(request.grammar and not parsed.text and any(reply.echo.values()))
@@ -149,7 +148,7 @@ class Asker:
             entry.text = "\n".join([entry.text, *map(self.format.call, extra)])
             parsed.calls += extra
         elif not parsed.text and not parsed.problem and any(mark in str(reply.echo) for mark in _MENTIONS_A_CALL):
-            parsed.problem = "An action inside your reasoning is not run. Write it again, after the reasoning."
+            parsed.problem = ACTION_IN_REASONING
         used = {c.id for other in self.conversation.entries if isinstance(other, Assistant) for c in other.calls}
         for call in parsed.calls:
             call.id = call.id if call.id and call.id not in used else os.urandom(5).hex()[:9]
@@ -209,19 +208,14 @@ class Asker:
 
     async def _summarise(self, transcript: str) -> str:
         """Empty if the model fails; compaction then does without."""
-        scanners: list[Scanner] = []
-
-        def listen() -> Scanner:
-            scanners.append(Scanner(self.toolbox))
-            return scanners[-1]
-
         messages = [{"role": "system", "content": prompt("summary")}, {"role": "user", "content": transcript}]
         try:
-            reply = await self.model.complete(Request(messages, most_characters=max(600, self.room)), listen)
+            request = Request(messages, most_characters=max(600, self.room))
+            reply, scanner = await self.model.complete(request, lambda: Scanner(self.toolbox))
         except ModelError:
             return ""
         self.usage += reply.usage or Usage()
-        parsed = scanners[-1].finish()
+        parsed = scanner.finish()
         return parsed.answer or ("" if parsed.calls or parsed.problem else parsed.prose)
 
 

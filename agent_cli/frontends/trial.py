@@ -15,17 +15,14 @@ from ..tools.toolbox import Toolbox
 
 async def say_hello(model: Model) -> Reply:
     request = Request([{"role": "user", "content": "Reply with the one word: ready"}], most_characters=200)
-    return await model.complete(request, lambda: Scanner(Toolbox(Budget())))
+    reply, _scanner = await model.complete(request, lambda: Scanner(Toolbox(Budget())))
+    return reply
 
 
 async def follows_protocol(model: Model, protocol: str) -> bool:
     """Whether the model, when taught this protocol, calls the calculator for a sum."""
-    toolbox, taught, scanners = Toolbox(Budget()), Format(protocol), []
+    toolbox, taught = Toolbox(Budget()), Format(protocol)
     toolbox.add([Tool.of(calculator)])
-
-    def listen() -> Scanner:
-        scanners.append(Scanner(toolbox))
-        return scanners[-1]
 
     entries: list[Entry] = [
         *(examples(Budget().window, "CALCULATOR") if model.endpoint.small else []),
@@ -33,7 +30,8 @@ async def follows_protocol(model: Model, protocol: str) -> bool:
     ]
     system = f"{prompt('role')}\n\n{taught.instructions(toolbox.all)}"
     messages = to_messages(system, entries, taught, model.identity, model.endpoint.provider.name)
-    reply = await model.complete(
-        Request(messages, taught.schemas(toolbox.all), most_characters=500 if model.endpoint.small else 20_000), listen
+    reply, scanner = await model.complete(
+        Request(messages, taught.schemas(toolbox.all), most_characters=500 if model.endpoint.small else 20_000),
+        lambda: Scanner(toolbox),
     )
-    return any(map(toolbox.fits, scanners[-1].finish().calls)) or any(toolbox.knows(call.name) for call in reply.calls)
+    return any(map(toolbox.fits, scanner.finish().calls)) or any(toolbox.knows(call.name) for call in reply.calls)

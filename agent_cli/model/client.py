@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..config.endpoint import Endpoint, is_loopback
 from ..config.settings import Settings
@@ -37,6 +37,9 @@ class Listener(Protocol):
     had_unopened_reasoning: bool
 
     def feed(self, chunk: str) -> None: ...
+
+
+L = TypeVar("L", bound=Listener)
 
 
 @dataclass
@@ -102,17 +105,17 @@ class Model:
             await self._transport.close()
         self._transport = self._engine = None
 
-    async def complete(self, request: Request, listen: Callable[[], Listener]) -> Reply:
-        """`listen` is called for each attempt, because a broken stream starts over."""
+    async def complete(self, request: Request, listen: Callable[[], L]) -> tuple[Reply, L]:
+        """A broken stream starts over with a new listener; the one that heard the reply is returned."""
         transport, attempt = await self.connect(), 0
         if self._engine and request.fixed_messages:
             await self._engine.prime(
                 transport, {"messages": request.messages[: request.fixed_messages], "tools": request.tools}
             )
         while True:
-            body = self._body(request)
+            body, listener = self._body(request), listen()
             try:
-                return await self._receive(transport, body, listen(), request.most_characters)
+                return await self._receive(transport, body, listener, request.most_characters), listener
             except Failure as failure:
                 self._emit(Live("restart"))
                 meaning = failure.meaning(self.endpoint.provider.name, _has_images(body["messages"]))

@@ -11,6 +11,7 @@ from ..cursor import Cursor, Malformed, Reader
 from ..messages import Call
 from . import calls, markers
 
+ACTION_IN_REASONING = "An action inside your reasoning is not run. Write it again, after the reasoning."
 Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
 
 
@@ -65,7 +66,7 @@ class Scanner:
         if parsed.problem:
             parsed.calls, parsed.answer = [], None
         elif not parsed.text and markers.MENTIONS_CALL.search(whole):
-            parsed.problem = "An action inside your reasoning is not run. Write it again, after the reasoning."
+            parsed.problem = ACTION_IN_REASONING
         return parsed
 
     def _read(self) -> Reader[None]:

@@ -49,13 +49,13 @@ class Files:
         if self._sightings.is_stale(relative, file.raw):
             raise ToolError("{path} has changed since you last saw it. Read it again first.", path=path)
         editing.refuse_elision(file.text, content)
-        unseen = split_lines(file.text)[self._sightings.lines_seen(relative, file.raw) :]
-        lost = {line.strip() for line in unseen} - {line.strip() for line in split_lines(content)}
+        before, after = split_lines(file.text), split_lines(content)
+        unseen = before[self._sightings.lines_seen(relative, file.raw) :]
+        lost = {line.strip() for line in unseen} - {line.strip() for line in after}
         if len(lost) > MOST_LINES_REPLACED_UNSEEN:
             raise ToolError(
                 "This would drop {count} lines that you have not seen. Read the file first.", count=len(lost)
             )
-        before, after = split_lines(file.text), split_lines(content)
         mostly_dropped = 2 * len(after) < len(before) or set(after) < set(before)
         if self.doubts_rewrites and mostly_dropped and self._doubted != (relative, content):
             self._doubted = relative, content
