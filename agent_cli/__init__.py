@@ -22,8 +22,8 @@ __all__ = [
 TYPE_CHECKING = False  # importing `typing` would slow `--version`
 if TYPE_CHECKING:
     from .api import Agent, tool
-    from .errors import ConfigError, ToolError
-    from .events import Decision, Event, Init, Notice, Question, Result, Step, Thought, ToolResult, ToolUse, Usage
+    from .core.errors import ConfigError, ToolError
+    from .core.events import Decision, Event, Init, Notice, Question, Result, Step, Thought, ToolResult, ToolUse, Usage
 else:
 
     def __getattr__(name: str) -> object:
@@ -31,5 +31,7 @@ else:
 
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = "api" if name in ("Agent", "tool") else "errors" if name.endswith("Error") else "events"
+        module = "api" if name in ("Agent", "tool") else "core.events"
+        if name.endswith("Error"):
+            module = "core.errors"
         return getattr(import_module(f"{__name__}.{module}"), name)

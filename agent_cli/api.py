@@ -10,12 +10,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, Literal, ParamSpec, Self, TypeVar, cast, overload
 
+from .agent.session import Session
+from .agent.turn import Turn
 from .config.endpoint import resolve_endpoint
 from .config.settings import load_settings
-from .context.mentions import load_image
-from .events import Decision, Event, Live, Question, Result
-from .session import Session
-from .threads import in_thread, on_loop
+from .core.events import Decision, Event, Live, Question, Result
+from .core.images import load_image
+from .core.threads import in_thread, on_loop
 from .tools.base import Tool
 
 P = ParamSpec("P")
@@ -32,7 +33,7 @@ def tool(function: Callable[..., Any] | None = None, /, *, read_only: bool = Fal
     """Makes a typed function, sync or async, a tool. A `read_only` one needs no approval in any mode."""
 
     def mark(function: Callable[..., Any]) -> Tool:
-        return dataclasses.replace(Tool.of(function, built_in=False), read_only=read_only)
+        return Tool.of(function, built_in=False, read_only=read_only)
 
     return mark(function) if function else mark
 
@@ -59,7 +60,7 @@ class _Worker:
             self.listener(event)
 
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """The caller's coroutines run on the caller's loop, where their locks and clients live."""
+        """Calls a function of the caller's. A coroutine runs on the caller's loop, where its locks and clients live."""
         is_async = inspect.iscoroutinefunction(function)
         result = function(*args, **kwargs) if is_async else await in_thread(lambda: function(*args, **kwargs))
         if not inspect.iscoroutine(result):
@@ -95,8 +96,11 @@ class _Worker:
         async def run() -> Result:
             assert self.session
             self.turn = cast("asyncio.Task[Result]", asyncio.current_task())
+            turn = Turn(self.session, task, pictures)
             try:
-                return await self.session.run(task, pictures)
+                return await turn.run()
+            except asyncio.CancelledError:  # this task is the top of the turn, so the cancel ends here
+                return turn.result
             finally:
                 self.turn = None
                 self.busy.release()

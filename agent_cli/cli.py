@@ -4,7 +4,7 @@ import os
 import sys
 
 from . import __version__
-from .home import own_folders
+from .core.home import own_folders
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -25,7 +25,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _configured_language() -> str:
-    """It is needed before `--help`, so the settings are parsed only if they speak of it."""
+    """The `language` setting. It is needed before `--help`, so the file is parsed only if it has the word."""
     try:
         with open(os.path.join(own_folders()[0], "config.toml"), "rb") as file:
             if b"language" not in file.read(1 << 20).replace(b"\0", b""):
@@ -34,7 +34,7 @@ def _configured_language() -> str:
         return "auto"
     from .config.folders import Folders
     from .config.settings import read_config
-    from .errors import ConfigError
+    from .core.errors import ConfigError
 
     try:
         return str(read_config(Folders.find().config_file).get("language", "auto"))
@@ -43,8 +43,8 @@ def _configured_language() -> str:
 
 
 def _dispatch(argv: list[str]) -> int:
-    from .arguments import parse
-    from .i18n import use_language
+    from .core.i18n import use_language
+    from .frontends.arguments import parse
 
     use_language(_configured_language())
     args = parse(argv)
@@ -52,11 +52,11 @@ def _dispatch(argv: list[str]) -> int:
     import gc
     from importlib import import_module
 
-    from .errors import AgentError
+    from .core.errors import AgentError
 
     # Start-up builds objects that live for good. Front ends turn the collector back on when they begin to wait.
     gc.disable()
-    module = {"run": "oneshot", "chat": "chat", "doctor": "doctor", "acp": "acp"}.get(args.command, "manage")
+    module = {"run": "run", "chat": "chat", "doctor": "doctor", "acp": "acp.server"}.get(args.command, "manage")
     try:
         code: int = import_module(f"{__package__}.frontends.{module}").main(args)
     except BrokenPipeError:

@@ -10,7 +10,7 @@ from common import folder
 from agent_cli import Agent
 from agent_cli.config.endpoint import resolve_endpoint
 from agent_cli.config.settings import load_settings
-from agent_cli.model.client import Model
+from agent_cli.llm.client import Model
 
 
 async def speed(**choice: str) -> None:

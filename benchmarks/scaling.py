@@ -11,8 +11,8 @@ from server import Stream, action
 
 from agent_cli import Agent
 from agent_cli.config.settings import load_settings
-from agent_cli.memory.search import Recall
-from agent_cli.memory.store import Memory
+from agent_cli.services.memory.search import Recall
+from agent_cli.services.memory.store import Memory
 
 server, workspace = instant_model(), folder("workspace")
 

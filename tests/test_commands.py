@@ -12,7 +12,7 @@ from server import action
 from user import eventually, git, processes_in, repository, snapshot
 
 from agent_cli import ConfigError, Decision
-from agent_cli.process.sandbox import Sandbox
+from agent_cli.safety.process.sandbox import Sandbox
 
 
 @pytest.fixture(params=["bubblewrap", "landlock"])

@@ -8,7 +8,7 @@ from agent_cli import Agent, ConfigError
 from agent_cli.config.endpoint import resolve_endpoint
 from agent_cli.config.providers import PROVIDERS
 from agent_cli.config.settings import load_settings
-from agent_cli.model.http import http_client, proxy_for
+from agent_cli.llm.http import http_client, proxy_for
 
 
 def endpoint(**options):

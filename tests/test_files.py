@@ -10,9 +10,9 @@ import pytest
 from server import action, answer
 from user import PROGRAM, snapshot
 
-from agent_cli.errors import ToolError
+from agent_cli.core.encoding import decode
+from agent_cli.core.errors import ToolError
 from agent_cli.workspace.editing import replace
-from agent_cli.workspace.encoding import decode
 
 CHINESE = "# 这是一个用来计算总价的函数，请不要修改\n"
 

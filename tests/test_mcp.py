@@ -8,7 +8,7 @@ import pytest
 from server import action, native
 from user import eventually, processes_in, repository
 
-from agent_cli.text import tokens
+from agent_cli.core.text import tokens
 
 STUB = str(Path(__file__).with_name("mcp_stub.py"))
 ITEM = {"item": {"tags": ["a", 1, {"b": None}]}}

@@ -5,9 +5,8 @@ import random
 
 import pytest
 
-from agent_cli.budget import Budget
-from agent_cli.protocol.formats import block
-from agent_cli.protocol.scanner import Scanner
+from agent_cli.dialects.formats import block
+from agent_cli.dialects.scanner import Scanner
 from agent_cli.tools.base import Tool
 from agent_cli.tools.toolbox import Toolbox
 
@@ -18,7 +17,7 @@ def create_dir(path: str): ...
 def calculator(expression: str): ...
 
 
-TOOLS = Toolbox(Budget())
+TOOLS = Toolbox()
 TOOLS.add(map(Tool.of, (create_file, edit_file, create_dir, calculator)))
 SUM = [("CALCULATOR", {"expression": "6*7"})]
 

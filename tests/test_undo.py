@@ -9,9 +9,9 @@ from server import action, answer
 from user import eventually, git, repository, snapshot
 
 from agent_cli.config.folders import Folders
-from agent_cli.undo.journal import Journal
-from agent_cli.undo.states import read_state
 from agent_cli.workspace.gate import Workspace
+from agent_cli.workspace.undo.journal import Journal
+from agent_cli.workspace.undo.states import read_state
 
 YES = {"yes": True}
 
@@ -201,7 +201,7 @@ def test_redo_never_revives_a_turn_that_was_given_up(user, ws):
 def test_a_rename_of_case_alone_is_undone_where_case_is_ignored(user, ws, monkeypatch):
     user.files({"readme": "text"})
     user.task(action("MOVE", source="readme", destination="README"))
-    monkeypatch.setattr("agent_cli.undo.restore.read_state", lambda path: read_state(str(ws / "README")))
+    monkeypatch.setattr("agent_cli.workspace.undo.restore.read_state", lambda path: read_state(str(ws / "README")))
     journal(ws).undo()
     assert snapshot(ws).keys() == {"readme"}
 

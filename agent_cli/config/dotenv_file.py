@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..i18n import _
+from ..core.i18n import _
 from .providers import KEY_NAMES
 from .settings import read_text
 

@@ -8,17 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ..errors import ConfigError, NotConfigured, Untrusted
-from ..i18n import _
+from ..core.errors import ConfigError, NotConfigured, Untrusted
+from ..core.i18n import _
 from .dotenv_file import DotEnv, read_dotenv
 from .grants import Grants
 from .providers import ALIASES, CUSTOM, KEY_NAMES, PROVIDERS, Provider
 from .settings import Settings
 
-_SMALL_MODEL = re.compile(r"smol|tiny|(?<![\d.a])(?:[0-8](?:\.\d+)?b|\d{3}m)(?![a-z\d])", re.IGNORECASE)
 
-
-@dataclass
+@dataclass(eq=False)
 class Endpoint:
     provider: Provider
     model: str  # empty: the first that the endpoint lists
@@ -34,12 +32,8 @@ class Endpoint:
 
     @property
     def unconfigured(self) -> bool:
-        """The built-in model stands in, because nothing was chosen."""
+        """Whether the built-in model stands in because nothing was chosen."""
         return self.provider.name == "local" and self.sources["model"] == _("default")
-
-    @property
-    def small(self) -> bool:
-        return self.provider.name == "local" or bool(_SMALL_MODEL.search(self.model))
 
 
 @dataclass(eq=False)
@@ -96,7 +90,7 @@ def names_provider(model: str) -> bool:
 def _tracked_by_git(path: Path) -> bool:
     import subprocess
 
-    from ..programs import find_program
+    from ..core.programs import find_program
 
     if not any((folder / ".git").exists() for folder in path.parents):
         return False

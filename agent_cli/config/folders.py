@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..home import own_folders
+from ..core.home import own_folders
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..errors import ConfigError
+from ..core.errors import ConfigError
 from .folders import Folders, save_private
 
 VERSION = 1
@@ -34,7 +34,7 @@ class Grants:
         save_private(self._path, json.dumps(stored | {"allow": sorted({*stored["allow"], *names})}))
 
     def trusts(self, file: str, content: str) -> bool:
-        """Trust is given to what a file said, so it lapses when that changes."""
+        """Whether this content of a file is trusted. Trust lapses when the file changes."""
         return bool(self._read()["trusted"].get(file) == _fingerprint(content))
 
     def trust(self, file: str, content: str) -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from ..errors import ConfigError
-from ..i18n import _
-from ..text import nearest
+from ..core.errors import ConfigError
+from ..core.i18n import _
+from ..core.text import nearest
 from .folders import Folders, save_private
 
 VERSION = 1
@@ -81,7 +81,7 @@ RULES = {item.name: item.metadata for item in fields(Settings) if item.metadata}
 
 def read_text(path: Path) -> str:
     """A small file of the user's, however their editor saved it."""
-    from ..workspace.encoding import decode
+    from ..core.encoding import decode
 
     try:
         with path.open("rb") as file:

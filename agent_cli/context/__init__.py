@@ -1,1 +1,1 @@
-"""What the model is shown: history, project notes, skills and their budgets."""
+"""What is added to the system message and to requests, and what compaction takes away."""

@@ -4,9 +4,9 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from ..messages import Assistant, Digest, Entry, Note, Observation, User
-from ..text import clip, one_line, take, tokens
-from .render import digest_text
+from ..core.text import clip, one_line, take, tokens
+from ..dialects.render import digest_text
+from ..history.entries import Assistant, Digest, Entry, Note, Observation, User
 
 IMAGE_TOKENS = 1000
 SHRUNK_TOKENS = 60
@@ -81,7 +81,7 @@ def _latest(items: list[str], room: int) -> list[str]:
 async def compact(
     entries: list[Entry], room: int, kept: Digest, summarise: Summarise | None, fully: bool
 ) -> list[Entry]:
-    """Aims at half the room, so that the next compaction is far off and provider caches keep working meanwhile."""
+    """Shortens history to half the room, so that the next compaction is far off and caches work meanwhile."""
     cut = _last_steps(entries, 0 if fully else room // 5)
     current = max((i for i, entry in enumerate(entries) if isinstance(entry, User) and entry.turn), default=0)
     shrunk = [entry if index >= cut or index == current else _shrunk(entry) for index, entry in enumerate(entries)]

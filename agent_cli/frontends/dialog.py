@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterable
 from typing import Literal, Protocol
 
-from ..events import FileDiff
-from ..text import visible
-from ..threads import in_thread
+from ..core.encoding import decode
+from ..core.events import FileDiff
+from ..core.text import visible
+from ..core.threads import in_thread
 from ..workspace.diffs import Hunk, unified
-from ..workspace.encoding import decode
 from .reporting import write
 
 Tone = Literal["", "dim", "bold", "yellow", "red", "green"]
@@ -70,7 +70,7 @@ class PlainDialog:
         return await self.read()
 
     async def read(self) -> str:
-        """A blocked read cannot be cancelled, so one that is no longer waited for serves the next question."""
+        """Reads a line. A blocked read cannot be cancelled, so an abandoned one serves the next question."""
         # Not sys.stdin: Python cannot shut down while a thread holds that one's lock.
         self._reading = self._reading or asyncio.create_task(in_thread(io.FileIO(0, closefd=False).readline))
         raw = await asyncio.shield(self._reading)

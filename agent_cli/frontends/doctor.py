@@ -3,20 +3,21 @@
 import asyncio
 import gc
 from argparse import Namespace
+from dataclasses import replace
 
-from ..budget import ASSUMED_WINDOW
 from ..config.endpoint import Endpoint, resolve_endpoint
 from ..config.settings import RULES, Settings
-from ..errors import AgentError
-from ..events import Event, Live, Notice
-from ..i18n import _
-from ..model import probe
-from ..model.client import Model
-from ..model.failures import Failure
-from ..process.sandbox import Sandbox
+from ..core.errors import AgentError
+from ..core.events import Event, Live, Notice
+from ..core.i18n import _
+from ..llm import probe
+from ..llm.client import Model
+from ..llm.failures import Failure
+from ..llm.profile import ASSUMED_WINDOW, Profile
+from ..safety.process.sandbox import Sandbox
 from .dialog import PlainDialog
 from .launch import settings_from
-from .trial import follows_protocol, say_hello
+from .model_check import follows_protocol, say_hello
 
 _TABLES_WITH_SECRETS = ("mcp", "embeddings", "extra_body")
 
@@ -27,7 +28,7 @@ class Doctor:
         self._settings, self._say = settings, PlainDialog().say
 
     def _verdict(self, ok: bool | None, subject: str, detail: str) -> None:
-        """None is for what is worth knowing, but no fault."""
+        """Prints one check. None is for what is worth knowing, but no fault."""
         self.failed |= ok is False
         self._say(f"  {'✓' if ok else '!' if ok is None else '✗'} {subject}: {detail}")
 
@@ -43,13 +44,9 @@ class Doctor:
         for name in RULES:
             value = getattr(settings, name)
             if name not in ("version", "model", "base_url", "api_key") and value not in (None, "", [], {}):
-                source = (
-                    _("option")
-                    if name in settings.options
-                    else "config.toml"
-                    if name in settings.stored
-                    else _("default")
-                )
+                source = "config.toml" if name in settings.stored else _("default")
+                if name in settings.options:
+                    source = _("option")
                 self._say(f"  {name} = {', '.join(value) if name in _TABLES_WITH_SECRETS else value}  ({source})")
 
     def show_endpoint(self, endpoint: Endpoint) -> None:
@@ -74,31 +71,31 @@ class Doctor:
 
     async def check_endpoint(self, endpoint: Endpoint) -> None:
         self._settings.retries = 0
-        model = Model(endpoint, self._settings, self._notice)
+        model = Model(Profile.of(endpoint, self._settings), self._settings, self._notice)
         try:
             await self._check_listing(model)
-            reply = await say_hello(model)
+            profile = Profile.of(endpoint, self._settings)
+            reply = await say_hello(model, profile)
             self._verdict(True, _("endpoint"), _("reachable, and it accepts the key and the model"))
             self._verdict(
                 reply.streamed or None,
                 _("streaming"),
                 _("works") if reply.streamed else _("replies arrive all at once"),
             )
-            await model.learn()
-            window = self._settings.context_window or model.facts.window
+            window = profile.knowing(await model.facts()).known_window
             unknown = _(
                 "not reported; {count} is assumed until an error says otherwise. Set context_window.",
                 count=ASSUMED_WINDOW,
             )
             self._verdict(True if window else None, _("context window"), str(window or unknown))
-            await self._check_protocols(model)
+            await self._check_protocols(model, profile)
         except AgentError as error:
             self._verdict(False, _("endpoint"), str(error))
         finally:
             await model.close()
 
     async def _check_listing(self, model: Model) -> None:
-        transport, name = await model.connect(), model.endpoint.model
+        transport, name = (await model.connect()).transport, model.endpoint.model
         try:
             names = [listed["id"].removeprefix("models/") for listed in await probe.list_models(transport)]
         except Failure:  # many endpoints have no list; if more is wrong, the request that follows says so
@@ -108,22 +105,21 @@ class Doctor:
         else:
             self._verdict(None, _("model"), _("{name} is not listed.", name=name) + " " + await model.listing())
 
-    async def _check_protocols(self, model: Model) -> None:
-        chosen, results = self._settings.protocol, {}
+    async def _check_protocols(self, model: Model, profile: Profile) -> None:
+        chosen, results = profile.protocol, {}
         for name in RULES["protocol"]["choices"]:
             try:
-                results[name] = await follows_protocol(model, name)
+                results[name] = await follows_protocol(model, replace(profile, protocol=name))
             except AgentError as error:
                 self._verdict(False if name == chosen else None, _("protocol {name}", name=name), str(error))
         working = [name for name, ok in results.items() if ok]
         cure = _("Pass --protocol {name}.", name=working[0]) if working else _("Try a stronger model.")
         for name, ok in results.items():
             detail = _("the model made the test call") if ok else _("the model did not make the test call.")
-            self._verdict(
-                ok or (False if name == chosen else None),
-                _("protocol {name}", name=name),
-                detail + f" {cure}" * (not ok and name == chosen),
-            )
+            if ok or name != chosen:
+                self._verdict(ok or None, _("protocol {name}", name=name), detail)
+            else:
+                self._verdict(False, _("protocol {name}", name=name), f"{detail} {cure}")
 
 
 def main(args: Namespace) -> int:

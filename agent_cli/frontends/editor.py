@@ -7,11 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..workspace.encoding import decode
+from ..core.encoding import decode
 
 
 def edit_text(text: str, name: str) -> str | None:
-    """None if the editor cannot be started, or ends with an error."""
+    """The text after editing. None if the editor cannot be started, or ends with an error."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if sys.platform == "win32" else "vi")
     with tempfile.TemporaryDirectory(prefix="agent-cli-edit-") as folder:
         file = Path(folder, Path(name).name)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TextIO
 
 from ..config.endpoint import Endpoint
 from ..config.settings import RULES, Settings, load_settings
-from ..events import Approver, Sink
+from ..core.events import Approver, Sink
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from ..agent.session import Session
 
 
 def settings_from(args: Namespace, workspace: str | None = None) -> Settings:
@@ -24,7 +24,7 @@ def settings_from(args: Namespace, workspace: str | None = None) -> Settings:
 def open_session(
     args: Namespace, settings: Settings, endpoint: Endpoint, emit: Sink, approver: Approver | None
 ) -> "Session":
-    from ..session import Session
+    from ..agent.session import Session
     from ..tools.custom import load_tools
 
     session = Session(settings, endpoint, emit, approver, [tool for path in args.tools for tool in load_tools(path)])

@@ -5,31 +5,31 @@ import time
 from argparse import Namespace
 
 from ..config.settings import Settings
-from ..context.log import saved_conversations
-from ..errors import ConfigError
-from ..i18n import _
-from ..masking import Mask, dotenv_secrets
-from ..memory.search import Recall
-from ..memory.store import EVERYWHERE, Memory
-from ..text import one_line
-from ..undo.journal import Journal
-from ..undo.restore import Restored
+from ..core.errors import ConfigError
+from ..core.i18n import _
+from ..core.text import one_line
+from ..history.log import saved_conversations
+from ..safety.masking import Mask, dotenv_secrets
+from ..services.memory.search import Recall
+from ..services.memory.store import EVERYWHERE, Memory
 from ..workspace.diffs import masked
 from ..workspace.gate import Workspace
+from ..workspace.undo.journal import Journal
+from ..workspace.undo.restore import Restored
 from .dialog import Dialog, PlainDialog
 from .launch import settings_from
+from .wording import with_rest
 
 
 def report_restored(dialog: Dialog, restored: Restored, undone: bool) -> bool:
-    """Whether all of it could be done."""
+    """Says what was restored, and returns whether all of it could be."""
     title = _("Undid: {label}", label=restored.label) if undone else _("Redid: {label}", label=restored.label)
     dialog.say(
         title
         if restored.done or not restored.left
         else _("Nothing could be restored for: {label}", label=restored.label)
     )
-    more = [_("and {count} more", count=len(restored.done) - 30)] * (len(restored.done) > 30)
-    for line in [*restored.done[:30], *more]:
+    for line in with_rest(restored.done[:30], len(restored.done)):
         dialog.say(f"  {line}", "dim")
     for path, reason in restored.left.items():
         dialog.say(_("Left alone: {path} ({reason})", path=path, reason=reason), "yellow")
@@ -86,7 +86,7 @@ async def memory_command(dialog: Dialog, store: Memory, recall: Recall, words: l
 def _completion_script(words: list[str]) -> str:
     import shtab
 
-    from ..arguments import build_parser
+    from .arguments import build_parser
 
     if len(words) != 1 or words[0] not in shtab.SUPPORTED_SHELLS:
         raise ConfigError("Name one shell: {names}", names=", ".join(shtab.SUPPORTED_SHELLS))

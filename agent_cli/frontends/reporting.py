@@ -5,15 +5,15 @@ import sys
 import time
 from typing import TextIO
 
-from ..events import Event, Live, Notice, Result, Thought, ToolResult, ToolUse
-from ..text import one_line, visible
+from ..core.events import Event, Live, Notice, Result, Thought, ToolResult, ToolUse
+from ..core.text import one_line, visible
 from .wording import brief, call_title, summary
 
 PROGRESS_SECONDS = 2
 
 
 def write(text: str, stream: TextIO) -> None:
-    """A pipe on stdout gets the text exactly; a terminal never gets a control character."""
+    """Prints a line. A pipe on stdout gets it exactly; a terminal never gets a control character."""
     print(visible(text) if stream is sys.stderr or stream.isatty() else text, file=stream, flush=True)
 
 

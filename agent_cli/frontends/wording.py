@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..events import Result, ToolUse, Usage
-from ..i18n import _
-from ..text import one_line
+from ..core.events import Result, ToolUse, Usage
+from ..core.i18n import _
+from ..core.text import one_line
 
 _TAGS = re.compile(r"</?(?:action|thought|think|observation|final_answer|tool_call)>", re.IGNORECASE)
 _BULKY = ("content", "old", "new")
@@ -44,7 +45,7 @@ def tokens_used(usage: Usage) -> str:
 
 
 def cost(usage: Usage, price: dict[str, float], reported: float | None) -> str:
-    """Prices are for a million tokens, in the user's own currency; what an endpoint reports is in dollars."""
+    """What was spent. Prices are for a million tokens, in any currency; an endpoint reports dollars."""
     if not price:
         return "" if reported is None else f"${reported:.4f}"
     fresh = (usage.input_tokens - usage.cached_input_tokens) * price.get("input", 0)
@@ -52,13 +53,16 @@ def cost(usage: Usage, price: dict[str, float], reported: float | None) -> str:
     return _("cost {amount:.4f}", amount=(fresh + cached + usage.output_tokens * price.get("output", 0)) / 1e6)
 
 
+def with_rest(shown: Sequence[str], total: int) -> list[str]:
+    """The first items of a list, and then how many more there are."""
+    return [*shown, _("and {count} more", count=total - len(shown))] if total > len(shown) else list(shown)
+
+
 def summary(result: Result) -> list[str]:
     """What the turn did, from the program's own record."""
     lines = []
     if result._changes:
-        more = len(result.files_changed) - len(result._changes)
-        rest = [_("and {count} more", count=more)] * (more > 0)
-        lines.append(_("Changed: {files}", files=", ".join([*result._changes, *rest])))
+        lines.append(_("Changed: {files}", files=", ".join(with_rest(result._changes, len(result.files_changed)))))
     for command in result.commands[-8:]:
         code = command["exit_code"]
         ending = _("did not finish") if code is None else _("exit {code}", code=code)
@@ -69,5 +73,6 @@ def summary(result: Result) -> list[str]:
     if result.check_passed is not None:
         facts.append(_("check passed") if result.check_passed else _("check FAILED"))
     facts.append(_("steps: {count}", count=result.steps))
-    facts += [_("tokens: {usage}", usage=tokens_used(result.usage))] * (result.usage != Usage())
+    if result.usage != Usage():
+        facts.append(_("tokens: {usage}", usage=tokens_used(result.usage)))
     return [*lines, " · ".join(facts)]

@@ -1,25 +1,24 @@
 """A tool is a typed function. Its schema, its line in the prompt and its argument checks derive from that."""
 
+import functools
 import inspect
 import json
+import operator
 import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import literals
-from ..cursor import Malformed
-from ..errors import ToolError
-from ..events import FileDiff
-from ..messages import Call
-from ..text import nearest
+from ..core import literals
+from ..core.cursor import Malformed
+from ..core.errors import ToolError
+from ..core.text import nearest
+from ..history.entries import Call
+from ..safety.permissions import Kind
 
 _SIMPLE_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
-_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,),
-    "object": (dict,),
-}  # fmt: skip
+_PYTHON_TYPES = {name: kind for kind, name in _SIMPLE_TYPES.items()} | {"array": list, "object": dict}
 # What models call an argument when they misremember it.
 _ALIASES = {
     "path": "file filename file_name file_path filepath dir directory folder dir_path name db database",
@@ -42,15 +41,6 @@ _ALIASES = {
 
 
 @dataclass
-class Outcome:
-    text: str  # for the model
-    ok: bool = True
-    summary: str = ""  # for the user
-    diffs: list[FileDiff] = field(default_factory=list)
-    images: list[str] = field(default_factory=list)
-
-
-@dataclass
 class Tool:
     name: str
     description: str
@@ -59,20 +49,25 @@ class Tool:
     rare: frozenset[str] = frozenset()  # arguments that a result teaches when they are needed
     listed: bool = True
     read_only: bool = False
+    effect: Kind | None = None  # permitted before each call; a built-in tool states its own as it goes
+    takes_scope: bool = False
     convert: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
     @classmethod
-    def of(cls, function: Callable[..., Any], built_in: bool = True) -> "Tool":
-        """A built-in tool is named in capitals, and its keyword-only arguments stay out of the prompt."""
+    def of(cls, function: Callable[..., Any], built_in: bool = True, read_only: bool = False) -> "Tool":
+        """The tool for a function. A built-in one is named in capitals, and hides its keyword-only arguments."""
         hints = typing.get_type_hints(function, include_extras=True)
         schema: dict[str, Any] = {"type": "object", "properties": {}, "required": []}
         name = function.__name__.upper() if built_in else function.__name__
-        tool = cls(name, " ".join((inspect.getdoc(function) or "").split()), schema, function)
+        tool = cls(name, " ".join((inspect.getdoc(function) or "").split()), schema, function, read_only=read_only)
         for key, parameter in inspect.signature(function).parameters.items():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            if built_in and key == "scope":
+                tool.takes_scope = True
                 continue
             entry = schema["properties"][key] = tool._schema_of(key, hints.get(key, str))
             if parameter.default is parameter.empty:
@@ -131,14 +126,11 @@ class Tool:
     def argument(self, name: str) -> str | None:
         """The parameter that a name stands for."""
         known = self.parameters
-        return (
-            name
-            if name in known
-            else next(
-                (key for key in known if key.lower() == name.lower()),
-                next((key for key in known if name.lower() in _ALIASES.get(key, "").split()), None),
-            )
-        )
+        if name in known:
+            return name
+        fitting = [key for key in known if key.lower() == name.lower()]
+        fitting += [key for key in known if name.lower() in _ALIASES.get(key, "").split()]
+        return fitting[0] if fitting else None
 
     def bind(self, call: Call) -> dict[str, Any]:
         known, arguments = self.parameters, {}
@@ -178,21 +170,28 @@ class Tool:
                 value = str(value)
         if "array" in kinds and isinstance(value, str):
             value = [value] if value else []
-        if "integer" in kinds and isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if kinds == {"boolean"} and value in (0, 1):
-            value = bool(value)
-        fits = not kinds or any(type(value) in _PYTHON_TYPES.get(kind, (type(None),)) for kind in kinds)
-        if not fits and not (value is None and optional):
-            raise self._misused(
-                "The argument {name} must be of type {kind}.", name=key, kind=" or ".join(sorted(kinds))
-            )
-        return value
+        if not kinds or (value is None and (optional or "null" in kinds)):
+            return value
+        try:
+            return _validator(frozenset(kinds))(value)
+        except ValueError:
+            kind = " or ".join(sorted(kinds))
+            raise self._misused("The argument {name} must be of type {kind}.", name=key, kind=kind) from None
 
     def _misused(self, message: str, **values: object) -> ToolError:
         error = ToolError(message, **values)
         error.english += f" Call it as {self.signature}."
         return error
+
+
+@functools.cache
+def _validator(kinds: frozenset[str]) -> Callable[[Any], Any]:
+    from pydantic import TypeAdapter
+
+    allowed = [_PYTHON_TYPES.get(kind, types.NoneType) for kind in sorted(kinds)]
+    if float in allowed:  # a whole number stays one
+        allowed.append(int)
+    return TypeAdapter(functools.reduce(operator.or_, allowed)).validate_python
 
 
 def _kinds(schema: Any) -> set[str]:

@@ -10,7 +10,7 @@ from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Any
 
-from ..errors import ToolError
+from ..core.errors import ToolError
 
 MAX_LENGTH, MAX_DEPTH, MAX_BITS = 2000, 100, 13_000
 Number = Fraction | float

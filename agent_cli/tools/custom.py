@@ -6,33 +6,23 @@ import os
 import sys
 from typing import Any
 
-from ..errors import ConfigError
-from ..permissions import Effect, Permissions
+from ..core.errors import ConfigError
+from ..core.threads import call_function
 from .base import Tool
-from .toolbox import Toolbox, call_function
 
 
-def guarded(tool: Tool, toolbox: Toolbox, permissions: Permissions) -> Tool:
-    """The tool behind the same approval as all others."""
-    if toolbox.knows(tool.name):
-        raise ConfigError("There is already a tool called {name}. Rename yours.", name=tool.name)
+def custom_tool(tool: Tool) -> Tool:
+    """The user's tool as the pipeline wants it: typed arguments in, text out, and an effect to permit."""
 
     async def run(**arguments: Any) -> str:
-        if not tool.read_only:
-            await permissions.permit(
-                Effect("tool", f"{tool.name} {json.dumps(arguments, ensure_ascii=False)}", scope=tool.name)
-            )
         typed = {key: tool.convert[key](value) if key in tool.convert else value for key, value in arguments.items()}
-        result = await call_function(tool.function, typed)
-        return (
-            result
-            if isinstance(result, str)
-            else "Done."
-            if result is None
-            else json.dumps(result, ensure_ascii=False, default=str)
-        )
+        result = await call_function(tool.function, **typed)
+        if result is None:
+            return "Done."
+        return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
 
-    return dataclasses.replace(tool, function=run, description=f"{tool.description} {tool.nested_types}".strip())
+    description = f"{tool.description} {tool.nested_types}".strip()
+    return dataclasses.replace(tool, function=run, description=description, effect=None if tool.read_only else "tool")
 
 
 def load_tools(path: str) -> list[Tool]:

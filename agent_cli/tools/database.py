@@ -7,15 +7,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..budget import Budget
-from ..errors import ToolError
-from ..i18n import _
-from ..text import one_line, take
-from ..threads import in_thread, stop_if_abandoned
-from ..undo.writer import Writer
-from ..workspace.gate import Workspace
-from .base import Outcome
+from ..core.errors import ToolError
+from ..core.i18n import _
+from ..core.outcome import Outcome
+from ..core.text import one_line, take
+from ..core.threads import in_thread, stop_if_abandoned
 from .reading import require_file
+from .scope import Scope
 
 SECONDS = 10
 MAX_ROWS = 200
@@ -34,82 +32,81 @@ class _Writes(Exception):
     """The statement is not a plain read."""
 
 
-class Database:
-    def __init__(self, workspace: Workspace, writer: Writer, budget: Budget) -> None:
-        self._workspace, self._writer, self._budget = workspace, writer, budget
+async def query_db(scope: Scope, path: str, sql: str) -> Outcome:
+    """Run SQL on a SQLite file. sql="schema" shows its tables."""
+    real = scope.workspace.resolve(path, "read")
+    if sql.strip(" .;\n").lower() in ("", "schema", "tables", "show tables"):
+        sql = _SCHEMA
+    for side_file in ("-journal", "-wal", "-shm"):
+        scope.workspace.resolve(f"{real}{side_file}", "read")
+    if real.exists() or not re.search(r"(?i)(^|;)\s*CREATE\s", _COMMENT.sub("", sql)):
+        require_file(scope.workspace, real)
+        with contextlib.suppress(_Writes):
+            return await in_thread(lambda: _run(scope, real, sql, writing=False))
+    scope.workspace.resolve(path, "change")
+    outcomes: list[Outcome] = []
+    await scope.writer.let_change(real, sql, lambda: outcomes.append(_run(scope, real, sql, writing=True)), _settle)
+    return outcomes[0]
 
-    async def query_db(self, path: str, sql: str) -> Outcome:
-        """Run SQL on a SQLite file. sql="schema" shows its tables."""
-        real = self._workspace.resolve(path, "read")
-        if sql.strip(" .;\n").lower() in ("", "schema", "tables", "show tables"):
-            sql = _SCHEMA
-        for side_file in ("-journal", "-wal", "-shm"):
-            self._workspace.resolve(f"{real}{side_file}", "read")
-        if real.exists() or not re.search(r"(?i)(^|;)\s*CREATE\s", _COMMENT.sub("", sql)):
-            require_file(self._workspace, real)
-            with contextlib.suppress(_Writes):
-                return await in_thread(lambda: self._run(real, sql, writing=False))
-        self._workspace.resolve(path, "change")
-        outcomes: list[Outcome] = []
-        await self._writer.let_change(real, sql, lambda: outcomes.append(self._run(real, sql, writing=True)), _settle)
-        return outcomes[0]
 
-    def _run(self, path: Path, sql: str, writing: bool) -> Outcome:
-        refused: list[Exception] = []
-        deadline, existed = time.monotonic() + SECONDS, path.exists()
+def _run(scope: Scope, path: Path, sql: str, writing: bool) -> Outcome:
+    refused: list[Exception] = []
+    deadline, existed = time.monotonic() + SECONDS, path.exists()
 
-        def authorize(action: int, first: str | None, second: str | None, *_context: object) -> int:
-            pragma = (first or "").lower() if action == sqlite3.SQLITE_PRAGMA else None
-            # Table-valued functions ask to update sqlite_master, which no statement can really do.
-            reads = action in _READING or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
-            if action == sqlite3.SQLITE_ATTACH or second == "load_extension":
-                refused.append(ToolError("A statement cannot reach another file, and VACUUM cannot run here."))
-            elif pragma and pragma not in _QUESTIONS | _SETTINGS:
-                refused.append(ToolError("PRAGMA {name} is not allowed.", name=pragma))
-            elif not (writing or reads or pragma in _QUESTIONS or (pragma and not second)):
-                refused.append(_Writes())
-            return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
+    def authorize(action: int, first: str | None, second: str | None, *_context: object) -> int:
+        pragma = (first or "").lower() if action == sqlite3.SQLITE_PRAGMA else None
+        # Table-valued functions ask to update sqlite_master, which no statement can really do.
+        reads = action in _READING or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+        if action == sqlite3.SQLITE_ATTACH or second == "load_extension":
+            refused.append(ToolError("A statement cannot reach another file, and VACUUM cannot run here."))
+        elif pragma and pragma not in _QUESTIONS | _SETTINGS:
+            refused.append(ToolError("PRAGMA {name} is not allowed.", name=pragma))
+        elif not (writing or reads or pragma in _QUESTIONS or (pragma and not second)):
+            refused.append(_Writes())
+        return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
 
-        def overdue() -> bool:
-            stop_if_abandoned()
-            return time.monotonic() > deadline
+    def overdue() -> bool:
+        stop_if_abandoned()
+        return time.monotonic() > deadline
 
-        with contextlib.closing(_connect(path, "rwc" if writing else "rw")) as connection:
-            try:
-                if re.search(r"(?i)\bPRAGMA\s+foreign_keys\s*=\s*(ON|1|true)", sql):  # it does nothing after BEGIN
-                    connection.execute("PRAGMA foreign_keys = ON")
-                connection.execute("BEGIN" if writing else "PRAGMA query_only = ON")
-                connection.set_authorizer(authorize)
-                connection.set_progress_handler(overdue, 10_000)
-                tables = [self._table(connection.execute(statement)) for statement in _statements(sql)]
-                connection.set_authorizer(None)
-                changed = connection.total_changes if connection.in_transaction else "none, as it was rolled back"
-                connection.commit()
-            except sqlite3.Error as error:
-                connection.set_authorizer(None)
-                connection.set_progress_handler(None, 0)
-                connection.rollback()
-                failure = refused[0] if refused else _explain(error, connection)
-            else:
-                done = [f"Done. Rows changed: {changed}."] * writing
-                text = "\n".join([*filter(None, tables), *done]) or "No rows."
-                return Outcome(text, summary=_("lines: {count}", count=text.count("\n") + 1))
-        if not existed:
-            path.unlink(missing_ok=True)
-        raise failure
+    with contextlib.closing(_connect(path, "rwc" if writing else "rw")) as connection:
+        try:
+            if re.search(r"(?i)\bPRAGMA\s+foreign_keys\s*=\s*(ON|1|true)", sql):  # it does nothing after BEGIN
+                connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("BEGIN" if writing else "PRAGMA query_only = ON")
+            connection.set_authorizer(authorize)
+            connection.set_progress_handler(overdue, 10_000)
+            tables = [_table(scope, connection.execute(statement)) for statement in _statements(sql)]
+            connection.set_authorizer(None)
+            changed = connection.total_changes if connection.in_transaction else "none, as it was rolled back"
+            connection.commit()
+        except sqlite3.Error as error:
+            connection.set_authorizer(None)
+            connection.set_progress_handler(None, 0)
+            connection.rollback()
+            failure = refused[0] if refused else _explain(error, connection)
+        else:
+            done = f"Done. Rows changed: {changed}." if writing else ""
+            text = "\n".join(filter(None, [*tables, done])) or "No rows."
+            return Outcome(text, summary=_("lines: {count}", count=text.count("\n") + 1))
+    if not existed:
+        path.unlink(missing_ok=True)
+    raise failure
 
-    def _table(self, cursor: sqlite3.Cursor) -> str:
-        if not cursor.description:
-            return ""
-        header = " | ".join(column[0] for column in cursor.description)
-        rows = [
-            " | ".join(_cell(value, 2000 if header == "sql" else 200) for value in row)
-            for row in cursor.fetchmany(MAX_ROWS + 1)
-        ]
-        cursor.close()
-        shown, more = take(rows[:MAX_ROWS], self._budget.output * 4 // 5)
-        rest = [f"[There are more rows. For the next, raise the OFFSET by {len(shown)}.]"]
-        return "\n".join([header, *(shown or ["[No rows.]"]), *rest * (more or len(rows) > MAX_ROWS)])
+
+def _table(scope: Scope, cursor: sqlite3.Cursor) -> str:
+    if not cursor.description:
+        return ""
+    header = " | ".join(column[0] for column in cursor.description)
+    rows = [
+        " | ".join(_cell(value, 2000 if header == "sql" else 200) for value in row)
+        for row in cursor.fetchmany(MAX_ROWS + 1)
+    ]
+    cursor.close()
+    shown, more = take(rows[:MAX_ROWS], scope.room * 4 // 5)
+    if more or len(rows) > MAX_ROWS:
+        shown.append(f"[There are more rows. For the next, raise the OFFSET by {len(shown)}.]")
+    return "\n".join([header, *(shown or ["[No rows.]"])])
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
@@ -140,13 +137,9 @@ def _statements(sql: str) -> Iterator[str]:
 
 
 def _cell(value: object, width: int) -> str:
-    return (
-        "NULL"
-        if value is None
-        else f"<{len(value)} bytes>"
-        if isinstance(value, bytes)
-        else one_line(str(value), width)
-    )
+    if isinstance(value, bytes):
+        return f"<{len(value)} bytes>"
+    return "NULL" if value is None else one_line(str(value), width)
 
 
 def _explain(error: sqlite3.Error, connection: sqlite3.Connection) -> ToolError:

@@ -1,27 +1,18 @@
-"""The tools of one conversation, and the one place where a failure becomes a result."""
+"""The tools of one agent."""
 
-import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from ..budget import Budget
-from ..errors import AgentError, ToolError
-from ..messages import Call
-from ..text import clip, nearest
-from ..threads import in_thread
-from .base import Outcome, Tool
-
-
-async def call_function(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function(**arguments)
-    return await in_thread(lambda: function(**arguments))
+from ..core.errors import ToolError
+from ..core.text import nearest
+from ..history.entries import Call
+from .base import Tool
 
 
 class Toolbox:
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, tools: Iterable[Tool] = ()) -> None:
         self._tools: dict[str, Tool] = {}
+        self.add(tools)
 
     def add(self, tools: Iterable[Tool]) -> None:
         self._tools |= {tool.name.lower(): tool for tool in tools}
@@ -73,21 +64,3 @@ class Toolbox:
             return tool.name, tool.bind(call)
         except ToolError:
             return tool.name, call.args
-
-    async def run(self, call: Call) -> Outcome:
-        try:
-            tool = self.find(call.name)
-            result = await call_function(tool.function, tool.bind(call))
-            outcome = result if isinstance(result, Outcome) else Outcome(result)
-        except ToolError as error:
-            outcome = Outcome(f"Error: {error.english}", ok=False, summary=str(error))
-        except AgentError:
-            raise
-        except (Exception, SystemExit) as error:
-            reason = (
-                error.strerror if isinstance(error, OSError) and error.strerror else f"{type(error).__name__}: {error}"
-            )
-            outcome = Outcome(f"Error: {reason}", ok=False, summary=reason)
-        # Tools that can page stay within the budget themselves; the margin is for their notes.
-        outcome.text = clip(outcome.text, self._budget.output + 200, "; ask for less at a time")
-        return outcome

@@ -9,12 +9,12 @@ from pathlib import Path
 
 
 def draft_of(path: Path) -> Path:
-    """The name is fixed so that the draft of a killed process can be found again."""
+    """The temporary file for a path. Its name is fixed, so that the draft of a killed process can be found."""
     return path.with_name(f".agent-cli-{zlib.crc32(os.fsencode(path.name)):08x}.tmp")
 
 
 def write_atomically(path: Path, data: bytes, mode: int) -> None:
-    """A failure at any point, a full disk included, leaves the old file whole."""
+    """Replaces a file. A failure at any point, a full disk included, leaves the old file whole."""
     draft = draft_of(path)
     draft.unlink(missing_ok=True)
     try:

@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..events import FileDiff
-from ..text import split_lines
+from ..core.events import FileDiff
+from ..core.text import split_lines
 
 Range = tuple[int, int, int, int]  # old lines [i1, i2) become new lines [j1, j2)
 CONTEXT = 3

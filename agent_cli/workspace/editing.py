@@ -5,10 +5,10 @@ import difflib
 import re
 from collections import Counter
 
-from ..errors import ToolError
-from ..text import one_line, split_lines
+from ..core.encoding import Decoded
+from ..core.errors import ToolError
+from ..core.text import one_line, split_lines
 from .diffs import changed_ranges, common_start
-from .encoding import Decoded
 
 Edit = tuple[int, int, str]
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|<!--|--|;|\{/\*|\.\.\.|…|[(\[])")

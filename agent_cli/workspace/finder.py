@@ -13,12 +13,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..programs import find_program
-from ..threads import stop_if_abandoned
-from .encoding import BOMS, decode
+from ..core.encoding import BOMS, decode
+from ..core.programs import find_program
+from ..core.threads import stop_if_abandoned
 from .gate import Workspace
 from .ignore import Ignore, repository_root
-from .needles import needles
+from .prefilter import required_bytes
 
 SECONDS = 20
 BLOCK_BYTES = 4 << 20
@@ -38,9 +38,9 @@ class Finder:
         self._deadline = time.monotonic() + SECONDS
 
     def names(self, fits: Callable[[str], Any], parts: list[str]) -> Iterator[str]:
-        """If there are `parts`, every name that fits holds one of them."""
-        narrowing = [f"--type-add=wanted:*{part}*" for part in parts] + ["--type=wanted"] * bool(parts)
-        listed = self._ripgrep(["--files", *narrowing])
+        """The paths that fit. If there are `parts`, every name that fits holds one of them."""
+        narrowing = [f"--type-add=wanted:*{part}*" for part in parts]
+        listed = self._ripgrep(["--files", *narrowing, "--type=wanted"] if parts else ["--files"])
         for path in (
             self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))])
         ):
@@ -48,7 +48,7 @@ class Finder:
                 yield path
 
     def lines(self, pattern: Any, wanted: Callable[[str], Any] | None) -> Iterator[str]:
-        required, folded = needles(pattern.pattern)
+        required, folded = required_bytes(pattern.pattern)
         if required:
             options = ["-e", ("(?i-u)" if folded else "(?-u)") + "|".join(map(_escaped, required))]
         else:  # ripgrep reads neither legacy encodings nor every regex as we do, so all that is not ASCII is looked at
@@ -68,13 +68,13 @@ class Finder:
     def _walk(self) -> Iterator[str]:
         if self._is_folder:
             return self._ignore.walk(self.start)
-        return iter([self.start] * os.path.isfile(self._root + self.start))
+        return iter([self.start] if os.path.isfile(self._root + self.start) else [])
 
     def _is_reached(self, path: str) -> bool:
         return path == self.start or self._ignore.reaches(path, self.start)
 
     def _ripgrep(self, options: list[str]) -> list[str] | None:
-        """None where it is not there, or cannot do this search."""
+        """The paths that ripgrep lists. None where it is not there, or cannot do this search."""
         root = self._workspace.root
         if not self._is_folder or not (program := find_program("rg", root)):
             return None
@@ -82,10 +82,8 @@ class Finder:
         if repository_root(root) is None:
             command += "--no-require-git", "--no-ignore-parent", "--no-ignore-global"
         try:
-            done = subprocess.run(
-                [*command, *options, "--", "./" + self.start],
-                cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS,
-            )  # fmt: skip
+            command += *options, "--", "./" + self.start
+            done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS)
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
         except (OSError, ValueError):
@@ -110,7 +108,7 @@ class Finder:
                 if len(block) > BLOCK_BYTES and not bom and (cut := block.rfind(b"\n") + 1):
                     block, rest = block[:cut], block[cut:]
                 haystack = block.lower() if folded else block
-                if self._in_time(bom or not required or any(needle in haystack for needle in required)):
+                if self._in_time(bom or not required or any(part in haystack for part in required)):
                     if self._workspace.is_secret(path) or not self._is_reached(path):
                         return
                     file = decode(block if block.startswith(bom) else bom + block)
@@ -137,10 +135,8 @@ class Finder:
                 match.end() <= end or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)
             ):
                 first = max(begin, min(match.start() - MAX_SHOWN // 2, end - MAX_SHOWN))
-                shown = (
-                    "…" * (first > begin) + text[first : min(end, first + MAX_SHOWN)] + "…" * (first + MAX_SHOWN < end)
-                )
-                yield self._in_time(f"{path}:{number}:{shown}")
+                before, after = "…" if first > begin else "", "…" if first + MAX_SHOWN < end else ""
+                yield self._in_time(f"{path}:{number}:{before}{text[first : min(end, first + MAX_SHOWN)]}{after}")
             position, number = end + 1, number + 1
 
 
@@ -148,8 +144,8 @@ def _in_order(paths: list[str]) -> list[str]:
     return sorted(paths, key=lambda path: path.replace("/", "\0"))
 
 
-def _escaped(needle: bytes) -> str:
-    return "".join(f"\\x{byte:02x}" for byte in needle)
+def _escaped(part: bytes) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in part)
 
 
 def _portable(pattern: str) -> bool:

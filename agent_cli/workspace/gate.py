@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from ..errors import ToolError
+from ..core.errors import ToolError
 
 Use = Literal["list", "read", "create", "change", "remove"]
 _SECRET = re.compile(

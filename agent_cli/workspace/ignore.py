@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..threads import stop_if_abandoned
+from ..core.threads import stop_if_abandoned
 from .gate import Workspace
 
 Rules = tuple[tuple[int, Any], ...]  # each spec, nearest first, with the length of its folder's path
@@ -18,7 +18,7 @@ def repository_root(folder: Path) -> Path | None:
 
 
 def _read_rules(file: str) -> Any:
-    """A list of (regex, ignores, folders only), last line first, because the last match wins."""
+    """A list of (matcher, ignores, folders only), last line first, because the last match wins."""
     if not os.path.isfile(file):
         return []
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
@@ -30,9 +30,7 @@ def _read_rules(file: str) -> Any:
             with contextlib.suppress(ValueError, re.error):  # git, too, skips a pattern that it cannot read
                 pattern = GitIgnoreSpecPattern(line.rstrip(" ")[:-1] if folders_only else line)
                 if pattern.regex and pattern.include is not None:
-                    # pathspec also matches all that lies below a match; git decides one level at a time.
-                    exact = pattern.regex.pattern.replace("(?:(?P<ps_d>/)|$)", "$")
-                    rules.append((re.compile(exact).search, pattern.include, folders_only))
+                    rules.append((pattern.match_file, pattern.include, folders_only))
     return rules[::-1]
 
 
@@ -47,7 +45,7 @@ def _personal_ignore_file() -> str:
 
 
 class Ignore:
-    """Make a new one for each search: it remembers the files that it has read."""
+    """Says what git ignores. It remembers the rule files that it has read, so make a new one for each search."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -76,7 +74,8 @@ class Ignore:
         for length, spec in self._rules_in(folder + "/"):
             below = path[length:]
             for matches, ignores, folders_only in spec:
-                if (is_folder or not folders_only) and matches(below):
+                # A match that ends in a named group is of a folder above; git decides one level at a time.
+                if (is_folder or not folders_only) and (found := matches(below)) and not found.match.lastgroup:
                     return bool(ignores)
         return False
 

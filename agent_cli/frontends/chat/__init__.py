@@ -5,7 +5,7 @@ import os
 import sys
 from argparse import Namespace
 
-from ...errors import ConfigError
+from ...core.errors import ConfigError
 from ..launch import settings_from
 
 

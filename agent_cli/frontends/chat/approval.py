@@ -1,7 +1,7 @@
 """Putting a question to the user."""
 
-from ...events import Decision, FileDiff, Question
-from ...i18n import _, later
+from ...core.events import Decision, FileDiff, Question
+from ...core.i18n import _, later
 from ...workspace.diffs import apply_hunks, hunks
 from ..dialog import Dialog
 

@@ -6,14 +6,14 @@ import os
 import re
 from collections.abc import Callable
 
+from ...agent.session import Session
 from ...config.endpoint import names_provider, resolve_endpoint
 from ...context.compaction import cost as token_cost
-from ...errors import ConfigError
-from ...i18n import _, later
-from ...messages import Assistant, Observation, User
-from ...protocol.formats import prompt
-from ...session import Session
-from ...text import nearest, one_line, tokens
+from ...core.errors import ConfigError
+from ...core.i18n import _, later
+from ...core.text import nearest, one_line, tokens
+from ...dialects.formats import prompt
+from ...history.entries import Assistant, Observation, User
 from .. import manage, wording
 from ..dialog import Dialog
 from .picking import pick
@@ -51,21 +51,22 @@ _COMMAND = re.compile(r"/([A-Za-z][\w-]*|\?)?(?:\s+(.*))?", re.DOTALL)
 class Commands:
     def __init__(self, session: Session, dialog: Dialog, clear_screen: Callable[[], None]) -> None:
         self.draft = ""  # for the input line, after a rewind
+        self._services = session.services
         self._session, self._dialog, self._say, self._wipe = session, dialog, dialog.say, clear_screen
 
     def described(self) -> dict[str, str]:
-        skills = {name: one_line(skill.description, 60) for name, skill in self._session.skills.all.items()}
+        skills = {name: one_line(skill.description, 60) for name, skill in self._services.skills.items()}
         return {name: _(text) for name, text in COMMANDS.items()} | {
             n: t for n, t in skills.items() if n not in COMMANDS
         }
 
     def is_command(self, text: str) -> bool:
-        """`/src/a.py is wrong` and `/src is empty` are requests; a skill is one too."""
+        """Whether a line is a command. `/src/a.py is wrong`, `/src is empty` and a skill are requests."""
         if not (match := _COMMAND.fullmatch(text)):
             return False
         name = match[1] or ""
-        is_a_path = bool(name and match[2]) and (self._session.workspace.root / name).exists()
-        return name.lower() in COMMANDS or not (name in self._session.skills.all or is_a_path)
+        is_a_path = bool(name and match[2]) and (self._services.workspace.root / name).exists()
+        return name.lower() in COMMANDS or not (name in self._services.skills or is_a_path)
 
     async def run(self, text: str) -> str | None:
         match = _COMMAND.fullmatch(text)
@@ -98,7 +99,7 @@ class Commands:
     async def _model(self, name: str) -> None:
         session = self._session
         if not name:
-            self._say(f"{session.endpoint.label}\n{await session.asker.model.listing()}")
+            self._say(f"{session.endpoint.label}\n{await session.agent.stepper.model.listing()}")
             return
         provider = session.endpoint.provider.name
         if session.endpoint.label.startswith(f"{provider}/") and not names_provider(name):
@@ -119,13 +120,13 @@ class Commands:
         return task
 
     async def _undo(self) -> None:
-        manage.undo_or_redo(self._dialog, self._session.journal, undo=True)
+        manage.undo_or_redo(self._dialog, self._services.journal, undo=True)
 
     async def _redo(self) -> None:
-        manage.undo_or_redo(self._dialog, self._session.journal, undo=False)
+        manage.undo_or_redo(self._dialog, self._services.journal, undo=False)
 
     async def _diff(self) -> None:
-        manage.show_diff(self._dialog, self._session.journal)
+        manage.show_diff(self._dialog, self._services.journal)
 
     async def _rewind(self, number: str) -> None:
         requests = {request.turn: request.text for request in self._session.conversation.requests}
@@ -154,22 +155,22 @@ class Commands:
             self.recap()
 
     async def _status(self) -> None:
-        session, asker = self._session, self._session.asker
-        spent = wording.cost(asker.usage, session.settings.price, asker.model.cost)
-        self._say(_("Model: {name}", name=f"{session.endpoint.label} ({session.settings.protocol})"))
-        self._say(_("Workspace: {path}", path=session.workspace.root))
+        session, stepper = self._session, self._session.agent.stepper
+        spent = wording.cost(stepper.usage, session.settings.price, stepper.model.cost)
+        self._say(_("Model: {name}", name=f"{session.endpoint.label} ({stepper.profile.protocol})"))
+        self._say(_("Workspace: {path}", path=session.settings.workspace))
         self._say(_("Mode: {name}", name=session.settings.mode))
-        self._say(_("Sandbox: {name}", name=session.shell.sandbox.name))
+        self._say(_("Sandbox: {name}", name=session.services.runner.sandbox.name))
         self._say(_("Conversation: {name}", name=session.id))
-        self._say(" · ".join(filter(None, [_("tokens: {usage}", usage=wording.tokens_used(asker.usage)), spent])))
+        self._say(" · ".join(filter(None, [_("tokens: {usage}", usage=wording.tokens_used(stepper.usage)), spent])))
 
     async def _context(self) -> None:
         session = self._session
         await session.prepare()
-        asker, budget, entries = session.asker, session.budget, session.conversation.entries
+        stepper, profile, entries = session.agent.stepper, session.agent.profile, session.conversation.entries
         parts = {
-            _("instructions and tools"): tokens(asker.system),
-            _("examples and surroundings"): asker.fixed_cost() - tokens(asker.system),
+            _("instructions and tools"): tokens(stepper.system),
+            _("examples and surroundings"): stepper.fixed_cost() - tokens(stepper.system),
             _("your messages"): token_cost([e for e in entries if isinstance(e, User)]),
             _("the model's replies"): token_cost([e for e in entries if isinstance(e, Assistant)]),
             _("tool results"): token_cost([e for e in entries if isinstance(e, Observation)]),
@@ -177,18 +178,20 @@ class Commands:
                 [e for e in entries if not isinstance(e, User | Assistant | Observation)]
             ),
         }
-        self._say("\n".join(f"{int(size * budget.scale):>8}  {name}" for name, size in parts.items()))
+        self._say("\n".join(f"{int(size * profile.token_scale):>8}  {name}" for name, size in parts.items()))
         total = _(
-            "About {used} of {window} tokens.", used=int(sum(parts.values()) * budget.scale), window=budget.window
+            "About {used} of {window} tokens.",
+            used=int(sum(parts.values()) * profile.token_scale),
+            window=profile.window,
         )
-        self._say(total + ("" if budget.known_window else " " + _("The size of the window is assumed.")))
+        self._say(total + ("" if profile.known_window else " " + _("The size of the window is assumed.")))
 
     async def _compact(self) -> None:
         conversation = self._session.conversation
         before = conversation.entries
         if before:
             await self._session.prepare()
-            await self._session.asker.compact(fully=True)
+            await self._session.agent.stepper.compact(fully=True)
         if conversation.entries is before:
             self._say(_("There is nothing to compact."))
 
@@ -196,49 +199,45 @@ class Commands:
         return f"{prompt('init')}\n{wishes}".strip()
 
     async def _memory(self, words: str) -> None:
-        await manage.memory_command(
-            self._dialog, self._session.memory.store, self._session.memory.search, words.split()
-        )
+        await manage.memory_command(self._dialog, self._services.memory, self._services.recall, words.split())
 
     async def _jobs(self, words: str) -> None:
-        shell = self._session.shell
+        runner = self._services.runner
         if words:
-            job = {str(number): job for number, job in shell.jobs.items()}.get(words.removeprefix("stop").strip())
+            job = {str(number): job for number, job in runner.jobs.items()}.get(words.removeprefix("stop").strip())
             if job is None:
                 raise ConfigError("There is no job {id}.", id=words.split()[-1])
             if not words.startswith("stop"):
-                self._say(shell.whole_output(job))
+                self._say(runner.whole_output(job))
                 return
             await job.stop()
-        for job in shell.jobs.values():
+        for job in runner.jobs.values():
             state = _("running") if job.code is None else _("exit {code}", code=job.code)
             self._say(f"{job.number:>3}  {state}  {one_line(job.command, 70)}")
-        if not shell.jobs:
+        if not runner.jobs:
             self._say(_("No command has run."))
 
     async def _mcp(self) -> None:
-        servers = self._session.servers
+        servers = self._services.servers
         await servers.ready()
         for server in servers.all:
             names = one_line(", ".join(tool.name for tool in server.tools), 300)
             state = server.problem or _("connected, tools: {count} ({names})", count=len(server.tools), names=names)
             self._say(f"{server.name}: {state}", "yellow" if server.problem else "")
         if not servers.all:
-            self._say(
-                _(
-                    "No MCP server is configured. Add [mcp.NAME] to {path}.",
-                    path=self._session.settings.folders.config_file,
-                )
-            )
+            path = self._session.settings.folders.config_file
+            self._say(_("No MCP server is configured. Add [mcp.NAME] to {path}.", path=path))
 
     async def _export(self, name: str) -> None:
         from .transcript import as_markdown
 
         session = self._session
-        path = session.workspace.root / os.path.expanduser(name or f"conversation-{session.id}.md")
+        path = session.settings.workspace / os.path.expanduser(name or f"conversation-{session.id}.md")
         try:
             with path.open("x", encoding="utf-8", errors="replace") as file:
-                file.write(session.mask(as_markdown(session.conversation.whole(), session.toolbox)))
+                file.write(
+                    self._services.secrets.mask(as_markdown(session.conversation.whole(), session.agent.toolbox))
+                )
         except FileExistsError:
             raise ConfigError("{path} already exists.", path=path) from None
         self._say(_("Saved {path}.", path=path))

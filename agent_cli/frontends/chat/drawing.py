@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from ...events import FileDiff
-from ...i18n import _
-from ...text import visible
+from ...core.events import FileDiff
+from ...core.i18n import _
+from ...core.text import visible
 from ...workspace.diffs import Hunk, counts, hunks
 
 _SIGNS = {"+": "green", "-": "red", " ": "dim"}
@@ -19,9 +19,16 @@ _SIGNS = {"+": "green", "-": "red", " ": "dim"}
 def draw(parts: Iterable[RenderableType], width: int) -> str:
     output = io.StringIO()
     console = Console(
-        file=output, width=width, height=25, force_terminal=True, legacy_windows=False,
-        color_system=None if os.environ.get("NO_COLOR") else "standard", markup=False, emoji=False, highlight=False,
-    )  # fmt: skip
+        file=output,
+        width=width,
+        height=25,
+        force_terminal=True,
+        legacy_windows=False,
+        color_system=None if os.environ.get("NO_COLOR") else "standard",
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
     for part in parts:
         console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))
     return re.sub(r"(?<! ) +(?=\n)", "", output.getvalue())  # padding would wrap when the window narrows
@@ -46,12 +53,14 @@ def hunk_rows(hunk: Hunk, widest: int | None = None) -> list[Text]:
 
 
 def diff_rows(change: FileDiff, most: int | None = None, titled: bool = True) -> list[Text]:
-    """A question shows all of a change; a report may stop after `most` rows."""
+    """A change as rows: all of it for a question, and at most `most` for a report."""
     rows: list[Text] = []
     for hunk in [] if change.note else hunks(change):
-        rows += [Text("    ⋮", "dim")] * bool(rows)
+        if rows:
+            rows.append(Text("    ⋮", "dim"))
         rows += hunk_rows(Hunk(hunk.ranges, hunk.rows[: most and most + 1]), most and 300)
         if most and len(rows) > most:
             rows[most:] = [Text("      " + _("… /diff shows the rest"), "dim")]
             break
-    return [verbatim(f"  {change.path}", "bold").append(f"  {counts(change)}", "dim not bold")] * titled + rows
+    title = verbatim(f"  {change.path}", "bold").append(f"  {counts(change)}", "dim not bold")
+    return [title, *rows] if titled else rows

@@ -20,17 +20,17 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from ... import __version__
 from ...config.folders import save_private
 from ...config.settings import Settings
-from ...events import Event, FileDiff, Live
-from ...i18n import _
-from ...threads import in_thread
+from ...core.events import Event, FileDiff, Live
+from ...core.i18n import _
+from ...core.threads import in_thread
 from ...workspace.gate import Workspace
 from .. import wording
 from ..launch import on_signals
 from .completion import ChatCompleter
+from .controller import Controller, find_endpoint, is_leaving
 from .keys import bind
 from .questions import Questions
 from .screen import Screen
-from .talk import Talk, find_endpoint, is_leaving
 
 if TYPE_CHECKING:
     from ...workspace.diffs import Hunk
@@ -55,22 +55,20 @@ class FullChat:
 
     def __init__(self, args: Namespace, settings: Settings) -> None:
         self._args, self._settings = args, settings
-        self._talk: Talk | None = None
+        self._controller: Controller | None = None
         self._view: View | None = None
         self._inbox: asyncio.Queue[str] = asyncio.Queue()
         self._interrupted_at = -float(SECOND_CTRL_C_SECONDS)
         workspace = Workspace(settings.workspace, settings.folders.all, settings.allow_secrets)
-        self._completer = ChatCompleter(workspace, lambda: self._talk.commands.described() if self._talk else {})
+        self._completer = ChatCompleter(
+            workspace, lambda: self._controller.commands.described() if self._controller else {}
+        )
         draft = Buffer(ThreadedCompleter(self._completer), history=_history(settings), complete_while_typing=True)
         bindings = KeyBindings()
         self.screen = Screen(draft, bindings, self._status)
         questions = Questions(self.screen, bindings)
-        self.say, self.progress, self.key, self.line = (
-            self.screen.say,
-            self.screen.progress,
-            questions.key,
-            questions.line,
-        )
+        self.say, self.progress = self.screen.say, self.screen.progress
+        self.key, self.line = questions.key, questions.line
         bind(bindings, self)
 
     async def run(self) -> None:
@@ -87,10 +85,10 @@ class FullChat:
             finally:
                 self._conversing.cancel()
                 await asyncio.wait([self._conversing])
-                if self._talk:
-                    await self._talk.session.close()
-                    if self._talk.session.conversation.requests:
-                        self.say(_("To go on later: agent-cli -r {name}", name=self._talk.session.id), "dim")
+                if self._controller:
+                    await self._controller.session.close()
+                    if self._controller.session.conversation.requests:
+                        self.say(_("To go on later: agent-cli -r {name}", name=self._controller.session.id), "dim")
                 with contextlib.suppress(OSError):
                     self.screen.write_pending()
         if not self._conversing.cancelled():
@@ -98,25 +96,25 @@ class FullChat:
 
     async def _converse(self, drawn: asyncio.Event) -> None:
         await drawn.wait()
-        talk = await self._open()
+        controller = await self._open()
         while True:
             text = await self._inbox.get()
             self._echo(text)
             self.screen.busy_since = time.monotonic()
             self.screen.live(activity=_("Waiting for the model"))
-            await talk.handle(text)
+            await controller.handle(text)
             self.screen.busy_since = None
             self.screen.live()
             self._completer.expire()
             # What was typed too late for the turn is not lost: it goes back to the input line.
-            unsent = [talk.commands.draft, *(message.text for message in talk.session.steering), self.screen.draft.text]
-            talk.commands.draft = ""
-            talk.session.steering.clear()
+            unsent = [controller.commands.draft, *controller.session.steering, self.screen.draft.text]
+            controller.commands.draft = ""
+            controller.session.steering.clear()
             if any(unsent[:-1]):
                 self.set_draft("\n".join(filter(None, unsent)))
 
-    async def _open(self) -> Talk:
-        from ...process.sandbox import Sandbox
+    async def _open(self) -> Controller:
+        from ...safety.process.sandbox import Sandbox
 
         settings = self._settings
         endpoint = await find_endpoint(settings, self)
@@ -127,12 +125,12 @@ class FullChat:
         view = await in_thread(
             lambda: (import_module(f"{__package__}.commands"), import_module(f"{__package__}.view"))[1]
         )
-        self._view = view.View(self.screen, settings, self._command_output)
-        self._talk = Talk(self._args, settings, endpoint, self, self._emit, self.screen.clear)
-        self.screen.app.create_background_task(in_thread(import_module("agent_cli.model.transport").load_sdk))
+        self._view = view.View(self.screen, self._prose_answers, self._command_output)
+        self._controller = Controller(self._args, settings, endpoint, self, self._emit, self.screen.clear)
+        self.screen.app.create_background_task(in_thread(import_module("agent_cli.llm.wire.transport").load_sdk))
         if self.screen.draft.text:  # typed before the commands were known
             self.screen.draft.start_completion()
-        return self._talk
+        return self._controller
 
     def _emit(self, event: Event | Live) -> None:
         assert self._view
@@ -141,32 +139,38 @@ class FullChat:
     def _echo(self, text: str) -> None:
         self.say("\n> " + text.replace("\n", "\n  "), "bold")
 
+    def _prose_answers(self) -> bool:
+        return self._controller is not None and self._controller.session.agent.profile.protocol == "native"
+
     def _command_output(self) -> str:
-        shell = self._talk.session.shell if self._talk else None
-        return shell.whole_output(shell.jobs[max(shell.jobs)]) if shell and shell.jobs else ""
+        runner = self._controller.session.services.runner if self._controller else None
+        return runner.whole_output(runner.jobs[max(runner.jobs)]) if runner and runner.jobs else ""
 
     def _status(self) -> str:
         if time.monotonic() - self._interrupted_at < SECOND_CTRL_C_SECONDS:
             return _("Press Ctrl-C again to leave")
         parts = [self._settings.mode]
-        if self._talk and (asker := self._talk.session.asker).budget.used:
-            parts.append(_("context {percent}%", percent=max(1, 100 * asker.budget.used // asker.budget.window)))
-            parts += wording.tokens_used(asker.usage), wording.cost(asker.usage, self._settings.price, asker.model.cost)
-        if waiting := self._inbox.qsize() + (len(self._talk.session.steering) if self._talk else 0):
+        if self._controller and (stepper := self._controller.session.agent.stepper).context_used:
+            parts.append(_("context {percent}%", percent=max(1, 100 * stepper.context_used // stepper.profile.window)))
+            parts += (
+                wording.tokens_used(stepper.usage),
+                wording.cost(stepper.usage, self._settings.price, stepper.model.cost),
+            )
+        if waiting := self._inbox.qsize() + (len(self._controller.session.steering) if self._controller else 0):
             parts.insert(1, _("queued: {count}", count=waiting))
         return " · ".join(filter(None, parts))
 
     def submit(self, text: str) -> None:
         if is_leaving(text):
             self.leave()
-        elif self._talk and self._talk.in_turn and self._talk.fits_in_a_turn(text):
+        elif self._controller and self._controller.in_turn and self._controller.fits_in_a_turn(text):
             self._echo(text)
-            self.screen.app.create_background_task(self._talk.interject(text))
+            self.screen.app.create_background_task(self._controller.interject(text))
         else:
             self._inbox.put_nowait(text)
 
     def cancel(self) -> bool:
-        return self._talk is not None and self._talk.cancel()
+        return self._controller is not None and self._controller.cancel()
 
     def interrupt(self) -> None:
         if self.cancel():

@@ -13,7 +13,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ...text import visible
+from ...core.text import visible
 
 # The terminal's own colours suit both light and dark backgrounds.
 _CODE_STYLES = {
@@ -97,15 +97,15 @@ class Markdown:
                 return [self._code_line(line)]
             self._fence = ""
             return [Text(line, "dim")]
-        if line.startswith("|") and len(self._rows) < MAX_TABLE_ROWS and not self._blank_owed:
+        if line.startswith("|") and len(self._rows) < MAX_TABLE_ROWS and self.started and not self._blank_owed:
             self._rows.append(line)
-            self.started = True
             return []
         drawn = self._table()
         if not line.strip():
             self._blank_owed = self.started
             return drawn
-        drawn += [Text()] * self._blank_owed
+        if self._blank_owed or not self.started:  # an answer, too, starts with a blank line
+            drawn.append(Text())
         self._blank_owed, self.started = False, True
         if line.startswith("|"):
             self._rows.append(line)
@@ -123,7 +123,7 @@ class Markdown:
         return _hanging("│ ", inline(line[2:])) if line.startswith("> ") else inline(line)
 
     def _code_line(self, line: str) -> Text:
-        """A few earlier lines are read again, for strings and comments that span lines."""
+        """Colours a line of code. A few earlier lines are read again, for strings and comments that span lines."""
         text = Text(no_wrap=True, overflow="ignore")  # the terminal wraps it, so a copy is the line as written
         if len(line) > 500 or (lexer := _lexer(self._language)) is None:
             return text.append(line)

@@ -1,6 +1,6 @@
 """Choosing from a numbered list."""
 
-from ...i18n import _
+from ...core.i18n import _
 from ..dialog import Dialog
 
 

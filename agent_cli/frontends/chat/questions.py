@@ -9,7 +9,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.utils import get_cwidth
 
-from ...text import one_line, visible
+from ...core.text import one_line, visible
 from .screen import Screen
 
 QUIET_SECONDS = 0.7
@@ -35,7 +35,7 @@ class Questions:
             self._reply.set_result(reply)
 
     def _pressed(self, event: KeyPressEvent) -> None:
-        """Someone in mid-sentence has not read the question, so with a draft only a key that stands alone answers."""
+        """Takes a key. Someone in mid-sentence has not read the question, so then only a lone key answers."""
         draft, key = self._screen.draft, unicodedata.normalize("NFKC", event.data).lower()
         if self._held:
             self._held[0].cancel()

@@ -26,8 +26,8 @@ from prompt_toolkit.styles import Style
 from prompt_toolkit.utils import get_cwidth
 from prompt_toolkit.widgets import SearchToolbar
 
-from ...i18n import _
-from ...text import visible
+from ...core.i18n import _
+from ...core.text import visible
 
 _TONES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33"}
 _STYLES = {
@@ -63,9 +63,14 @@ class Screen:
         self._live, self._live_style, self._live_rows = "", "", 0
         self._pending: list[str] = []
         self.app: Application[None] = Application(
-            self._layout(), Style.from_dict(_STYLES), key_bindings=bindings, erase_when_done=True,
-            min_redraw_interval=0.03, before_render=self._flush, after_render=self._release,
-        )  # fmt: skip
+            self._layout(),
+            Style.from_dict(_STYLES),
+            key_bindings=bindings,
+            erase_when_done=True,
+            min_redraw_interval=0.03,
+            before_render=self._flush,
+            after_render=self._release,
+        )
         self.app.ttimeoutlen = self.app.timeoutlen = 0.04  # how long Esc waits to see whether it begins Alt-Enter
         vars(self.app.output)["enable_cpr"] = False  # the layout needs no cursor report, and some terminals send none
 
@@ -77,9 +82,10 @@ class Screen:
         search = SearchToolbar(forward_search_prompt=_("history: "), backward_search_prompt=_("history: "))
         draft = Window(
             BufferControl(self.draft, search_buffer_control=search.control, preview_search=True),
-            dont_extend_height=True, wrap_lines=True,
+            dont_extend_height=True,
+            wrap_lines=True,
             get_line_prefix=lambda line, wrap: [("class:prompt", "  " if line or wrap else "> ")],
-        )  # fmt: skip
+        )
         processors = [
             ConditionalProcessor(PasswordProcessor(), Condition(lambda: self.answer_hidden)),
             BeforeInput(lambda: self.answer_prompt + " ", "class:question"),
@@ -87,10 +93,16 @@ class Screen:
         answer = Window(BufferControl(self.answer, processors), dont_extend_height=True, wrap_lines=True)
         answering = has_focus(self.answer)
         parts: list[AnyContainer] = [
-            rows(self._live_text), rows(self._activity_text), Window(height=1), rows(lambda: self.question),
-            ConditionalContainer(answer, answering), ConditionalContainer(draft, ~answering), search,
-            CompletionsMenu(max_height=6), rows(self._status_text),
-        ]  # fmt: skip
+            rows(self._live_text),
+            rows(self._activity_text),
+            Window(height=1),
+            rows(lambda: self.question),
+            ConditionalContainer(answer, answering),
+            ConditionalContainer(draft, ~answering),
+            search,
+            CompletionsMenu(max_height=6),
+            rows(self._status_text),
+        ]
         return Layout(HSplit(parts, align=VerticalAlign.TOP, window_too_small=Window()), draft)
 
     @property
@@ -114,7 +126,7 @@ class Screen:
         return [("class:quiet", rows_of(self._status(), self.columns - 1)[0])]
 
     def live(self, text: str = "", dim: bool = False, rows: int = 10, activity: str | None = None) -> None:
-        self._live, self._live_style, self._live_rows = text, "class:quiet" * dim, rows
+        self._live, self._live_style, self._live_rows = text, "class:quiet" if dim else "", rows
         self.progress(self._activity if activity is None else activity)
 
     def progress(self, text: str) -> None:

@@ -7,16 +7,17 @@ import importlib.util
 from ...config.endpoint import Endpoint, resolve_endpoint
 from ...config.providers import PROVIDERS, Provider
 from ...config.settings import Settings, update_config
-from ...errors import AgentError
-from ...events import Event, Live
-from ...i18n import _
-from ...model import probe
-from ...model.client import Model
-from ...model.failures import Failure
-from ...model.transport import Transport, load_sdk
-from ...threads import in_thread
+from ...core.errors import AgentError
+from ...core.events import Event, Live
+from ...core.i18n import _
+from ...core.threads import in_thread
+from ...llm import probe
+from ...llm.client import Model
+from ...llm.failures import Failure
+from ...llm.profile import Profile
+from ...llm.wire.transport import Transport, load_sdk
 from ..dialog import Dialog
-from ..trial import say_hello
+from ..model_check import say_hello
 from .picking import pick
 
 
@@ -63,12 +64,12 @@ async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
         if not (values := await _choose(dialog)):
             continue
         values = {"model": "", "base_url": "", "api_key": ""} | values
-        trial = dataclasses.replace(settings, stored=settings.stored | values, retries=0)
+        candidate = dataclasses.replace(settings, stored=settings.stored | values, retries=0)
         dialog.progress(_("Sending a test request"))
         try:
-            model = Model(resolve_endpoint(trial), trial, show_progress)
+            model = Model(profile := Profile.of(resolve_endpoint(candidate), candidate), candidate, show_progress)
             try:
-                await say_hello(model)
+                await say_hello(model, profile)
             finally:
                 await model.close()
         except AgentError as error:
@@ -76,5 +77,5 @@ async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
             continue
         update_config(settings.folders.config_file, values)
         dialog.say(_("It works. Saved in {path}, which only you can read.", path=settings.folders.config_file), "green")
-        settings.stored = trial.stored
+        settings.stored = candidate.stored
         return resolve_endpoint(settings)

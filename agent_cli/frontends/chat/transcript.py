@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from ...events import ToolUse
-from ...i18n import _
-from ...messages import Assistant, Entry, Observation, User
+from ...core.events import ToolUse
+from ...core.i18n import _
+from ...history.entries import Assistant, Entry, Observation, User
 from ...tools.toolbox import Toolbox
 from ..wording import call_title
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable
 from rich.console import RenderableType
 from rich.text import Text
 
-from ...config.settings import Settings
-from ...events import Event, FileDiff, Live, Notice, Result, Step, Thought, ToolResult, ToolUse
-from ...i18n import _
-from ...text import one_line
+from ...core.events import Event, FileDiff, Live, Notice, Result, Step, Thought, ToolResult, ToolUse
+from ...core.i18n import _
+from ...core.text import one_line
 from ...workspace.diffs import Hunk
 from ..wording import brief, call_title, summary
 from .drawing import diff_rows, draw, hunk_rows, styled, verbatim
@@ -20,8 +19,8 @@ FOLDED_LINES, DIFF_ROWS = 4, 40
 
 
 class View:
-    def __init__(self, screen: Screen, settings: Settings, command_output: Callable[[], str]) -> None:
-        self._screen, self._settings, self._command_output = screen, settings, command_output
+    def __init__(self, screen: Screen, native: Callable[[], bool], command_output: Callable[[], str]) -> None:
+        self._screen, self._native, self._command_output = screen, native, command_output
         self._markdown = Markdown()
         self._answer_shown = False
         self._musing = ""
@@ -58,7 +57,7 @@ class View:
                 self._live(event)
             case Step():
                 self._answer_shown = self._end_reply()
-            case Thought() if not (self._answer_shown and self._settings.protocol == "native"):
+            case Thought() if not (self._answer_shown and self._native()):
                 self._print([styled(f"· {brief(event.text)}", "dim italic")])
             case Notice():
                 self._print([styled(f"! {event.text}", "yellow")])
@@ -73,9 +72,8 @@ class View:
 
     def _live(self, event: Live) -> None:
         screen, text = self._screen, event.text
-        if event.kind == "answer" or (event.kind == "prose" and self._settings.protocol == "native"):
-            started, drawn = self._markdown.started, self._markdown.feed(text)
-            self._print([Text()] * (self._markdown.started and not started) + drawn)
+        if event.kind == "answer" or (event.kind == "prose" and self._native()):
+            self._print(self._markdown.feed(text))
             screen.live(self._markdown.tail, activity=_("Answering"))
         elif event.kind in ("thought", "reasoning", "prose"):
             self._musing = (self._musing + text)[-400:]
@@ -110,10 +108,9 @@ class View:
             self._screen.live("\n".join(self._output), dim=True, rows=FOLDED_LINES)
 
     def _end_reply(self) -> bool:
-        """Whether the reply showed an answer."""
+        """Draws the rest of a reply, and returns whether it showed an answer."""
         markdown, self._markdown, self._musing, self._written = self._markdown, Markdown(), "", (0, 0)
-        started, drawn = markdown.started, markdown.close()
-        self._print([Text()] * (markdown.started and not started) + drawn)
+        self._print(markdown.close())
         self._screen.live(activity=_("Waiting for the model"))
         return markdown.started
 
@@ -147,5 +144,5 @@ class View:
             self._live(Live("answer", result.answer))
             self._end_reply()
         self._answer_shown = False
-        problem = [styled(result.error, "yellow" if result.status == "interrupted" else "red")] * bool(result.error)
+        problem = [styled(result.error, "yellow" if result.status == "interrupted" else "red")] if result.error else []
         self._print([Text(), *problem, *(styled(line, "dim") for line in (summary(result) if result.steps else ()))])

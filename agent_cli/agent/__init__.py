@@ -1,0 +1,1 @@
+"""Agents: the loop, its steps, and the pipeline that every call takes."""

@@ -1,0 +1,79 @@
+"""An agent: a conversation, a profile and a set of tools, on top of a workspace's services."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..context.sources import FOR_A_REQUEST, FOR_THE_SYSTEM
+from ..context.surroundings import opening
+from ..core.events import MAIN_AGENT, Event, Live
+from ..history.conversation import Conversation
+from ..history.entries import User
+from ..llm.profile import Profile
+from ..services.shared import Services
+from ..tools.base import Tool
+from ..tools.scope import Scope
+from ..tools.toolbox import Toolbox
+from ..workspace.undo.journal import TurnRecord
+from .loop import Loop
+from .pipeline import run_call
+from .step import Stepper
+
+
+class Agent:
+    """Making one costs nothing. One that is awaited inside another's call is cancelled with it."""
+
+    def __init__(
+        self,
+        services: Services,
+        conversation: Conversation,
+        profile: Profile,
+        tools: Iterable[Tool],
+        name: str = MAIN_AGENT,
+    ) -> None:
+        self.services, self.conversation, self.name = services, conversation, name
+        self.toolbox = Toolbox(tools)
+        self.stepper = Stepper(services, conversation, profile, self.toolbox, self.emit)
+        self._states: dict[type, Any] = {}
+
+    @property
+    def profile(self) -> Profile:
+        return self.stepper.profile
+
+    def emit(self, event: Event | Live) -> None:
+        self.services.emit(event if self.name == MAIN_AGENT else replace(event, agent=self.name))
+
+    def scope(self, turn: TurnRecord) -> Scope:
+        return Scope(
+            turn=turn,
+            permissions=self.services.permissions,
+            sink=self.emit,
+            room=self.profile.budget.output,
+            services=self.services,
+            workspace=self.services.workspace,
+            conversation=self.conversation,
+            profile=self.profile,
+            toolbox=self.toolbox,
+            states=self._states,
+            pipeline=run_call,
+        )
+
+    async def prepare(self, turn: TurnRecord) -> None:
+        """Fixes the system message, once, so that every later request extends the first."""
+        if not self.stepper.system:
+            if self.profile.small or self.profile.endpoint.provider.local:
+                await self.stepper.learn_window()
+            self.stepper.system = "\n\n".join(filter(None, (source(self.scope(turn)) for source in FOR_THE_SYSTEM)))
+
+    async def take_request(self, turn: TurnRecord, request: User, sent_as: str = "") -> None:
+        """Adds a request, with what the context sources give for it. `sent_as` is text that they do not look into."""
+        await self.prepare(turn)
+        self.stepper.refuse_if_too_long(sent_as or request.text)
+        if not self.conversation.opening:
+            self.conversation.begin(opening(self.services.workspace))
+        parts = [await source(self.scope(turn), request) for source in FOR_A_REQUEST]
+        context = "\n".join(filter(None, parts))
+        self.conversation.add(replace(request, text=sent_as or request.text, context=context, turn=turn.id))
+
+    def loop(self, turn: TurnRecord) -> Loop:
+        return Loop(scope=lambda: self.scope(turn), ask=self.stepper.ask, max_steps=self.services.settings.max_steps)

@@ -1,0 +1,41 @@
+"""The `lint` setting: the user's own commands, run on each file that a tool has written."""
+
+import fnmatch
+import re
+import sys
+from typing import Any
+
+from ..core.errors import Denied
+from ..core.events import Notice
+from ..core.i18n import _
+from ..core.outcome import Outcome
+from ..services.runner import Command
+from ..tools.base import Tool
+from ..tools.scope import Scope
+
+
+async def lint(scope: Scope, command: str, file: str) -> Outcome:
+    # The path goes in through the environment, so that no file name is read as shell syntax.
+    reference = '"%AGENT_CLI_FILE%"' if sys.platform == "win32" else '"$AGENT_CLI_FILE"'
+    line = re.sub(r"""["']?\{file\}["']?""", reference, command) if "{file}" in command else f"{command} {reference}"
+    return await scope.services.runner.run(scope, Command(line, 60, variables={"AGENT_CLI_FILE": f"./{file}"}))
+
+
+async def lint_written_files(scope: Scope, tool: Tool, arguments: dict[str, Any], outcome: Outcome) -> str:
+    reports = []
+    for file in outcome.written:
+        for pattern, command in scope.settings.lint.items():
+            if fnmatch.fnmatch(file, pattern) or fnmatch.fnmatch(file.rpartition("/")[2], pattern):
+                reports.append(await _report(scope, command, file))
+    return "\n".join(filter(None, reports))
+
+
+async def _report(scope: Scope, command: str, file: str) -> str:
+    try:
+        outcome = await scope.run(Tool.of(lint), {"command": command, "file": file}, announce=False)
+    except Denied:  # the write has landed, so the turn goes on
+        outcome = Outcome("", declined=True)
+    if outcome.declined:
+        scope.emit(Notice(_("Lint was not run, as it was not approved: {command}", command=command)))
+        return f"[Lint was not run, as it was not approved: {command}]"
+    return "" if outcome.ok else f"{command}:\n{outcome.text}"

@@ -1,0 +1,104 @@
+"""The one way that every call takes: bind, permit, run, journal, mask, clip, add notes, emit."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from ..context.instructions import instructions_on_the_way
+from ..core.errors import AgentError, Declined, ToolError
+from ..core.events import ToolResult, ToolUse
+from ..core.i18n import _
+from ..core.outcome import Outcome
+from ..core.text import clip
+from ..core.threads import call_function
+from ..history.entries import Call
+from ..safety.permissions import Effect
+from ..tools.base import Tool
+from ..tools.scope import Scope
+from ..workspace.diffs import masked
+from ..workspace.undo.journal import changed_files
+from .lint import lint_written_files
+
+Arguments = dict[str, Any]
+
+
+async def permit_stated_effect(scope: Scope, tool: Tool, arguments: Arguments) -> None:
+    if tool.effect:
+        subject = f"{tool.name} {json.dumps(arguments, ensure_ascii=False)}"
+        await scope.permit(Effect(tool.effect, subject, scope=tool.name))
+
+
+async def folder_instructions(scope: Scope, tool: Tool, arguments: Arguments, outcome: Outcome) -> str:
+    if isinstance(path := arguments.get("path"), str):
+        with contextlib.suppress(ToolError):
+            return instructions_on_the_way(scope, scope.workspace.resolve(path, "list"))
+    return ""
+
+
+# A guard stops a call by raising. A note is added to the result of a call that succeeded.
+GUARDS: list[Callable[[Scope, Tool, Arguments], Awaitable[None]]] = [permit_stated_effect]
+NOTES: list[Callable[[Scope, Tool, Arguments, Outcome], Awaitable[str]]] = [lint_written_files, folder_instructions]
+
+
+async def run_call(
+    scope: Scope,
+    call: Call,
+    tool: Tool | None = None,
+    announce: bool = True,
+    keep: Callable[[Outcome], None] = lambda outcome: None,
+) -> Outcome:
+    """Runs a call, with the toolbox's tool unless one is given. `keep` gets the result, even of a stopped call."""
+    scope = replace(scope, call=call.id)
+    if announce:
+        name, arguments = (tool.name, call.args) if tool else scope.toolbox.describe(call)
+        scope.emit(ToolUse(call.id, name, arguments))
+
+    def finish(outcome: Outcome) -> Outcome:
+        keep(outcome)
+        if announce:
+            scope.emit(ToolResult(call.id, outcome.ok, outcome.text, outcome.summary, tuple(outcome.diffs)))
+        return outcome
+
+    try:
+        outcome = await _through_the_stages(scope, call, tool)
+    except (asyncio.CancelledError, AgentError) as error:
+        reason = error.english if isinstance(error, AgentError) else "The user interrupted this call."
+        output_so_far = "".join(getattr(error, "__notes__", []))
+        finish(Outcome(f"{output_so_far}Error: {reason}", False, _("stopped")))
+        raise
+    return finish(outcome)
+
+
+async def _through_the_stages(scope: Scope, call: Call, tool: Tool | None) -> Outcome:
+    mask, known_changes, arguments = scope.services.secrets.mask, len(scope.turn.changes), {}
+    try:
+        tool = tool or scope.toolbox.find(call.name)
+        arguments = tool.bind(call)
+        for guard in GUARDS:
+            await guard(scope, tool, arguments)
+        result = await call_function(tool.function, *([scope] if tool.takes_scope else []), **arguments)
+        outcome = result if isinstance(result, Outcome) else Outcome(result)
+    except (Exception, SystemExit) as error:
+        outcome = _failure(error)
+    scope.conversation.keep("changed", changed_files(scope.turn.changes[known_changes:])[:100])
+    outcome.diffs = [masked(diff, mask) for diff in outcome.diffs]
+    # Tools that can page stay within the room themselves; the margin is for their own notes.
+    outcome.text = clip(mask(outcome.text), scope.room + 200, "; ask for less at a time")
+    if tool and outcome.ok:
+        for note in NOTES:
+            if text := await note(scope, tool, arguments, outcome):
+                outcome.text += f"\n{mask(text)}"
+    return outcome
+
+
+def _failure(error: BaseException) -> Outcome:
+    """The result of a call that raised. An error that ends the turn is raised again."""
+    if isinstance(error, ToolError):
+        return Outcome(f"Error: {error.english}", False, str(error), declined=isinstance(error, Declined))
+    if isinstance(error, AgentError):
+        raise error
+    reason = error.strerror if isinstance(error, OSError) and error.strerror else f"{type(error).__name__}: {error}"
+    return Outcome(f"Error: {reason}", False, reason)

@@ -1,0 +1,1 @@
+"""Data types and small helpers that know nothing of the rest."""

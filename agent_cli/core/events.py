@@ -1,0 +1,147 @@
+"""What a turn reports to its front end, and what it asks."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, ClassVar, Literal
+
+Status = Literal["done", "error", "stuck", "check_failed", "denied", "interrupted"]
+MAIN_AGENT = "main"
+EXIT_CODES: dict[Status, int] = {"done": 0, "error": 1, "stuck": 3, "check_failed": 4, "denied": 5, "interrupted": 130}
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cached_input_tokens + other.cached_input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(-other.input_tokens, -other.cached_input_tokens, -other.output_tokens)
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """A change to show. A side is None where the file is absent; `note` stands in for text that cannot be shown."""
+
+    path: str
+    old: str | None
+    new: str | None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Event:
+    """One line of `--output-format stream-json`. Fields that start with `_` are for this program's front ends."""
+
+    type: ClassVar[str]
+    agent: str = field(default=MAIN_AGENT, kw_only=True, compare=False, repr=False)
+    call: str = field(default="", kw_only=True, compare=False, repr=False)  # the id of the call that it belongs to
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
+        return {"type": self.type} | {k: asdict(v) if isinstance(v, Usage) else v for k, v in values.items()}
+
+
+@dataclass(frozen=True)
+class Init(Event):
+    type = "init"
+    session: str
+    model: str
+    workspace: str
+
+
+@dataclass(frozen=True)
+class Step(Event):
+    type = "step"
+    well_formed: bool
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Thought(Event):
+    type = "thought"
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolUse(Event):
+    type = "tool_use"
+    id: str
+    tool: str
+    args: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolResult(Event):
+    type = "tool_result"
+    id: str
+    ok: bool
+    output: str
+    _summary: str = field(default="", repr=False)
+    _diffs: tuple[FileDiff, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    type = "notice"
+    text: str
+
+
+@dataclass(frozen=True)
+class Result(Event):
+    type = "result"
+    status: Status
+    answer: str = ""
+    steps: int = 0
+    files_changed: list[str] = field(default_factory=list)
+    usage: Usage = Usage()
+    session: str = ""
+    commands: list[dict[str, Any]] = field(default_factory=list)
+    check_passed: bool | None = None
+    error: str = ""
+    _changes: tuple[str, ...] = field(default=(), repr=False)
+    _at_step_limit: bool = field(default=False, repr=False)
+    _exit_code: int = field(default=0, repr=False)
+
+
+@dataclass(frozen=True)
+class Live:
+    """Text for a screen as it arrives. It is not part of the JSON output or of the API."""
+
+    kind: Literal["answer", "prose", "thought", "reasoning", "action", "output", "progress", "wire", "restart"]
+    text: str = ""
+    agent: str = field(default=MAIN_AGENT, kw_only=True)
+    call: str = field(default="", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Asks whether a call may go ahead. `always` says what an "always" would cover; it is empty if none is offered."""
+
+    kind: str
+    subject: str
+    reason: str = ""
+    always: str = ""
+    diff: str = ""
+    _change: FileDiff | None = field(default=None, repr=False)
+    _editable: bool = field(default=False, repr=False)
+    _call: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class Decision:
+    allow: bool
+    always: bool = False
+    reason: str = ""
+    _text: str | None = field(default=None, repr=False)  # what the user wants written in place of the proposal
+
+
+Sink = Callable[[Event | Live], None]
+Approver = Callable[[Question], Awaitable[Decision]]

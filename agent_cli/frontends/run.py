@@ -1,0 +1,92 @@
+"""`agent-cli run`: one task, and no questions."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import queue
+import sys
+import threading
+from argparse import Namespace
+
+from ..agent.turn import Turn
+from ..config.endpoint import resolve_endpoint
+from ..core.encoding import decode
+from ..core.errors import ConfigError
+from ..core.events import EXIT_CODES, Event, Live, Notice, Result, Step
+from ..core.i18n import _
+from ..core.images import load_image
+from .launch import on_signals, open_session, settings_from, take_stdout
+from .reporting import Reporter
+
+MAX_STDIN_BYTES = 4 << 20
+FIRST_BYTE_SECONDS, IDLE_SECONDS = 2.0, 5.0
+
+
+def _read_stdin(patient: bool, report: Reporter) -> str:
+    """Reads piped input. Unless told to be patient, it gives up on a pipe that is open and silent."""
+    chunks: queue.Queue[bytes] = queue.Queue(16)
+
+    def pump() -> None:
+        try:
+            while chunk := os.read(0, 1 << 16):
+                chunks.put(chunk)
+        except OSError:
+            pass
+        chunks.put(b"")
+
+    threading.Thread(target=pump, daemon=True).start()
+    data = bytearray()
+    try:
+        while chunk := chunks.get(timeout=None if patient else IDLE_SECONDS if data else FIRST_BYTE_SECONDS):
+            data += chunk
+            if len(data) > MAX_STDIN_BYTES:
+                raise ConfigError("The input is larger than 4 MB. Save it in the workspace, and name the file.")
+    except queue.Empty:
+        report(Notice(_("stdin is open but silent, so it is not waited for. Add - to the task to wait.")))
+    if not data:
+        return ""
+    if (text := decode(bytes(data))).binary:
+        raise ConfigError("The input is not text. For a picture, use --image.")
+    return text.text.replace("\r\n", "\n")
+
+
+def main(args: Namespace) -> int:
+    sys.stdout = take_stdout()
+    report = Reporter(args.output_format, sys.stdout)
+    settings = settings_from(args)
+    images = list(map(load_image, args.image))
+    task, piped = " ".join(word for word in args.words if word != "-").strip(), ""
+    if "-" in args.words or (sys.stdin and not sys.stdin.isatty()):
+        try:
+            piped = _read_stdin("-" in args.words, report)
+        except KeyboardInterrupt:
+            report(Result("interrupted", error=_("Interrupted.")))
+            return EXIT_CODES["interrupted"]
+    if not task:
+        task, piped = piped.strip(), ""
+    if not task:
+        raise ConfigError('There is no task. Write: agent-cli run "TASK"')
+
+    def emit(event: Event | Live) -> None:
+        if isinstance(event, Step | Live) and not gc.isenabled():  # the start-up is over
+            gc.freeze()
+            gc.enable()
+        report(event)
+
+    with contextlib.redirect_stdout(sys.stderr):
+        session = open_session(args, settings, resolve_endpoint(settings), emit, None)
+
+    turn = Turn(session, task, images, piped if piped.strip() else "")
+
+    async def run() -> None:
+        running = asyncio.create_task(turn.run())
+        with on_signals(running.cancel, running.cancel), contextlib.redirect_stdout(sys.stderr):
+            try:
+                with contextlib.suppress(asyncio.CancelledError):
+                    await running
+            finally:
+                await session.close()
+
+    asyncio.run(run())
+    return turn.result._exit_code

@@ -1,0 +1,1 @@
+"""A conversation's entries, and its log on disk."""

@@ -1,0 +1,1 @@
+"""The HTTP protocols that models are reached by."""

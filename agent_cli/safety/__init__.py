@@ -1,0 +1,1 @@
+"""Permissions, masking, and running commands in a sandbox."""

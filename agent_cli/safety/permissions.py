@@ -1,0 +1,129 @@
+"""The one place that decides whether a call goes ahead, is asked about, or is refused."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..config.grants import Grants
+from ..config.settings import Settings
+from ..core.errors import Declined, Denied, ToolError
+from ..core.events import Approver, Decision, FileDiff, Question
+from ..core.i18n import _
+from ..core.text import one_line
+from ..workspace.diffs import unified
+
+Kind = Literal["change", "command", "tool", "mcp", "host", "private_address", "memory", "user_memory"]
+_SHELL_SYNTAX = re.compile(r"""[;&|<>`$(){}\\\n\r%^!#*?]""")
+_RUNS_ANYTHING = re.compile(
+    r"(ba|z|da|fi)?sh|cmd|p(ower|w)sh(ell)?|python[\d.]*|py|node|perl|ruby|php|env|sudo|xargs|find|awk|sed|npx|uvx|"
+    r"rm|mv|cp|dd|time|timeout|nohup|nice|exec|eval|command|ssh|curl|wget|.*=.*"
+)
+_HOST = re.compile(r"(?:[a-z0-9-]{1,63}\.)+[a-z0-9-]{1,63}|localhost", re.ASCII)
+_HAS_SUBCOMMANDS = frozenset(
+    ["git", "npm", "pnpm", "yarn", "cargo", "go", "pip", "uv", "docker", "make", "dotnet", "mvn"]
+)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a call is about to do."""
+
+    kind: Kind
+    subject: str
+    change: FileDiff | None = None
+    editable: bool = False
+    uncovered: tuple[str, ...] = ()  # what undo could not bring back
+    contained: bool = True  # a command runs in a sandbox
+    needs: frozenset[str] = frozenset()
+    scope: str = ""  # the tool or host that an "always" would cover
+
+
+def command_family(command: str) -> str:
+    """What an "always" covers: `git status` with any plain arguments, but a compound command only as it stands."""
+    words = command.split()
+    if _SHELL_SYNTAX.search(command) or not words:
+        return command
+    size = 3 if words[1:2] == ["-m"] and words[0].startswith("py") else 2 if words[0] in _HAS_SUBCOMMANDS else 1
+    open_ended = size < 3 and _RUNS_ANYTHING.fullmatch(re.split(r"[/\\]", words[0])[-1].removesuffix(".exe"))
+    if open_ended or len(words) < size or (size == 2 and (words[1][0] == "-" or words[1] in ("run", "exec"))):
+        return command
+    return " ".join(words[:size]) + " *"
+
+
+@dataclass
+class Permissions:
+    settings: Settings
+    grants: Grants
+    approver: Approver | None = None
+    named_hosts: set[str] = field(default_factory=set)  # by the user or by a search result
+    _always: set[tuple[str, str]] = field(default_factory=set)
+
+    def granted(self) -> set[str]:
+        """The ways out of the sandbox that every command has."""
+        return set() if self.settings.mode == "plan" else {*self.settings.allow, *self.grants.allowed()}
+
+    def note_hosts(self, text: str) -> None:
+        for word in text.lower().split():
+            self.named_hosts.update(host.removeprefix("www.") for host in _HOST.findall(word[:2000]))
+
+    def allow_always(self, kind: Kind, scope: str) -> None:
+        self._always.add((kind, scope))
+
+    async def permit(self, effect: Effect, call: str = "") -> Decision:
+        """Returns if the call may go ahead, and raises if not."""
+        mode, kind = self.settings.mode, effect.kind
+        reads_only = kind in ("host", "private_address") or (kind == "command" and not effect.needs)
+        if mode == "plan" and not reads_only:
+            raise ToolError("Plan mode changes nothing. Put the plan in your final answer.")
+        if missing := effect.needs - self.granted():
+            names = {"network": _("the network"), "git": _("write access to .git")}
+            asks_for = _("It asks for {what}.", what=" + ".join(names[name] for name in sorted(missing)))
+            question = Question(kind, effect.subject, asks_for, _("this access in this workspace"), _call=call)
+            decision = await self._ask(question, " ".join(f"--allow {name}" for name in sorted(missing)))
+            if decision.always:
+                self.grants.allow(set(missing))
+            return decision
+        scope = command_family(effect.subject) if kind == "command" else effect.scope
+        reason = self._reason_to_ask(effect)
+        # --yes never opens a private address, and never lets an unconfined command loose in plan mode.
+        beyond_yes = kind == "private_address" or (mode == "plan" and kind == "command")
+        if reason is None or (self.settings.yes and not beyond_yes):
+            return Decision(True)
+        if (kind, scope) in self._always and not effect.uncovered:
+            return Decision(True)
+        always = "" if effect.uncovered else scope or (_("all file changes") if kind == "change" else _("all saves"))
+        diff = unified(effect.change) if effect.change else ""
+        question = Question(kind, effect.subject, reason, always, diff, effect.change, effect.editable, call)
+        decision = await self._ask(question, "" if beyond_yes else "--yes")
+        if decision.always and always:
+            self._always.add((kind, scope))
+        return decision
+
+    def _reason_to_ask(self, effect: Effect) -> str | None:
+        """Why the user is asked: None if there is no need, and empty if only the mode wants it."""
+        if effect.uncovered:
+            return _("Undo cannot bring back: {paths}", paths=", ".join(effect.uncovered[:5]))
+        if not effect.contained:
+            return _("There is no sandbox: the command can do anything that you can.")
+        reasons = {
+            "mcp": _("This tool runs outside the sandbox, and cannot be undone."),
+            "host": _("Neither you nor a search result named this host, and a URL can carry data out."),
+            "private_address": _("This address is on your machine or your private network."),
+            "user_memory": _("This would be remembered in every workspace."),
+        }
+        return reasons.get(effect.kind, "" if self.settings.mode == "ask" else None)
+
+    async def _ask(self, question: Question, flag: str) -> Decision:
+        if self.approver is None:
+            cure = _("Use the chat, or pass {flag}.", flag=flag) if flag else _("Use the chat.")
+            raise Denied(
+                "{subject} needs approval, and nobody can be asked. {cure}",
+                subject=one_line(question.subject),
+                cure=f"{question.reason} {cure}".strip(),
+            )
+        decision = await self.approver(question)
+        if not decision.allow and decision.reason:
+            raise Declined("The user said no: {reason}", reason=decision.reason)
+        if not decision.allow:
+            raise Declined("The user said no. Do not try the same thing another way.")
+        return decision

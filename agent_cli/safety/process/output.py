@@ -1,0 +1,62 @@
+"""A command's output, in fixed memory."""
+
+import itertools
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from ...core.encoding import decode
+from ...core.text import plain
+
+MAX_SAVED_BYTES = 32 << 20
+EDGE_BYTES = 64 << 10
+
+
+def as_text(raw: bytes) -> str:
+    # On Windows, some programs write UTF-8 and others the console's code page.
+    return plain(decode(raw).text if sys.platform == "win32" else raw.decode(errors="replace"))
+
+
+class Output:
+    """Holds output: the start in an unnamed temporary file, and only the tail in memory."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._file = tempfile.SpooledTemporaryFile(EDGE_BYTES)  # noqa: SIM115 (closed with the job)
+        self._saved = 0
+        self._tail = b""
+
+    def add(self, data: bytes) -> None:
+        if self._saved == self.size < MAX_SAVED_BYTES:
+            try:
+                self._file.seek(0, 2)
+                self._saved += self._file.write(data)
+            except OSError:  # on a full disk the tail is still there
+                pass
+        self.size += len(data)
+        self._tail = (self._tail + data)[-EDGE_BYTES:]
+
+    @property
+    def whole_lines(self) -> int:
+        """Where the last finished line ends."""
+        return self.size - len(self._tail) + self._tail.rfind(b"\n") + 1 if b"\n" in self._tail else 0
+
+    def since(self, offset: int, end: int | None = None) -> str:
+        """From an offset to the end, or to a place near it. A long stretch gives its head and its tail."""
+        tail_start = self.size - len(self._tail)
+        tail = self._tail[max(0, offset - tail_start) : None if end is None else end - tail_start]
+        if offset >= tail_start:
+            return as_text(tail)
+        self._file.seek(min(offset, self._saved))
+        start = self._file.read(min(EDGE_BYTES, tail_start - offset))
+        if offset + len(start) == tail_start:
+            return as_text(start + tail)
+        start, tail = start[: start.rfind(b"\n") + 1] or start, tail.partition(b"\n")[2] or tail
+        return f"{as_text(start)}[… about {tail_start - offset - len(start)} bytes left out]\n{as_text(tail)}"
+
+    def lines(self, start: int) -> Iterator[bytes]:
+        self._file.seek(0)
+        return itertools.islice(iter(lambda: self._file.readline(2000), b""), start - 1, None)
+
+    def close(self) -> None:
+        self._file.close()

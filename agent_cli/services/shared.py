@@ -1,0 +1,76 @@
+"""The services of one workspace, built once."""
+
+import asyncio
+
+from ..config.endpoint import Endpoint
+from ..config.grants import Grants
+from ..config.settings import Settings
+from ..core.events import Approver, Live, Notice, Sink
+from ..core.i18n import _
+from ..core.threads import on_loop
+from ..llm.client import Model
+from ..llm.profile import Profile
+from ..safety.masking import Secrets
+from ..safety.permissions import Permissions
+from ..workspace.gate import Workspace
+from ..workspace.undo.journal import Journal
+from .mcp.servers import Servers
+from .memory.search import Recall
+from .memory.store import Memory
+from .runner import Runner
+from .skills import find_skills
+
+
+class Services:
+    def __init__(self, settings: Settings, emit: Sink, approver: Approver | None = None) -> None:
+        root, folders = settings.workspace, settings.folders
+        self.settings, self.emit = settings, emit
+        self.notices: list[str] = []  # from the start-up, until a front end can show them
+        self.workspace = Workspace(root, folders.all, settings.allow_secrets)
+        self.secrets = Secrets(root)
+        self.permissions = Permissions(settings, Grants(folders, root), approver)
+        self.journal = Journal(self.workspace, folders, self._warn, self._show_progress)
+        self.runner = Runner(self.journal, self.permissions, self.secrets)
+        self.servers = Servers(self.permissions, emit)
+        self.memory = Memory(folders, root)
+        self.recall = Recall(self.memory, settings, self._warn, self._show_progress)
+        self.skills = find_skills(root, self.notices.append)
+        self._models: dict[Endpoint, Model] = {}
+        self._emit_from_any_thread: Sink = emit
+
+    def refresh(self) -> None:
+        """Gets ready for a turn: the event loop may be another by now, and `.env` may have changed."""
+        self._emit_from_any_thread = on_loop(self.emit)
+        self.secrets.refresh()
+        self.flush_notices()
+
+    def flush_notices(self) -> None:
+        while self.notices:
+            self.emit(Notice(self.notices.pop(0)))
+
+    def _warn(self, text: str) -> None:
+        self._emit_from_any_thread(Notice(text))
+
+    def _show_progress(self, text: str) -> None:
+        self._emit_from_any_thread(Live("progress", text))
+
+    def model(self, profile: Profile) -> Model:
+        """The connection to a profile's model. Agents with the same endpoint share it."""
+        if profile.endpoint not in self._models:
+            self._models[profile.endpoint] = Model(profile, self.settings, self.emit)
+        return self._models[profile.endpoint]
+
+    def remember(self, text: str, everywhere: bool = False) -> bool:
+        """Saves a fact and tells the user. Returns whether it is new."""
+        is_new = self.memory.add_fact(text, everywhere)
+        self.emit(
+            Notice(_("Remembered everywhere: {text}", text=text) if everywhere else _("Remembered: {text}", text=text))
+        )
+        return is_new
+
+    async def close_models(self) -> None:
+        while self._models:
+            await self._models.popitem()[1].close()
+
+    async def close(self) -> None:
+        await asyncio.gather(self.runner.close(), self.servers.close(), self.close_models())

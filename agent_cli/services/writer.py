@@ -1,0 +1,157 @@
+"""The one writer: it asks, saves what undo needs, and then changes the disk."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..core.encoding import decode
+from ..core.errors import ToolError
+from ..core.events import FileDiff
+from ..core.threads import in_thread
+from ..safety.permissions import Effect
+from ..workspace.atomic import write_atomically
+from ..workspace.diffs import masked
+from ..workspace.editing import rewrite
+from ..workspace.ignore import Ignore
+from ..workspace.undo.journal import Journal
+from ..workspace.undo.states import MAX_FILE_BYTES, UNKNOWN, Change, file_state, read_state
+from ..workspace.undo.store import Records
+from ..workspace.undo.tree import CACHES, MAX_BASELINE_BYTES
+from .caller import Caller
+
+_UMASK = os.umask(0o077)  # it can be read only by setting it
+os.umask(_UMASK)
+
+
+class Writer:
+    def __init__(self, journal: Journal, caller: Caller, mask: Callable[[str], str]) -> None:
+        self._journal, self._caller, self._mask = journal, caller, mask
+        self._workspace = journal.workspace
+
+    async def write(self, path: Path, old: bytes | None, new: bytes) -> bytes:
+        """Writes a file, and returns what landed, which the user may have altered."""
+        relative = self._workspace.relative(path)
+        if len(new) > MAX_FILE_BYTES:
+            raise ToolError("{path} is larger than 20 MB, which is too large to edit.", path=relative)
+        if old is not None and not path.stat().st_mode & 0o222:
+            raise ToolError("{path} is read-only.", path=relative)
+        proposed = decode(new)
+        change = FileDiff(relative, None if old is None else decode(old).text, proposed.text)
+        shown = masked(change, self._mask)
+        decision = await self._caller.permit(Effect("change", relative, shown, editable=shown == change))
+        if decision._text is not None:
+            new = rewrite(proposed if old is None else decode(old), decision._text)
+        # The question may have been open for a long time.
+        if Path(os.path.realpath(path)) != path or (path.read_bytes() if path.is_file() else None) != old:
+            raise ToolError("{path} has changed since you last saw it. Read it again first.", path=relative)
+        mode = 0o666 & ~_UMASK if old is None else stat.S_IMODE(path.stat().st_mode)
+        before = None if old is None else file_state(old, mode)
+
+        def plan(records: Records) -> list[Change]:
+            if before and old is not None:
+                records.keep(before, old)
+            records.keep(file_state(new, mode), new)
+            return [*self._missing_folders(path.parent), Change(relative, before, file_state(new, mode))]
+
+        with self._journal.changing(self._caller.turn, plan):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, new, mode)
+        return new
+
+    async def make_folder(self, path: Path) -> None:
+        await self._caller.permit(Effect("change", f"mkdir {self._workspace.relative(path)}"))
+        with self._journal.changing(self._caller.turn, lambda records: self._missing_folders(path)):
+            path.mkdir(parents=True)
+
+    async def delete(self, path: Path) -> None:
+        relative = self._workspace.relative(path)
+        await self._caller.permit(Effect("change", f"rm {relative}", uncovered=self._uncovered(path)))
+        with self._journal.changing(
+            self._caller.turn, lambda records: [Change(p, state, None) for p, state in self._save(path, records)]
+        ):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+    async def move(self, source: Path, destination: Path) -> None:
+        old, new = self._workspace.relative(source), self._workspace.relative(destination)
+        for inner, _bulk in self._below(source):
+            if self._workspace.is_secret(inner):
+                raise ToolError(
+                    "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.",
+                    path=inner,
+                )
+        await self._caller.permit(Effect("change", f"mv {old} {new}", uncovered=self._uncovered(source)))
+        if os.path.lexists(destination) and not (old.lower() == new.lower() and source.samefile(destination)):
+            raise ToolError("{path} already exists.", path=new)
+
+        def plan(records: Records) -> list[Change]:
+            saved = self._save(source, records)
+            arrivals = [Change(new + path[len(old) :], None, state) for path, state in saved]
+            return [
+                *self._missing_folders(destination.parent),
+                *(Change(p, state, None) for p, state in saved),
+                *arrivals,
+            ]
+
+        with self._journal.changing(self._caller.turn, plan):
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(destination)
+
+    def _missing_folders(self, folder: Path) -> list[Change]:
+        missing = [place for place in (folder, *folder.parents) if not os.path.lexists(place)]
+        if missing and not missing[-1].parent.is_dir():
+            raise ToolError("{path} is a file, not a folder.", path=self._workspace.relative(missing[-1].parent))
+        inherited = missing[-1].parent.stat().st_mode & stat.S_ISGID if missing else 0
+        state = f"d:{0o777 & ~_UMASK | inherited:o}"
+        return [Change(self._workspace.relative(place), None, state) for place in reversed(missing)]
+
+    def _below(self, path: Path) -> Iterator[tuple[str, bool]]:
+        """The path and all below it, each with whether it is a dependency folder, which is not entered."""
+        ignore, pending = Ignore(self._workspace), [path]
+        while pending:
+            place = pending.pop()
+            relative = self._workspace.relative(place)
+            if place.name.casefold() == ".git":
+                raise ToolError("Tools cannot change .git, and there is one at {path}.", path=relative)
+            folder = place.is_dir() and not place.is_symlink()
+            bulk = folder and self._journal.tree.is_bulk(relative, ignore)
+            yield relative, bulk
+            if folder and not bulk:
+                pending += [inner for inner in place.iterdir() if inner.name not in CACHES]
+
+    def _uncovered(self, path: Path) -> tuple[str, ...]:
+        found, total = [], 0
+        for relative, bulk in self._below(path):
+            info = (self._workspace.root / relative).lstat()
+            ordinary = stat.S_IFMT(info.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+            total += info.st_size if info.st_size <= MAX_FILE_BYTES else 0
+            if bulk or not ordinary or info.st_size > MAX_FILE_BYTES or total > MAX_BASELINE_BYTES:
+                found.append(relative)
+        return tuple(found)
+
+    def _save(self, path: Path, records: Records) -> list[tuple[str, str | None]]:
+        uncovered, root = set(self._uncovered(path)), self._workspace.root
+        return [
+            (relative, "x:unsaved" if relative in uncovered else read_state(str(root / relative), records.keep))
+            for relative, _bulk in self._below(path)
+        ]
+
+    async def let_change(
+        self, path: Path, description: str, work: Callable[[], None], settle: Callable[[Path], None]
+    ) -> None:
+        """Lets a library change a file in place. `settle` makes the file whole before it is saved."""
+        relative = self._workspace.relative(path)
+        uncovered = self._uncovered(path) if path.exists() else ()
+        await self._caller.permit(Effect("change", f"{relative}: {description}", uncovered=uncovered))
+
+        def plan(records: Records) -> list[Change]:
+            return [Change(relative, read_state(str(path), records.keep), UNKNOWN)]
+
+        settle(path)
+        with self._journal.changing(self._caller.turn, plan):
+            await in_thread(work)
+            settle(path)
