@@ -6,6 +6,8 @@ import sys
 from . import __version__
 from .core.home import own_folders
 
+_FRONT_ENDS = {"run": "run", "chat": "chat", "doctor": "doctor", "acp": "acp.server", "mcp": "mcp_command"}
+
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
@@ -56,7 +58,7 @@ def _dispatch(argv: list[str]) -> int:
 
     # Start-up builds objects that live for good. Front ends turn the collector back on when they begin to wait.
     gc.disable()
-    module = {"run": "run", "chat": "chat", "doctor": "doctor", "acp": "acp.server"}.get(args.command, "manage")
+    module = _FRONT_ENDS.get(args.command, "manage")
     try:
         code: int = import_module(f"{__package__}.frontends.{module}").main(args)
     except BrokenPipeError:

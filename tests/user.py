@@ -14,6 +14,7 @@ from server import action, answer
 from agent_cli import Agent, ToolResult
 
 PROGRAM = [sys.executable, "-m", "agent_cli"]
+MCP_STUB = str(Path(__file__).with_name("mcp_stub.py"))
 
 
 def eventually(condition, explain=lambda: "", seconds=60):

@@ -1,6 +1,6 @@
 """The `--check` command, which must pass before an answer is accepted."""
 
-from ..core.events import Notice
+from ..core.events import Notice, Status
 from ..core.i18n import _
 from ..core.outcome import Outcome
 from ..services.runner import Command
@@ -35,5 +35,5 @@ class Check:
         if outcome.ok:
             return None
         self._failures += 1
-        ending = "check_failed" if self._failures >= MAX_FAILURES else None
+        ending: Status | None = "check_failed" if self._failures >= MAX_FAILURES else None
         return Rejection(f"Your answer is not accepted yet, because the check fails:\n{outcome.text}", ending)

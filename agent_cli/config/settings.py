@@ -14,6 +14,7 @@ from .folders import Folders, save_private
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 20
+EFFORTS = ("off", "low", "medium", "high")
 
 
 def _setting(default: Any, kind: Any, choices: tuple[str, ...] = (), least: float = 0) -> Any:
@@ -32,6 +33,8 @@ MCP_SERVER = {
     "headers": {str: str},
     "allow": [str],
     "timeout": float,
+    "type": str,
+    "disabled": bool,
 }
 
 
@@ -43,7 +46,11 @@ class Settings:
     model: str = _setting("", str)
     base_url: str = _setting("", str)
     api_key: str = field(default="", repr=False, metadata={"kind": str, "choices": (), "least": 0})
-    protocol: str = _setting("xml", str, ("xml", "native", "json", "react"))
+    protocol: str = _setting("", str, ("xml", "native", "json", "react"))
+    api: str = _setting("", str, ("chat", "responses", "anthropic"))
+    effort: str = _setting("", str, EFFORTS)
+    headers: dict[str, str] = _setting({}, {str: str})
+    fallback_models: list[str] = _setting([], [str])
     mode: str = _setting("", str, ("plan", "ask", "auto"))
     language: str = _setting("auto", str, ("auto", "en", "zh"))
     max_steps: int = _setting(50, int, least=1)
@@ -58,9 +65,14 @@ class Settings:
     price: dict[str, float] = _setting({}, {"input": float, "cached_input": float, "output": float})
     system_prompt: str = _setting("", str)
     check: str = _setting("", str)
+    attempts: int = _setting(1, int, least=1)
     lint: dict[str, str] = _setting({}, {str: str})
     sandbox: str = _setting("auto", str, ("auto", "bubblewrap", "landlock", "seatbelt", "off"))
     allow: list[str] = _setting([], [str], ("network", "git"))
+    hosts: list[str] = _setting([], [str])
+    add_dir: list[str] = _setting([], [str])
+    hooks: dict[str, Any] = _setting({}, {str: object})
+    permissions: dict[str, list[str]] = _setting({}, {"allow": [str], "ask": [str], "deny": [str]})
     writable: list[str] = _setting([], [str])
     allow_secrets: list[str] = _setting([], [str])
     searxng_url: str = _setting("", str)
@@ -205,7 +217,8 @@ def load_settings(
         options=options,
         stored=stored,
     )
-    settings.allow = [*stored.get("allow", []), *options.get("allow", [])]
+    for name in ("allow", "hosts", "add_dir"):  # options add to these, and do not replace them
+        setattr(settings, name, [*stored.get(name, []), *options.get(name, [])])
     too_wide = root in (Path(os.path.realpath(Path.home())), root.parent)
     settings.mode = settings.mode or ("ask" if too_wide else "auto")
     return settings

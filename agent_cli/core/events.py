@@ -95,6 +95,14 @@ class Notice(Event):
 
 
 @dataclass(frozen=True)
+class Tasks(Event):
+    """The model's whole task list, each item starting with `[ ]`, `[>]` (under way) or `[x]`."""
+
+    type = "tasks"
+    items: list[str]
+
+
+@dataclass(frozen=True)
 class Result(Event):
     type = "result"
     status: Status
@@ -109,6 +117,8 @@ class Result(Event):
     _changes: tuple[str, ...] = field(default=(), repr=False)
     _at_step_limit: bool = field(default=False, repr=False)
     _exit_code: int = field(default=0, repr=False)
+    attempts: int = field(default=1, kw_only=True)
+    tests_changed: list[str] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,11 @@ COMMANDS = {
     "run": later('do one task: run "TASK", or run - to read it from stdin'),
     "undo": later("take back the latest turn that changed files"),
     "redo": later("make an undone turn's changes again"),
-    "diff": later("show what the latest turn changed"),
+    "diff": later("show what the latest turn changed: diff [--stat] [--all] [FILE...]"),
+    "restore": later("bring back what an undo overwrote: restore [--list] FILE"),
     "sessions": later("list this workspace's conversations"),
     "memory": later("list memories; also: memory search WORDS, memory forget ID"),
+    "mcp": later("manage MCP servers: mcp add, list or remove"),
     "doctor": later("check the settings, the endpoint and the sandbox"),
     "acp": later("serve an editor over the Agent Client Protocol"),
     "completion": later("print a completion script: completion bash, zsh, fish or tcsh"),
@@ -47,7 +49,9 @@ def build_parser(for_completion: bool = False) -> argparse.ArgumentParser:
     add = parser.add_argument_group(_("model")).add_argument
     add("-m", "--model", metavar="[PROVIDER/]NAME", help=_("such as deepseek/deepseek-v4-pro or local/small"))
     add("--base-url", metavar="URL", help=_("any OpenAI-compatible endpoint"))
-    add("--protocol", choices=("xml", "native", "json", "react"), help=_("what the model is taught (default: xml)"))
+    add("--protocol", choices=("xml", "native", "json", "react"), help=_("how the model calls tools"))
+    add("--api", choices=("chat", "responses", "anthropic"), help=_("the wire (default: the model's own)"))
+    add("--effort", choices=("off", "low", "medium", "high"), help=_("how much the model reasons"))
     add("--temperature", metavar="T", type=float, help=_("passed to the endpoint"))
     add("--max-tokens", metavar="N", type=int, help=_("passed to the endpoint"))
     add("--context-window", metavar="N", type=int, help=_("tokens, where the endpoint does not say"))
@@ -58,18 +62,25 @@ def build_parser(for_completion: bool = False) -> argparse.ArgumentParser:
     add("--mode", choices=("plan", "ask", "auto"), help=_("change nothing, ask first, or ask only when unsafe"))
     add("-y", "--yes", action="store_true", help=_("approve changes, commands and tool calls"))
     add("--allow", action="append", choices=("network", "git"), help=_("give commands the network, or .git"))
-    add("--trust", action="store_true", help=_("trust this folder's .env endpoint and .mcp.json"))
+    add("--allow-host", dest="hosts", metavar="HOST", action="append", help=_("let commands reach this host"))
+    add("--add-dir", metavar="DIR", action="append", help=_("work in this folder too"))
+    add("--trust", action="store_true", help=_("trust this folder's .env endpoint, MCP servers and hooks"))
 
     add = parser.add_argument_group(_("work")).add_argument
     add("--max-steps", metavar="N", type=int, help=_("model replies per request (default: 50)"))
-    add("--check", metavar="CMD", help=_("must exit 0 before an answer is accepted"))
+    add("--check", metavar="CMD", help=_("must exit 0 before an answer is accepted; auto finds the tests"))
+    add("--attempts", metavar="N", type=int, help=_("start afresh when the check fails, up to N times in all"))
     add("--tools", metavar="FILE.py", action="append", default=[], help=_("add the file's @tool functions"))
     add("--image", metavar="FILE", action="append", default=[], help=_("send a picture with the first request"))
     add("-c", "--continue", dest="latest", action="store_true", help=_("go on with the latest conversation"))
     add("-r", "--resume", metavar="ID", help=_("go on with a named conversation"))
+    add("--fork", action="store_true", help=_("with -c or -r: go on in a copy"))
 
     add = parser.add_argument_group(_("output")).add_argument
     add("--output-format", choices=("text", "json", "stream-json"), default="text", help=_("what run prints"))
+    add("--stat", action="store_true", help=_("diff: only names and counts"))
+    add("--all", action="store_true", help=_("diff: the whole of the latest conversation"))
+    add("--list", action="store_true", help=_("restore: show the kept versions"))
     add("-v", "--verbose", action="store_true", help=_("show what is sent and received, on stderr"))
     add("--version", action="version", version=f"agent-cli {__version__}", help=_("show the version"))
     add("-h", "--help", action="help", help=_("show this help"))
@@ -77,6 +88,8 @@ def build_parser(for_completion: bool = False) -> argparse.ArgumentParser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
+    if argv[:1] == ["mcp"]:  # it has options of its own, and a server's command line
+        return argparse.Namespace(command="mcp", words=argv[1:], output_format="text")
     parser = build_parser()
     divider = argv.index("--") if "--" in argv else len(argv)  # argparse loses it among intermixed arguments
     args = parser.parse_intermixed_args(argv[:divider])
@@ -87,6 +100,6 @@ def parse(argv: list[str]) -> argparse.Namespace:
         close = nearest(args.command, COMMANDS)
         hint = _("Did you mean {name}?", name=close) if close else _('To do a task, write: agent-cli run "TASK"')
         parser.error(_("There is no command {name!r}.", name=args.command[:60]) + " " + hint)
-    if args.words and args.command not in ("run", "memory", "completion"):
+    if args.words and args.command not in ("run", "memory", "completion", "diff", "restore", "mcp"):
         parser.error(_("{command} takes no arguments.", command=args.command))
     return args

@@ -37,6 +37,8 @@ class Conversation:
         self.requests: list[User] = []
         self.turns: list[str] = []  # the journal's names for the requests and the user's own commands
         self.kept = Digest()  # what compaction must not lose
+        self.pinned: dict[str, str] = {}  # texts that outlast compaction word for word, such as a plan
+        self.mode = ""  # as it was last set, if it was
         for record in self._stored():
             with contextlib.suppress(KeyError, TypeError):
                 self._apply(record)
@@ -48,6 +50,10 @@ class Conversation:
         match record["type"]:
             case "opening":
                 self.opening = record["text"]
+            case "pin":
+                self.pinned[record["name"]] = record["text"]
+            case "mode":
+                self.mode = record["mode"]
             case "command":
                 self.turns.append(record["id"])
             case "seen":
@@ -60,6 +66,7 @@ class Conversation:
                 if record["type"] == "rewind":
                     del self.requests[record["requests"] :]
                     self.kept, self.reads.marks = Digest(**record["kept"]), record["seen"]
+                    self.pinned = record.get("pinned", {})
             case name if name in _TYPES:
                 self._take(_to_entry(record))
 
@@ -82,6 +89,14 @@ class Conversation:
     def begin(self, opening: str) -> None:
         self._record({"type": "opening", "text": opening})
 
+    def pin(self, name: str, text: str) -> None:
+        """Keeps a text before the model until another, or an empty one, is pinned under the same name."""
+        self._record({"type": "pin", "name": name, "text": text})
+
+    def note_mode(self, mode: str) -> None:
+        if mode != self.mode:
+            self._record({"type": "mode", "mode": mode})
+
     def user_command(self, turn: str) -> None:
         self._record({"type": "command", "id": turn})
 
@@ -101,6 +116,7 @@ class Conversation:
             with contextlib.suppress(KeyError, TypeError):
                 earlier._apply(record)
         state = {"requests": len(earlier.requests), "kept": asdict(earlier.kept), "seen": earlier.reads.marks}
+        state["pinned"] = earlier.pinned
         self._record({"type": "rewind", "entries": list(map(_to_record, earlier.entries)), **state})
 
     def whole(self) -> Iterator[Entry]:

@@ -37,7 +37,7 @@ class Profile:
         return cls(
             endpoint=endpoint,
             wire="chat",
-            protocol=settings.protocol,
+            protocol=settings.protocol or "xml",
             small=small,
             examples=small if settings.examples is None else settings.examples,
             grammar=small if settings.grammar is None else settings.grammar,

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from ..config.dotenv_file import read_dotenv
 from ..core.errors import ConfigError
-from ..workspace.gate import looks_secret
+from ..workspace.gate import Workspace
 
 MASKED = "[secret]"
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN", re.IGNORECASE)
@@ -28,17 +27,17 @@ class Mask:
 class Secrets:
     """The provider keys within reach, and the values of a workspace's `.env` files."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.keys: set[str] = set()
         self.mask = self.mask_keys = Mask(())
-        self._root = root
+        self._workspace = workspace
 
     def add_keys(self, keys: set[str]) -> None:
         self.keys |= keys
         self.mask_keys = Mask(self.keys, shortest=8)
 
     def refresh(self) -> None:
-        self.mask = Mask(self.keys | dotenv_secrets(self._root))
+        self.mask = Mask(self.keys | dotenv_secrets(self._workspace))
 
 
 def _replace(match: re.Match[str]) -> str:
@@ -47,11 +46,11 @@ def _replace(match: re.Match[str]) -> str:
     return match[0] if inside_a_word else MASKED
 
 
-def dotenv_secrets(root: Path) -> set[str]:
+def dotenv_secrets(workspace: Workspace) -> set[str]:
     found: set[str] = set()
-    for path in root.glob(".env*"):
+    for path in workspace.root.glob(".env*"):
         try:
-            values = read_dotenv(path).values if looks_secret(path.name) else {}
+            values = read_dotenv(path).values if workspace.is_secret(path.name) else {}
         except ConfigError:
             continue
         for name, value in values.items():

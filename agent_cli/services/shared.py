@@ -27,7 +27,7 @@ class Services:
         self.settings, self.emit = settings, emit
         self.notices: list[str] = []  # from the start-up, until a front end can show them
         self.workspace = Workspace(root, folders.all, settings.allow_secrets)
-        self.secrets = Secrets(root)
+        self.secrets = Secrets(self.workspace)
         self.permissions = Permissions(settings, Grants(folders, root), approver)
         self.journal = Journal(self.workspace, folders, self._warn, self._show_progress)
         self.runner = Runner(self.journal, self.permissions, self.secrets)

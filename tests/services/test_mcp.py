@@ -2,15 +2,14 @@ import json
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from server import action, native
+from user import MCP_STUB as STUB
 from user import eventually, processes_in, repository
 
 from agent_cli.core.text import tokens
 
-STUB = str(Path(__file__).with_name("mcp_stub.py"))
 ITEM = {"item": {"tags": ["a", 1, {"b": None}]}}
 
 

@@ -9,7 +9,7 @@ import acp
 import pytest
 from acp import schema
 from server import Refusal, action, answer, stalls
-from test_mcp import STUB
+from user import MCP_STUB as STUB
 from user import PROGRAM, eventually
 
 

@@ -9,7 +9,7 @@ from server import action
 
 @pytest.mark.download
 def test_the_wheel_alone_does_a_task_in_chinese(user, server, ws, tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "-o", tmp_path / "dist", Path(__file__).parent.parent], check=True)
+    subprocess.run([sys.executable, "-m", "build", "-o", tmp_path / "dist", Path(__file__).parents[2]], check=True)
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     programs = tmp_path / "venv/bin"
     subprocess.run([programs / "pip", "install", "-q", "--no-compile", *tmp_path.glob("dist/*.whl")], check=True)

@@ -7,7 +7,7 @@ import polib
 from server import action
 
 import agent_cli
-from agent_cli import errors
+from agent_cli.core import errors
 
 PACKAGE = Path(agent_cli.__file__).parent
 TRANSLATING = {"_", "later", "_misused", *(name for name, kind in vars(errors).items() if isinstance(kind, type))}

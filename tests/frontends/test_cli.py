@@ -22,7 +22,9 @@ def test_json_events(user, server, ws):
     server.will("<thought>First.</thought>" + action("create_file", path="a"), answer("a\u2028b"))
     code, events = user.json("run", "x")
     init, thought, use, outcome, result = (event for event in events if event["type"] != "step")
-    assert init == {"type": "init", "session": result["session"], "model": "scripted", "workspace": str(ws)}
+    assert (init["session"], init["model"], init["workspace"]) == (result["session"], "scripted", str(ws))
+    assert {event.pop("agent") for event in events} == {"main"}
+    assert [event.pop("call") for event in (init, thought, use, outcome, result)] == ["", "", use["id"], use["id"], ""]
     assert thought == {"type": "thought", "text": "First."}
     assert use == {"type": "tool_use", "id": outcome["id"], "tool": "CREATE_FILE", "args": {"path": "a"}}
     assert outcome["ok"] is True
