@@ -46,7 +46,7 @@ def undo_or_redo(dialog: Dialog, journal: Journal, undo: bool) -> bool:
 
 
 def show_diff(dialog: Dialog, journal: Journal) -> None:
-    mask = Mask(dotenv_secrets(journal.workspace.root))
+    mask = Mask(dotenv_secrets(journal.workspace))
     if changes := journal.latest_diffs():
         dialog.show(masked(change, mask) for change in changes)
     else:
