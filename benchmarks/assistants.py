@@ -70,6 +70,8 @@ def launch_agent_cli(task: Task, setup: Setup) -> Launch:
     args = ["run", task.prompt, "-C", str(setup.workspace), "--base-url", setup.base_url, "-m", setup.model]
     args += ["--protocol", setup.protocol, "--temperature", "0", "--yes", "--max-steps", str(MAX_STEPS)]
     args += ["--output-format", "stream-json"]
+    if task.check:
+        args += ["--check", task.check]
     files = {"agent-cli/config.toml": setup.config.read_text(encoding="utf-8")} if setup.config else {}
     return Launch(args, {"AGENT_CLI_HOME": str(setup.home / "agent-cli")}, files)
 
@@ -126,7 +128,11 @@ def launch_aider(task: Task, setup: Setup) -> Launch:
     model = f"openai/{setup.model}"
     limits = {"max_input_tokens": setup.context_window, "litellm_provider": "openai", "mode": "chat"}
     # It has no tools to look around with, so do what its user would: add the files, and ask questions in ask mode.
-    args = [name for name in task.files if not name.endswith((".db", "/"))]
+    args = [name for name in task.files if not name.endswith((".db", "/")) and name not in task.read_only]
+    for name in task.read_only:
+        args += ["--read", name]
+    if task.check:
+        args += ["--test-cmd", task.check, "--auto-test"]
     args += ["--edit-format", "whole" if task.solution else "ask"]
     args += ["--model", model, "--message", task.prompt, "--yes-always", "--no-git", "--no-pretty"]
     args += ["--no-check-update", "--no-show-release-notes", "--no-show-model-warnings", "--no-detect-urls"]

@@ -1,13 +1,17 @@
 """Run an assistant on small tasks against any OpenAI-compatible endpoint, and count what it solves.
 
-The key comes from OPENAI_API_KEY. Tasks already in the results file are skipped. Arguments after `--` go to the
-assistant. Assistants and judges run model-written code: contain them with --wrap, for example
+The key comes from OPENAI_API_KEY. Arguments after `--` go to the assistant. A task is skipped if the results file has
+it for the same assistant, variant, model, protocol, time limit, config and arguments.
+Assistants and judges run model-written code: contain them with --wrap, for example
   --wrap 'bwrap --ro-bind / / --dev /dev --proc /proc --bind {root} {root} --unshare-pid --die-with-parent'
 """
 
 import argparse
+import hashlib
 import json
+import math
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -15,18 +19,21 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from assistants import ASSISTANTS, Setup, json_lines, read, total
-from tasks import held_out, tuning
+from tasks import held_out, humanevalfix, tuning
 from tasks.base import Task, write
 
 SETS = {"tuning": tuning.TASKS, "held-out": held_out.TASKS, "all": tuning.TASKS + held_out.TASKS}
 WARM_UP = Task("warm-up", "files", "en", "Create an empty file named ready.txt.", solution={"ready.txt": ""})
 JUDGE_SECONDS = 20
+IDLE_SECONDS = 600
+Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -75,14 +82,38 @@ class Scratch:
         write(self.workspace, task.files)
 
     def judge(self, task: Task, answer: str) -> str | None:
-        def python(code: str) -> str:
-            self.run(["python3", "-c", code], {}, JUDGE_SECONDS, "judge")
-            return read(self.root / "judge.stdout")
+        def python(*args: str) -> tuple[int | None, str]:
+            code = self.run(["python3", *args], {}, JUDGE_SECONDS, "judge")
+            return code, read(self.root / "judge.stdout")
 
         return task.judge(self.workspace, answer, python) if self.workspace.is_dir() else "wrong files"
 
 
-def attempt(task: Task, scratch: Scratch, options: argparse.Namespace) -> dict[str, Any]:
+def tokens_when_idle(metrics_url: str) -> dict[str, int]:
+    """Wait until llama-server has no request left, and give the tokens that it has counted since its start.
+
+    It goes on with a killed assistant's request for a while, and that time must not be the next task's.
+    """
+    deadline = time.monotonic() + IDLE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            with urllib.request.urlopen(metrics_url, timeout=IDLE_SECONDS) as response:
+                lines = re.findall(r"^llamacpp:(\w+) (\S+)$", response.read().decode(), re.MULTILINE)
+            metrics = {name: float(value) for name, value in lines}
+            if not metrics["requests_processing"] and not metrics["requests_deferred"]:
+                cached = metrics["prompt_tokens_cached_total"]
+                return {
+                    "input_tokens": round(metrics["prompt_tokens_total"] + cached),
+                    "cached_input_tokens": round(cached),
+                    "output_tokens": round(metrics["tokens_predicted_total"]),
+                }
+        except (OSError, ValueError, KeyError) as error:
+            sys.exit(f"Cannot read {metrics_url}: {error!r}. Start a recent llama-server with --metrics, then resume.")
+        time.sleep(0.5)
+    sys.exit(f"The server is still busy after {IDLE_SECONDS} s. Stop its other clients, then resume.")
+
+
+def attempt(task: Task, scratch: Scratch, options: argparse.Namespace, time_limit: float) -> dict[str, Any]:
     assistant = ASSISTANTS[options.assistant]
     shared = options.base_url, options.model, options.protocol, options.context_window, options.config
     launch = assistant.launch(task, Setup(*shared, home=scratch.home, workspace=scratch.workspace))
@@ -90,11 +121,14 @@ def attempt(task: Task, scratch: Scratch, options: argparse.Namespace) -> dict[s
     write(scratch.home, launch.files)
     env = {"OPENAI_API_KEY": os.environ.get("OPENAI_API_KEY") or "none", **launch.env}
 
+    before = tokens_when_idle(options.metrics) if options.metrics else {}
     start = time.monotonic()
-    code = scratch.run([options.executable, *launch.args, *options.extra], env, options.time_limit, "run")
+    code = scratch.run([options.executable, *launch.args, *options.extra], env, time_limit, "run")
     seconds = round(time.monotonic() - start, 1)
 
     figures = asdict(assistant.report(read(scratch.root / "run.stdout"), scratch.home))
+    if options.metrics:
+        figures |= {key: count - before[key] for key, count in tokens_when_idle(options.metrics).items()}
     # The answer stays out of the results, which can then be read without seeing a held-out task.
     failure = scratch.judge(task, figures.pop("answer"))
     if options.keep:
@@ -110,6 +144,14 @@ def describe(row: dict[str, Any]) -> str:
     return f"{row['task']}  {verdict:<20} {row['steps']:>2} steps {row['seconds']:>6.1f} s{late}"
 
 
+def wilson_interval(solved: int, tasks: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of the share of tasks solved."""
+    centre = solved + Z_95**2 / 2
+    spread = Z_95 * math.sqrt(solved * (tasks - solved) / tasks + Z_95**2 / 4)
+    scale = tasks + Z_95**2
+    return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
+
+
 def summarise(rows: list[dict[str, Any]]) -> str:
     def figure(key: str) -> str:
         return "n/a" if any(row[key] is None for row in rows) else str(total(rows, key))
@@ -117,8 +159,11 @@ def summarise(rows: list[dict[str, Any]]) -> str:
     steps, well_formed = total(rows, "steps"), figure("well_formed")
     if steps and well_formed != "n/a":
         well_formed += f"/{steps} ({total(rows, 'well_formed') / steps:.1%})"
+    solved = total(rows, "solved")
+    low, high = wilson_interval(solved, len(rows))
     return (
-        f"solved {total(rows, 'solved')}/{len(rows)}, well-formed replies {well_formed}, steps {steps}, "
+        f"solved {solved}/{len(rows)} (95% interval {low:.0%} to {high:.0%}), "
+        f"well-formed replies {well_formed}, steps {steps}, "
         f"tokens {figure('input_tokens')} in ({figure('cached_input_tokens')} cached) {figure('output_tokens')} out, "
         f"time {total(rows, 'seconds'):.0f} s ({total(rows, 'timed_out')} at the limit)"
     )
@@ -133,9 +178,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--assistant", choices=ASSISTANTS, default="agent-cli")
     add("--executable", metavar="PATH", help="default: the assistant's name, on PATH")
     add("--protocol", default="xml", help="agent-cli's protocol; mini uses text unless this is native")
-    add("--set", choices=SETS, default="tuning")
+    add("--variant", default="", metavar="NAME", help="tells builds of one assistant apart in the results")
+    add("--humanevalfix", type=Path, metavar="FILE.jsonl", help="take the tasks from this HumanEvalPack file")
+    add("--set", default="tuning", help="tuning (the default), all, and held-out or, with --humanevalfix, report")
     add("--only", metavar="ID,...", help="these tasks of the set")
     add("--time-limit", type=float, default=120, metavar="SECONDS", help="for each task; the files are still judged")
+    add("--warm-up", type=float, default=300, metavar="SECONDS", help="limit of the unscored first task; 0 for none")
+    add("--metrics", metavar="URL", help="llama-server's /metrics: count tokens there, and let it finish between tasks")
     add("--context-window", type=int, default=8192, metavar="TOKENS", help="declared to pi, aider and mini")
     add("--config", type=Path, metavar="FILE", help="a config.toml for agent-cli")
     add("--keep", type=Path, metavar="DIR", help="store each task's output, workspace and home")
@@ -149,7 +198,14 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     options.executable = Path(executable).absolute().as_posix()
     if options.config and not options.config.is_file():
         parser.error(f"cannot find {options.config}")
-    known = {task.id: task for task in SETS[options.set]}
+    try:
+        sets = humanevalfix.load(options.humanevalfix) if options.humanevalfix else SETS
+    except (OSError, ValueError) as error:
+        parser.error(f"cannot read {options.humanevalfix}: {error}")
+    if not sets.get(options.set):
+        sizes = ", ".join(f"{name} has {len(tasks)}" for name, tasks in sets.items())
+        parser.error(f"no tasks in the {options.set} set; {sizes}")
+    known = {task.id: task for task in sets[options.set]}
     ids = options.only.split(",") if options.only else list(known)
     if unknown := [name for name in ids if name not in known]:
         parser.error(f"not in the {options.set} set: {', '.join(unknown)}")
@@ -159,17 +215,19 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 def main(argv: list[str] | None = None) -> None:
     options = parse(argv)
-    label = {"assistant": options.assistant, "model": options.model, "protocol": options.protocol}
+    label = {key: getattr(options, key) for key in ("assistant", "variant", "model", "protocol", "time_limit", "extra")}
+    # A digest, since a config may hold a key.
+    label["config"] = hashlib.sha256(options.config.read_bytes()).hexdigest()[:12] if options.config else None
     rows = {row["task"]: row for row in json_lines(read(options.results)) if label.items() <= row.items()}
     options.results.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="evaluate-") as folder:
         # One path for all tasks: a prompt that names the workspace then stays in the server's cache.
         scratch = Scratch(Path(folder).resolve() / "run", options.wrap)
-        if any(task.id not in rows for task in options.tasks):
-            attempt(WARM_UP, scratch, options)
+        if options.warm_up and any(task.id not in rows for task in options.tasks):
+            attempt(humanevalfix.WARM_UP if options.humanevalfix else WARM_UP, scratch, options, options.warm_up)
         for task in options.tasks:
             if task.id not in rows:
-                rows[task.id] = label | attempt(task, scratch, options)
+                rows[task.id] = label | attempt(task, scratch, options, options.time_limit)
                 with options.results.open("a", encoding="utf-8") as results:
                     results.write(json.dumps(rows[task.id]) + "\n")
             print(describe(rows[task.id]), flush=True)

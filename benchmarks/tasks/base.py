@@ -14,6 +14,9 @@ Kind = Literal["files", "edit", "fix", "search", "arithmetic", "sql"]
 # Path to text. "name/" is a folder, the text of "name.db" is an SQL script, and None is a path that is gone.
 Files = Mapping[str, str | None]
 
+# Runs Python in the workspace with these arguments. Gives its exit code (None at the time limit) and what it printed.
+Python = Callable[..., tuple[int | None, str]]
+
 NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?", re.ASCII)
 
 
@@ -28,9 +31,11 @@ class Task:
     verify: str = ""  # Python that must run to its end, in place of a comparison where many solutions are right
     answer: str = ""  # a name or number that the final answer must hold
     decoys: tuple[str, ...] = ()  # and those it must not, so that quoting everything solves nothing
+    check: str = ""  # the test command, for assistants that have an option for one
+    read_only: tuple[str, ...] = ()  # files to consult, for assistants that must be told which to edit
 
-    def judge(self, workspace: Path, answer: str, python: Callable[[str], str]) -> str | None:
-        """Why the task is not solved, or None. `python` runs code in the workspace and returns what it printed.
+    def judge(self, workspace: Path, answer: str, python: Python) -> str | None:
+        """Why the task is not solved, or None.
 
         Extra files are ignored: assistants leave caches, histories and scratch scripts.
         """
@@ -39,7 +44,8 @@ class Task:
                 return "changed another file"
         if self.verify:
             # The exit code would also be 0 if the code under test left early.
-            if not python(f"{self.verify}\nprint('verified')").rstrip().endswith("verified"):
+            _code, output = python("-c", f"{self.verify}\nprint('verified')")
+            if not output.rstrip().endswith("verified"):
                 return "check fails"
         else:
             for name, text in self.solution.items():
