@@ -17,7 +17,7 @@ from ..core.text import clip
 from ..safety.masking import Secrets
 from ..safety.permissions import Effect, Permissions
 from ..safety.process import git_rules
-from ..safety.process.job import Job, environment
+from ..safety.process.job import Job, environment, shell
 from ..safety.process.output import as_text
 from ..safety.process.sandbox import Policy, Sandbox, credentials
 from ..workspace.undo.journal import Journal
@@ -59,6 +59,34 @@ class Runner:
     def sandbox(self) -> Sandbox:
         self._sandbox = self._sandbox or Sandbox.find(self._settings.sandbox, self._root)
         return self._sandbox
+
+    @property
+    def running(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.code is None]
+
+    def rules(self) -> str:
+        """The shell and the sandbox's rules, for the model."""
+        name = Path(shell(self._root)).name
+        if self.sandbox.name == "off":
+            return f"Shell: {name}, with no sandbox."
+        return f"Shell: {name}, sandboxed: it writes only to the workspace and $TMPDIR."
+
+    def latest_output(self) -> str:
+        return self.whole_output(self.jobs[max(self.jobs)]) if self.jobs else ""
+
+    async def inspect(self, line: str, seconds: float) -> tuple[int | None, str] | None:
+        """Runs a command of the program's own, read-only and offline. None where there is no sandbox."""
+        if self.sandbox.name == "off":
+            return None
+        policy, job = self._policy(set()), Job(0, line)
+        policy.writable = []
+        await job.start(self.sandbox, policy, environment(self._secrets.keys, policy.temporary))
+        try:
+            await job.wait(seconds)
+            return job.code, self.whole_output(job)
+        finally:
+            await job.stop()
+            job.output.close()
 
     async def run_unconfined(self, caller: Caller, command: Command) -> Outcome:
         """Runs the user's own command, which needs neither approval nor a sandbox."""
