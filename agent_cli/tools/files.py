@@ -31,8 +31,8 @@ async def create_file(scope: Scope, path: str, content: str = "") -> Outcome:
     if path.endswith(("/", "\\")):
         raise ToolError("{path} is a folder, not a file.", path=path)
     if not os.path.lexists(real):
-        return await _write(scope, real, None, Decoded(b"", b"", "utf-8", "").encode(content))
-    real, file = _load(scope, path)
+        return await write_file(scope, real, None, Decoded(b"", b"", "utf-8", "").encode(content))
+    real, file = load_text(scope, path)
     if editing.rewrite(file, content) == file.raw:
         return Outcome(f"{path} already has this content.", summary=_("no change"))
     raise ToolError("{path} already exists. Change it with EDIT_FILE or UPDATE_FILE.", path=path)
@@ -40,7 +40,7 @@ async def create_file(scope: Scope, path: str, content: str = "") -> Outcome:
 
 async def update_file(scope: Scope, path: str, content: str) -> Outcome:
     """Replace a whole file that you have read."""
-    real, file = _load(scope, path)
+    real, file = load_text(scope, path)
     relative = scope.workspace.relative(real)
     if scope.conversation.reads.is_stale(relative, file.raw):
         raise ToolError("{path} has changed since you last saw it. Read it again first.", path=path)
@@ -56,17 +56,17 @@ async def update_file(scope: Scope, path: str, content: str) -> Outcome:
         raise ToolError(
             "This would drop most of the file. Send all of its lines, with your change:\n{text}", text=file.text
         )
-    return await _write(scope, real, file, editing.rewrite(file, content))
+    return await write_file(scope, real, file, editing.rewrite(file, content))
 
 
 async def edit_file(scope: Scope, path: str, old: str, new: str, all: bool = False) -> Outcome:
     """Replace the exact text old with new."""
-    real, file = _load(scope, path)
+    real, file = load_text(scope, path)
     editing.refuse_elision(old, new)
     content = editing.replace(file, old, new, all)
     if content == file.raw:
         raise ToolError("old and new are the same, so nothing would change.")
-    outcome = await _write(scope, real, file, content, whole=False)
+    outcome = await write_file(scope, real, file, content, whole=False)
     if all and old.endswith("\n") and old[:-1] not in new and (left := decode(content).text.count(old[:-1])):
         outcome.text += f"\nold ends with a line break; {left} matches without one remain."
     return outcome
@@ -120,7 +120,8 @@ def _existing(scope: Scope, path: str) -> Path:
     return real
 
 
-def _load(scope: Scope, path: str) -> tuple[Path, Decoded]:
+def load_text(scope: Scope, path: str) -> tuple[Path, Decoded]:
+    """A text file that may be changed."""
     real = scope.workspace.resolve(path, "change")
     if require_file(scope.workspace, real) > MAX_FILE_BYTES:
         raise ToolError("{path} is larger than 20 MB, which is too large to edit.", path=path)
@@ -132,7 +133,8 @@ def _load(scope: Scope, path: str) -> tuple[Path, Decoded]:
     return real, file
 
 
-async def _write(scope: Scope, real: Path, old: Decoded | None, content: bytes, whole: bool = True) -> Outcome:
+async def write_file(scope: Scope, real: Path, old: Decoded | None, content: bytes, whole: bool = True) -> Outcome:
+    """Writes and reports new content. `whole` says that the model wrote all of it, and so has seen it."""
     relative = scope.workspace.relative(real)
     if old and content == old.raw:
         return Outcome(f"Nothing changed: {relative} already has this content.", summary=_("no change"))

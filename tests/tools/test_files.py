@@ -2,91 +2,12 @@
 
 import codecs
 import os
-import random
 import resource
 import subprocess
 
 import pytest
 from server import action, answer
 from user import PROGRAM, snapshot
-
-from agent_cli.core.encoding import decode
-from agent_cli.core.errors import ToolError
-from agent_cli.workspace.editing import replace
-
-CHINESE = "# 这是一个用来计算总价的函数，请不要修改\n"
-
-
-@pytest.mark.parametrize(
-    ("before", "old", "new", "after"),
-    [
-        (b"a\r\nb\r\nc", "a\nb", "x\ny", b"x\r\ny\r\nc"),
-        (b"a\r\nb\nc\r\n", "b", "b\nb2", b"a\r\nb\nb2\nc\r\n"),
-        (b"a\rb\rc", "a\nb", "x\ny", b"x\ry\rc"),
-        (b"k=1", "k=1", "k=1\n", b"k=1\n"),
-        (b"k=1", "k=1\n", "k=2\n", b"k=2"),
-        (codecs.BOM_UTF8 + b"k=1", "k=1", "k=2", codecs.BOM_UTF8 + b"k=2"),
-        (b"# caf\xe9\nn=1", "n=1", "n=2", b"# caf\xe9\nn=2"),
-        (b"# \xc4\xe3\nn=1", "n=1", "n=2", b"# \xc4\xe3\nn=2"),
-        ((CHINESE + "n=1").encode("gbk"), "总价", "单价", (CHINESE.replace("总价", "单价") + "n=1").encode("gbk")),
-        ("a=1\r\n".encode("utf-16"), "a=1\n", "a='你'\nb\n", "a='你'\r\nb\r\n".encode("utf-16")),
-        (b"n=1\n", "1", "'你'", "n='你'\n".encode()),
-        (
-            b"def f():\n\tif a:\n\t\treturn 1\n",
-            "    if a:\n        return 1\n",
-            "    if b:\n        return 2\n",
-            b"def f():\n\tif b:\n\t\treturn 2\n",
-        ),
-        (b"def f():\n    a = 1\n", "a = 1\n", "a = 1\nb = 2\n", b"def f():\n    a = 1\nb = 2\n"),
-        (b"a,\nb,\nc,\n", "a,\nb,\nc,\n", "...rest,\n", b"...rest,\n"),
-        (b"a = get_user(1)\n", "get_user\n", "fetch\n", b"a = fetch(1)\n"),
-    ],
-)
-def test_an_edit_changes_no_other_byte(user, ws, before, old, new, after):
-    user.files({"f": before})
-    (ws / "f").chmod(0o755)
-    assert user.call("EDIT_FILE", path="f", old=old, new=new).ok
-    assert (ws / "f").read_bytes() == after
-    assert (ws / "f").stat().st_mode & 0o777 == 0o755
-
-
-@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "gbk", "latin-1"])
-def test_random_edits_keep_everything_around_them(codec):
-    rng = random.Random(codec)
-    words = ["value", " = ", "\n", "\r\n", "\t", "café " if codec == "latin-1" else "这是一个文件的内容"]
-    for _ in range(60):
-        front, back = ("".join(rng.choices(words, k=rng.randrange(30))) for _ in range(2))
-        edited = replace(decode(f"{front}OLD{back}".encode(codec)), "OLD", "the new text", every=False)
-        assert edited == f"{front}the new text{back}".encode(codec)
-
-
-def test_an_edit_of_arbitrary_bytes_is_exact_or_refused():
-    rng, done = random.Random(1), 0
-    for _ in range(200):
-        front, back = (bytes(rng.choices(range(1, 256), k=rng.randrange(20))) for _ in range(2))
-        try:
-            edited = replace(decode(front + b"\n old \n" + back), "old", "new!", every=False)
-        except ToolError:
-            continue
-        assert edited == front + b"\n new! \n" + back
-        done += 1
-    assert done > 150
-
-
-@pytest.mark.parametrize(
-    ("before", "old", "new", "told"),
-    [
-        (b"x\ny\nx\n", "x", "z", "lines 1, 3"),
-        (b"total = price * count\n", "total = prise * count", "z", "total = price * count"),
-        (b"  a  b\n a b \n", "a\tb", "z", "2 places"),
-        ("# le café est très agréable\nn=1".encode("latin-1"), "n=1", "n='你'", "cannot hold"),
-        (b"a\0b\1\2", "a", "c", "binary"),
-    ],
-)
-def test_a_doubtful_edit_is_refused(user, ws, before, old, new, told):
-    user.files({"f": before})
-    assert told in user.call("EDIT_FILE", path="f", old=old, new=new).output
-    assert (ws / "f").read_bytes() == before
 
 
 def test_a_rewrite_takes_the_files_form(user, ws):

@@ -1,0 +1,96 @@
+"""Giving an edit's new lines the indentation of the place where they land."""
+
+import itertools
+import re
+
+from .diffs import common_start
+
+_OPENS_A_BLOCK = re.compile(r"[:{(\[]\s*(?:(?:#|//).*)?$")
+_CLOSES_A_BLOCK = re.compile(r"\s*(?:[)\]}]|</|end\b)")
+_WIDTHS = (4, 2, 8)  # of a tab, most likely first
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def loses_indentation(place: str, given: str, new: list[str]) -> bool:
+    """Whether later lines look indented from `given`, the first line's indentation, and not from the place's."""
+    if not new:
+        return False
+    later = list(itertools.takewhile(str.strip, new[1:]))  # after a blank line, a new definition may begin
+    if later and _OPENS_A_BLOCK.search(new[0]) and len(indent_of(later[0])) <= len(place):
+        return not _CLOSES_A_BLOCK.match(later[0])
+    statements = itertools.takewhile(lambda line: not _CLOSES_A_BLOCK.match(line), later)
+    return any(indent_of(line) == given for line in statements)
+
+
+def fit_indentation(found: list[str], wanted: list[str], new: list[str]) -> list[str] | None:
+    """`new`, moved as `wanted` must be moved to become `found`. None if that is uneven or can be read in two ways."""
+    pairs = [(indent_of(given), indent_of(real)) for given, real in zip(wanted, found, strict=True) if given.strip()]
+    written = [line for line in new if line.strip()]
+    if all(given == real for given, real in pairs) or not written:
+        return new
+    given, place = pairs[0]
+    if len(pairs) > 1 and place.startswith(given) and all(given == real for given, real in pairs[1:]):
+        return _first_line_only(given, place, wanted, new)
+    if indent_of(written[0]) == place != given and written[0] not in wanted:
+        return None  # perhaps only `old` slipped
+    if len(pairs) == 1 and not given and _may_be_absolute(place, written):
+        return None
+    for before, after in _tab_conversions(pairs, written):
+        shifts = {_shift(given.replace(before, after), real) for given, real in pairs}
+        if len(shifts) == 1 and not all(shift := shifts.pop()):
+            return _moved(new, before, after, *shift)
+    return None
+
+
+def _first_line_only(given: str, place: str, wanted: list[str], new: list[str]) -> list[str] | None:
+    """For a copy that began after the first line's indentation, and is exact from there on."""
+    if new[0] in wanted[1:]:
+        return new
+    if not new[0].strip() or indent_of(new[0]) != given:
+        return None
+    if any(line.strip() and indent_of(line) == given and line not in wanted[1:] for line in new[1:]):
+        return None
+    return [place + new[0][len(given) :], *new[1:]]
+
+
+def _may_be_absolute(place: str, written: list[str]) -> bool:
+    """Whether the lines after the first may already have the place's indentation."""
+    later = [indent_of(line) for line in written[1:]]
+    if not later or not all(indent.startswith(place) for indent in later):
+        return False
+    return not (_OPENS_A_BLOCK.search(written[0]) and later[0] == place)
+
+
+def _tab_conversions(pairs: list[tuple[str, str]], written: list[str]) -> list[tuple[str, str]]:
+    """Ways to turn the model's tabs or spaces into the file's. One that needs no shift as well comes first."""
+    model = "".join([*(given for given, _real in pairs), *map(indent_of, written)])
+    file = "".join(real for _given, real in pairs)
+    if "\t" in file and " " in model and "\t" not in model:
+        ways = [(" " * width, "\t") for width in _WIDTHS if not any(len(indent_of(line)) % width for line in written)]
+    elif "\t" in model and " " in file and "\t" not in file:
+        ways = [("\t", " " * width) for width in _WIDTHS]
+    else:
+        ways = [("", "")]
+    return sorted(ways, key=lambda way: any(given.replace(*way) != real for given, real in pairs))
+
+
+def _shift(given: str, real: str) -> tuple[str, str]:
+    """What to take from the front of one indentation, and what to put there, to get the other."""
+    shared = common_start(given[::-1], real[::-1])
+    return given[: len(given) - shared], real[: len(real) - shared]
+
+
+def _moved(lines: list[str], before: str, after: str, taken: str, added: str) -> list[str] | None:
+    result = []
+    for line in lines:
+        indent = indent_of(line).replace(before, after)
+        if not line.strip():
+            result.append("\n")
+        elif indent.startswith(taken):
+            result.append(added + indent[len(taken) :] + line.lstrip(" \t"))
+        else:
+            return None
+    return result
