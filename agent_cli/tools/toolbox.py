@@ -17,6 +17,9 @@ class Toolbox:
     def add(self, tools: Iterable[Tool]) -> None:
         self._tools |= {tool.name.lower(): tool for tool in tools}
 
+    def remove(self, name: str) -> None:
+        del self._tools[name.lower()]
+
     @property
     def all(self) -> list[Tool]:
         return list(self._tools.values())
