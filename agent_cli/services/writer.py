@@ -1,9 +1,9 @@
 """The one writer: it asks, saves what undo needs, and then changes the disk."""
 
+import contextlib
 import os
-import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 from ..core.encoding import decode
@@ -11,24 +11,36 @@ from ..core.errors import ToolError
 from ..core.events import FileDiff
 from ..core.threads import in_thread
 from ..safety.permissions import Effect
-from ..workspace.atomic import write_atomically
+from ..workspace.atomic import is_real_folder, make_folders, missing_folders, remove, write_atomically
 from ..workspace.diffs import masked
 from ..workspace.editing import rewrite
+from ..workspace.gate import Workspace
 from ..workspace.ignore import Ignore
 from ..workspace.undo.journal import Journal
 from ..workspace.undo.states import MAX_FILE_BYTES, UNKNOWN, Change, file_state, read_state
 from ..workspace.undo.store import Records
-from ..workspace.undo.tree import CACHES, MAX_BASELINE_BYTES
+from ..workspace.undo.tree import CACHES, MAX_BASELINE_BYTES, is_bulk
 from .caller import Caller
 
 _UMASK = os.umask(0o077)  # it can be read only by setting it
 os.umask(_UMASK)
 
 
+class Overtaken(ToolError):
+    """Someone else changed the file between the read and the write."""
+
+
 class Writer:
     def __init__(self, journal: Journal, caller: Caller, mask: Callable[[str], str]) -> None:
         self._journal, self._caller, self._mask = journal, caller, mask
         self._workspace = journal.workspace
+
+    @contextlib.asynccontextmanager
+    async def _changing(self, plan: Callable[[Records], list[Change]]) -> AsyncIterator[None]:
+        """Makes the plan's checks, its record and the change one step, for every process."""
+        async with self._journal.store.writing_soon():
+            with self._journal.changing(self._caller.turn, plan):
+                yield
 
     async def write(self, path: Path, old: bytes | None, new: bytes) -> bytes:
         """Writes a file, and returns what landed, which the user may have altered."""
@@ -43,41 +55,37 @@ class Writer:
         decision = await self._caller.permit(Effect("change", relative, shown, editable=shown == change))
         if decision._text is not None:
             new = rewrite(proposed if old is None else decode(old), decision._text)
-        # The question may have been open for a long time.
-        if Path(os.path.realpath(path)) != path or (path.read_bytes() if path.is_file() else None) != old:
-            raise ToolError("{path} has changed since you last saw it. Read it again first.", path=relative)
-        mode = 0o666 & ~_UMASK if old is None else stat.S_IMODE(path.stat().st_mode)
+        mode = stat.S_IMODE(path.stat().st_mode) if os.path.isfile(path) else 0o666 & ~_UMASK
         before = None if old is None else file_state(old, mode)
 
         def plan(records: Records) -> list[Change]:
+            if Path(os.path.realpath(path)) != path or read_state(str(path)) != before:
+                raise Overtaken("{path} has changed since you last saw it. Read it again first.", path=relative)
             if before and old is not None:
                 records.keep(before, old)
             records.keep(file_state(new, mode), new)
             return [*self._missing_folders(path.parent), Change(relative, before, file_state(new, mode))]
 
-        with self._journal.changing(self._caller.turn, plan):
-            path.parent.mkdir(parents=True, exist_ok=True)
+        async with self._changing(plan):
+            make_folders(path.parent)
             write_atomically(path, new, mode)
         return new
 
     async def make_folder(self, path: Path) -> None:
         await self._caller.permit(Effect("change", f"mkdir {self._workspace.relative(path)}"))
-        with self._journal.changing(self._caller.turn, lambda records: self._missing_folders(path)):
-            path.mkdir(parents=True)
+        async with self._changing(lambda records: self._missing_folders(path)):
+            make_folders(path)
 
     async def delete(self, path: Path) -> None:
         relative = self._workspace.relative(path)
+        _refuse_repository(self._workspace, path)
         await self._caller.permit(Effect("change", f"rm {relative}", uncovered=self._uncovered(path)))
-        with self._journal.changing(
-            self._caller.turn, lambda records: [Change(p, state, None) for p, state in self._save(path, records)]
-        ):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+        async with self._changing(lambda records: [Change(p, state, None) for p, state in self._save(path, records)]):
+            remove(path)
 
     async def move(self, source: Path, destination: Path) -> None:
         old, new = self._workspace.relative(source), self._workspace.relative(destination)
+        _refuse_repository(self._workspace, source)
         for inner, _bulk in self._below(source):
             if self._workspace.is_secret(inner):
                 raise ToolError(
@@ -85,10 +93,10 @@ class Writer:
                     path=inner,
                 )
         await self._caller.permit(Effect("change", f"mv {old} {new}", uncovered=self._uncovered(source)))
-        if os.path.lexists(destination) and not (old.lower() == new.lower() and source.samefile(destination)):
-            raise ToolError("{path} already exists.", path=new)
 
         def plan(records: Records) -> list[Change]:
+            if os.path.lexists(destination) and not (old.lower() == new.lower() and source.samefile(destination)):
+                raise ToolError("{path} already exists.", path=new)
             saved = self._save(source, records)
             arrivals = [Change(new + path[len(old) :], None, state) for path, state in saved]
             return [
@@ -97,12 +105,12 @@ class Writer:
                 *arrivals,
             ]
 
-        with self._journal.changing(self._caller.turn, plan):
-            destination.parent.mkdir(parents=True, exist_ok=True)
+        async with self._changing(plan):
+            make_folders(destination.parent)
             source.rename(destination)
 
     def _missing_folders(self, folder: Path) -> list[Change]:
-        missing = [place for place in (folder, *folder.parents) if not os.path.lexists(place)]
+        missing = missing_folders(folder)
         if missing and not missing[-1].parent.is_dir():
             raise ToolError("{path} is a file, not a folder.", path=self._workspace.relative(missing[-1].parent))
         inherited = missing[-1].parent.stat().st_mode & stat.S_ISGID if missing else 0
@@ -111,15 +119,13 @@ class Writer:
 
     def _below(self, path: Path) -> Iterator[tuple[str, bool]]:
         """The path and all below it, each with whether it is a dependency folder, which is not entered."""
-        ignore, pending = Ignore(self._workspace), [path]
+        part, pending = self._workspace.part(path), [path]
+        ignore = Ignore(part)
         while pending:
             place = pending.pop()
-            relative = self._workspace.relative(place)
-            if place.name.casefold() == ".git":
-                raise ToolError("Tools cannot change .git, and there is one at {path}.", path=relative)
-            folder = place.is_dir() and not place.is_symlink()
-            bulk = folder and self._journal.tree.is_bulk(relative, ignore)
-            yield relative, bulk
+            folder = is_real_folder(place)
+            bulk = folder and is_bulk(part, part.relative(place), ignore)
+            yield self._workspace.relative(place), bulk
             if folder and not bulk:
                 pending += [inner for inner in place.iterdir() if inner.name not in CACHES]
 
@@ -155,3 +161,16 @@ class Writer:
         with self._journal.changing(self._caller.turn, plan):
             await in_thread(work)
             settle(path)
+
+
+def _refuse_repository(workspace: Workspace, path: Path) -> None:
+    """Looks for a `.git` everywhere below, also in the folders that undo does not enter."""
+    pending = [path] if is_real_folder(path) else []
+    while pending:
+        with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.name.casefold() == ".git":
+                    found = workspace.relative(Path(entry.path))
+                    raise ToolError("Tools cannot change .git, and there is one at {path}.", path=found)
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(Path(entry.path))

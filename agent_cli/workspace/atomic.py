@@ -1,10 +1,14 @@
-"""Replacing a file in one step."""
+"""The changes to the disk themselves: replacing a file in one step, and making and removing folders."""
 
 import contextlib
 import os
 import shutil
+import signal
+import stat
 import sys
+import threading
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -13,10 +17,78 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".agent-cli-{zlib.crc32(os.fsencode(path.name)):08x}.tmp")
 
 
+@contextlib.contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Puts off a request to end the process that nothing would handle, as it skips all clean-up."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    fatal, arrived = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL], list[int]()
+    for number in fatal:
+        signal.signal(number, lambda number, _frame: arrived.append(number))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+        if arrived:
+            signal.raise_signal(arrived[0])
+
+
+def _lift_read_only(path: Path) -> None:
+    """Windows refuses to delete or replace a read-only file."""
+    if sys.platform == "win32" and os.path.lexists(path) and not os.access(path, os.W_OK):
+        os.chmod(path, stat.S_IWRITE)
+
+
+def _unlink(path: Path) -> None:
+    _lift_read_only(path)
+    path.unlink(missing_ok=True)
+
+
+def is_real_folder(path: Path) -> bool:
+    """Whether it is a folder, and neither a link nor a Windows junction to one."""
+    return path.is_dir() and not path.is_symlink() and not is_junction(path.lstat())
+
+
+def is_junction(info: os.stat_result) -> bool:
+    return sys.platform == "win32" and info.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+
+
+def remove(path: Path) -> None:
+    """Deletes a file, a link or a whole folder, however deep, and whether or not it is read-only."""
+    places, folders = [path], []
+    for place in places:
+        if is_real_folder(place):
+            if not os.access(place, os.R_OK | os.W_OK | os.X_OK):
+                place.chmod(place.stat().st_mode | stat.S_IRWXU)
+            folders.append(place)
+            places += place.iterdir()
+        else:
+            _unlink(place)
+    for folder in reversed(folders):
+        folder.rmdir()
+
+
+def make_folders(folder: Path) -> None:
+    """As `mkdir -p`. The library's own recurses, and so fails in a very deep tree."""
+    for place in reversed(missing_folders(folder)):
+        place.mkdir(exist_ok=True)
+
+
+def missing_folders(folder: Path) -> list[Path]:
+    """The folder and those above it that do not exist, the deepest first."""
+    missing = []
+    while not os.path.lexists(folder) and folder != folder.parent:
+        missing.append(folder)
+        folder = folder.parent
+    return missing
+
+
+@_undisturbed()
 def write_atomically(path: Path, data: bytes, mode: int) -> None:
     """Replaces a file. A failure at any point, a full disk included, leaves the old file whole."""
     draft = draft_of(path)
-    draft.unlink(missing_ok=True)
+    _unlink(draft)
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
@@ -30,6 +102,7 @@ def write_atomically(path: Path, data: bytes, mode: int) -> None:
             os.utime(draft)
         with contextlib.suppress(PermissionError):
             os.chmod(draft, mode)
+        _lift_read_only(path)
         os.replace(draft, path)
     finally:
-        draft.unlink(missing_ok=True)
+        _unlink(draft)

@@ -1,5 +1,6 @@
 """The one gate that every path from a model or a mention goes through."""
 
+import contextlib
 import fnmatch
 import os
 import re
@@ -8,9 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from ..core.errors import ToolError
+from ..core.errors import ConfigError, ToolError
+from .links import names_of, real_path
 
 Use = Literal["list", "read", "create", "change", "remove"]
+_WRITING = ("create", "change", "remove")
 _SECRET = re.compile(
     r"(?:^|/)(?:\.env(?:[._-][^/]*|rc)?|[^/]+\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][^/.]*)?"
     r"|[^/]+\.(?:pem|key|p12|pfx|ppk|jks|keystore)|[._]netrc|\.pgpass|\.pypirc|\.git-credentials"
@@ -26,20 +29,66 @@ def looks_secret(relative: str) -> bool:
 
 
 class Workspace:
+    """The root and any added folders. A path's name is relative under the root, and absolute in an added folder."""
+
     def __init__(self, root: Path, own_data: Iterable[Path] = (), allow_secrets: Iterable[str] = ()) -> None:
         self.root = root
+        self.roots: tuple[Path, ...] = (root,)  # the root comes first, and none lies in another
         self.own_data = tuple(own_data)
         self._allowed_secrets = tuple(allow_secrets)
         # The program's own folders that lie inside the root, as relative paths.
         self.hidden = {self.relative(folder) for folder in self.own_data if folder.is_relative_to(root)}
+        self._linked_secrets = self._find_linked_secrets()
+
+    def add(self, folder: str | Path) -> Path:
+        """Opens one more folder to the tools, and returns its real path. A relative one starts at the root."""
+        try:
+            real = real_path(self.root / os.path.expanduser(folder))
+        except (OSError, ValueError):
+            real = None
+        if real is None or not str(folder).strip() or not os.path.isdir(real):
+            raise ConfigError("{path} is not a folder, so it cannot be added.", path=folder)
+        if self.root_of(real):
+            return real
+        if self.root.is_relative_to(real):
+            raise ConfigError("{path} holds the workspace. Start there with -C, or add a folder beside it.", path=real)
+        if ".git" in map(str.casefold, real.parts) or any(real.is_relative_to(own) for own in self.own_data):
+            raise ConfigError("{path} belongs to git or to agent-cli itself, so it cannot be added.", path=real)
+        self.roots = (*(root for root in self.roots if not root.is_relative_to(real)), real)
+        self._linked_secrets = self._find_linked_secrets()
+        return real
+
+    def root_of(self, path: Path) -> Path | None:
+        """The root or added folder that holds a real path."""
+        return next((root for root in self.roots if path.is_relative_to(root)), None)
+
+    def part(self, path: Path) -> "Workspace":
+        """The root or added folder that holds a real path, as a workspace of its own, to walk or search it."""
+        root = self.root_of(path) or path
+        return self if root == self.root else Workspace(root, self.own_data, self._allowed_secrets)
 
     def relative(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        """The name of a real path. `root / name` is that path again."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def is_secret(self, relative: str) -> bool:
+        named_so = looks_secret(f"{self.root.name}/{relative}") or relative in self._linked_secrets
+        return named_so and not self._is_allowed(relative)
+
+    def _is_allowed(self, relative: str) -> bool:
         names = (relative, relative.rpartition("/")[2])
-        allowed = any(fnmatch.fnmatch(name, pattern) for pattern in self._allowed_secrets for name in names)
-        return not allowed and looks_secret(f"{self.root.name}/{relative}")
+        return any(fnmatch.fnmatch(name, pattern) for pattern in self._allowed_secrets for name in names)
+
+    def _find_linked_secrets(self) -> set[str]:
+        """The files that links such as `.env`, at the top of each root, stand for."""
+        found = set[str]()
+        for root in self.roots:
+            links = []
+            with contextlib.suppress(OSError), os.scandir(root) as entries:
+                links = [root / entry.name for entry in entries if entry.is_symlink()]
+            secret = [link for link in links if looks_secret(link.name) and not self._is_allowed(link.name)]
+            found |= {self.relative(Path(os.path.realpath(link))) for link in secret}
+        return found
 
     def resolve(self, given: str, use: Use) -> Path:
         """The real path. For `remove`, a link stands for itself; otherwise for its target."""
@@ -50,23 +99,29 @@ class Workspace:
         if sys.platform != "win32" and "\\" in given and not os.path.lexists(self.root / given):
             given = given.replace("\\", "/")
         foreign_drive = sys.platform != "win32" and re.match(r"[A-Za-z]:/", given)
-        share = given.replace("\\", "/").startswith("//") and not Path(given).is_relative_to(self.root)
+        share = given.replace("\\", "/").startswith("//") and not self.root_of(Path(given))
         if re.match(r"~(?:[/\\]|$)|~[a-z]\w*/", given) or foreign_drive or share:
             raise ToolError("{path} is outside the workspace. Use a path relative to it.", path=given)
         named = self.root / given
-        if use == "remove" and named.name != "..":
-            real = Path(os.path.realpath(named.parent), named.name)
-        else:
-            real = Path(os.path.realpath(named))
-        if not real.is_relative_to(self.root):
+        try:
+            if use == "remove" and named.name != "..":
+                real = real_path(named.parent) / named.name
+                aliases = [named]
+            else:
+                real = real_path(named)
+                aliases = names_of(named)
+        except (OSError, UnicodeError) as error:
+            reason = getattr(error, "strerror", None) or type(error).__name__
+            raise ToolError("{path} cannot be followed ({reason}).", path=given[:200], reason=reason) from None
+        if not (root := self.root_of(real)):
             shown = given if str(real) == given else f"{given} ({real})"
             raise ToolError("{path} is outside the workspace. Use a path relative to it.", path=shown)
-        self._check(given, real, use)
+        self._check_place(given, real, root, use)
+        self._check_names(given, [real, *(Path(os.path.normpath(alias)) for alias in aliases)], use)
         return real
 
-    def _check(self, given: str, real: Path, use: Use) -> None:
-        relative = self.relative(real)
-        parts, folded = Path(relative).parts, Path(str(real).casefold())  # many file systems ignore case
+    def _check_place(self, given: str, real: Path, root: Path, use: Use) -> None:
+        parts, folded = real.relative_to(root).parts, Path(str(real).casefold())  # many file systems ignore case
         own = [Path(str(folder).casefold()) for folder in self.own_data]
         if (
             any(folded.is_relative_to(folder) or (use == "remove" and folder.is_relative_to(folded)) for folder in own)
@@ -75,12 +130,17 @@ class Workspace:
             raise ToolError("{path} holds agent-cli's own data, which no tool can reach.", path=given)
         if sys.platform == "win32" and any(map(_WINDOWS_TRAP.search, parts)):
             raise ToolError("{path!r} is not a valid path. Separate folders with /.", path=given)
-        if use in ("create", "change", "remove"):
-            if not parts:
-                raise ToolError("That is the workspace itself. Name a file or folder inside it.")
-            if ".git" in map(str.casefold, parts):
-                raise ToolError("Tools cannot change .git.")
-        if use in ("read", "change") and self.is_secret(relative):
+        if use in _WRITING and not parts:
+            raise ToolError("That is the workspace itself. Name a file or folder inside it.")
+
+    def _check_names(self, given: str, paths: list[Path], use: Use) -> None:
+        """Judges every name that the file has on the way: a link to a secret is one, and so is a secret's target."""
+        names = [self.relative(path) for path in paths]
+        if use in _WRITING and any(".git" in name.casefold().split("/") for name in names):
+            raise ToolError("Tools cannot change .git.")
+        if use in ("list", "read", "change"):
+            self._linked_secrets = self._find_linked_secrets()
+        if use in ("read", "change") and any(map(self.is_secret, names)):
             raise ToolError(
                 "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.", path=given
             )

@@ -201,13 +201,18 @@ def test_redo_never_revives_a_turn_that_was_given_up(user, ws):
 def test_a_rename_of_case_alone_is_undone_where_case_is_ignored(user, ws, monkeypatch):
     user.files({"readme": "text"})
     user.task(action("MOVE", source="readme", destination="README"))
-    monkeypatch.setattr("agent_cli.workspace.undo.restore.read_state", lambda path: read_state(str(ws / "README")))
+    monkeypatch.setattr(
+        "agent_cli.workspace.undo.restore.read_state",
+        lambda path, *keep: read_state(
+            str(ws / ("README" if path.lower().endswith("readme") and (ws / "README").exists() else path))
+        ),
+    )
     journal(ws).undo()
     assert snapshot(ws).keys() == {"readme"}
 
 
-def test_a_lost_repository_is_named_and_a_new_one_is_no_change(user, ws):
-    assert user.task(action("RUN_COMMAND", command="git init -q ."), **YES).files_changed == []
+def test_a_new_repository_and_a_lost_one_are_named(user, ws):
+    assert user.task(action("RUN_COMMAND", command="git init -q ."), **YES).files_changed == [".git/config"]
     user.task(action("RUN_COMMAND", command="rm -rf .git"), sandbox="off", **YES)
     assert user.notices[-1].endswith(": .git")
     assert list(journal(ws).undo().left) == [".git"]

@@ -21,6 +21,9 @@ class Change(NamedTuple):
     after: State
 
 
+NOT_RECORDED = Change(".", "x:before", "x:after")  # stands for whatever a command did unwatched
+
+
 def is_kept(state: State) -> bool:
     return state is None or state[0] in "fdl"
 
@@ -60,6 +63,10 @@ def read_state(path: str, keep: Callable[[str, bytes], None] | None = None, limi
     if keep:
         keep(state, content)
     return state
+
+
+def backwards(changes: list[Change]) -> list[Change]:
+    return [Change(path, after, before) for path, before, after in reversed(changes)]
 
 
 def net(changes: list[Change]) -> list[Change]:

@@ -1,26 +1,31 @@
 """The journal's SQLite file: contents by hash, turns, and the tree as it was last seen."""
 
+import asyncio
 import contextlib
 import hashlib
 import json
+import os
 import re
 import shutil
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 from ...config.folders import make_private
 from ...core.errors import AgentError
 from ...core.i18n import _
+from ...core.threads import stop_if_abandoned
+from .record import TurnRecord
 from .states import Change, digest_of
 
-VERSION = 1
+VERSION = 2
 MAX_TOTAL_BYTES = 2 << 30
 MAX_AGE_DAYS = 30
 _DAY = 86400
-_SCHEMA = (
+_PATIENCE = 120  # seconds to wait for another process
+_FIRST_SCHEMA = (
     "CREATE TABLE contents (digest TEXT PRIMARY KEY, data BLOB)",
     "CREATE TABLE turns (number INTEGER PRIMARY KEY, id TEXT UNIQUE, session TEXT, label TEXT, time REAL,"
     " undone INTEGER DEFAULT 0)",
@@ -31,6 +36,20 @@ _SCHEMA = (
     "CREATE TABLE notes (session TEXT, text TEXT)",
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value)",
 )
+_SECOND_SCHEMA = (
+    # A root is known by the prefix of its paths, which is empty for the workspace's own.
+    "CREATE TABLE roots (prefix BLOB PRIMARY KEY, generation INTEGER)",
+    "INSERT INTO roots SELECT x'', value FROM facts WHERE name = 'generation'",
+    "CREATE TABLE folders (prefix BLOB, folder BLOB, entries TEXT, PRIMARY KEY (prefix, folder))",
+    "INSERT INTO folders SELECT x'', folder, entries FROM tree",
+    "DROP TABLE tree",
+    """ALTER TABLE commands ADD COLUMN roots TEXT DEFAULT '[""]'""",
+    "ALTER TABLE changes ADD COLUMN by_command INTEGER DEFAULT 0",
+    "CREATE TABLE traces (turn TEXT, trace TEXT)",
+    "CREATE TABLE kept (number INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB, state BLOB, time REAL, cause TEXT,"
+    " label TEXT, UNIQUE (path, state))",
+)
+_STEPS = (_FIRST_SCHEMA, _SECOND_SCHEMA)  # each leads to the next version
 
 
 class Records:
@@ -51,6 +70,11 @@ class Records:
         if not self.execute("SELECT 1 FROM contents WHERE digest = ?", (digest,)).fetchone():
             self.execute("INSERT INTO contents VALUES (?, ?)", (digest, zlib.compress(content, 1)))
 
+    def keep_anew(self, state: str, content: bytes) -> None:
+        """Keeps what is about to be overwritten, without trusting an earlier copy to be whole."""
+        if self.content(state) is None:
+            self.execute("REPLACE INTO contents VALUES (?, ?)", (digest_of(state), zlib.compress(content, 1)))
+
     def content(self, state: str) -> bytes | None:
         """A file's saved bytes, or None if they are missing or damaged."""
         row = self.execute("SELECT data FROM contents WHERE digest = ?", (digest_of(state),)).fetchone()
@@ -60,11 +84,29 @@ class Records:
             return None
         return content if hashlib.sha256(content).hexdigest() == digest_of(state) else None
 
-    def add(self, turn: str, changes: list[Change]) -> None:
-        self.executemany("INSERT INTO changes VALUES (NULL, ?, ?)", [(turn, json.dumps(change)) for change in changes])
+    def register(self, turn: TurnRecord, prefixes: list[str]) -> None:
+        row = turn.id, turn.session, turn.label.encode(errors="replace").decode(), time.time()
+        self.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, 0)", row)
+        self.executemany("INSERT OR IGNORE INTO roots VALUES (?, NULL)", [(os.fsencode(one),) for one in prefixes])
 
-    def changes(self, turn: str) -> list[Change]:
-        rows = self.execute("SELECT change FROM changes WHERE turn = ? ORDER BY number", (turn,))
+    def prefixes(self) -> list[str]:
+        """Those of all the folders that were ever worked in."""
+        return [os.fsdecode(prefix) for (prefix,) in self.execute("SELECT prefix FROM roots")]
+
+    def add(self, turn: str, changes: list[Change], by_command: bool = False) -> range:
+        """Returns the numbers of the new rows."""
+        first = self.execute("SELECT coalesce(max(number), 0) + 1 FROM changes").fetchone()[0]
+        rows = [(turn, json.dumps(change), by_command) for change in changes]
+        self.executemany("INSERT INTO changes VALUES (NULL, ?, ?, ?)", rows)
+        return range(first, first + len(rows))
+
+    def withdraw(self, rows: range) -> None:
+        self.execute("DELETE FROM changes WHERE number >= ? AND number < ?", (rows.start, rows.stop))
+
+    def changes(self, turn: str, by_command: bool = False) -> list[Change]:
+        """A turn's changes, or only those that were seen while a command ran."""
+        query = "SELECT change FROM changes WHERE turn = ? AND by_command >= ? ORDER BY number"
+        rows = self.execute(query, (turn, by_command))
         try:
             return [Change(*json.loads(change)) for (change,) in rows]
         except (ValueError, TypeError) as error:
@@ -78,9 +120,60 @@ class Records:
 
 
 class Store:
-    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
-        self.folder, self._warn = folder, warn
+    def __init__(self, folder: Path, warn: Callable[[str], None], progress: Callable[[str], None]) -> None:
+        self.folder, self._warn, self._progress = folder, warn, progress
         self.path = folder / "journal.db"
+
+    def _waits(self) -> Iterator[float]:
+        """Pauses to make while another process is in the way. The user is told of a long wait, and it has an end."""
+        started, told = time.monotonic(), False
+        while (waited := time.monotonic() - started) < _PATIENCE:
+            if waited > 1 and not told:
+                told = True
+                self._progress(_("Waiting for another agent-cli that is saving files"))
+            stop_if_abandoned()
+            yield min(0.1, 0.002 + waited / 10)
+        raise self._unusable(TimeoutError("database is locked"))
+
+    def _lock_files(self, held: contextlib.ExitStack) -> bool:
+        """Tries for the right to change files. All workspaces share it, as two may hold the same file."""
+        from filelock import FileLock, Timeout
+
+        try:
+            held.enter_context(FileLock(make_private(self.folder.parent) / "write.lock", timeout=0, mode=0o600))
+        except Timeout:
+            return False
+        except OSError as error:
+            raise self._unusable(error) from None
+        return True
+
+    def _is_busy(self) -> bool:
+        if not self.path.exists():
+            return False
+        try:
+            with contextlib.closing(sqlite3.connect(self.path, timeout=0, isolation_level=None)) as connection:
+                connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        return False
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Keeps every other agent-cli from changing files."""
+        with contextlib.ExitStack() as held:
+            waits = self._waits()
+            while self._is_busy() or not self._lock_files(held):
+                time.sleep(next(waits))
+            yield
+
+    @contextlib.asynccontextmanager
+    async def writing_soon(self) -> AsyncIterator[None]:
+        """As `writing`, with a wait that can be seen and cancelled."""
+        with contextlib.ExitStack() as held:
+            waits = self._waits()
+            while self._is_busy() or not self._lock_files(held):
+                await asyncio.sleep(next(waits))
+            yield
 
     @contextlib.contextmanager
     def open(self) -> Iterator[Records]:
@@ -117,7 +210,10 @@ class Store:
             return self._begin()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+        waits = self._waits()
+        while self._is_busy():
+            time.sleep(next(waits))
+        connection = sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None)
         try:
             if not connection.execute("PRAGMA page_count").fetchone()[0]:
                 connection.execute("PRAGMA auto_vacuum = FULL")
@@ -125,8 +221,8 @@ class Store:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise AgentError("{path} was written by a newer agent-cli. Upgrade to read it.", path=self.path)
-            if version == 0:
-                for statement in (*_SCHEMA, f"PRAGMA user_version = {VERSION}"):
+            for number, statements in enumerate(_STEPS[version:], version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
                     connection.execute(statement)
         except BaseException:
             connection.close()
@@ -145,6 +241,7 @@ class Store:
                 return
             records.set_fact("pruned", now)
             records.execute("DELETE FROM turns WHERE time < ?", (now - MAX_AGE_DAYS * _DAY,))
+            records.execute("DELETE FROM kept WHERE time < ?", (now - MAX_AGE_DAYS * _DAY,))
             _drop_unused(records)
             while (
                 records.size() > comfortable
@@ -163,8 +260,9 @@ class Store:
 
 def _drop_unused(records: Records) -> None:
     records.execute("DELETE FROM changes WHERE turn NOT IN (SELECT id FROM turns)")
-    used: set[str] = set()
-    for (text,) in records.execute("SELECT change FROM changes UNION ALL SELECT entries FROM tree"):
+    records.execute("DELETE FROM traces WHERE turn NOT IN (SELECT id FROM turns)")
+    used = {digest_of(os.fsdecode(state)) for (state,) in records.execute("SELECT state FROM kept")}
+    for (text,) in records.execute("SELECT change FROM changes UNION ALL SELECT entries FROM folders"):
         used.update(re.findall(r":([0-9a-f]{64})", text))
     unused = [row for row in records.execute("SELECT digest FROM contents").fetchall() if row[0] not in used]
     records.executemany("DELETE FROM contents WHERE digest = ?", unused)

@@ -9,7 +9,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from ...core.i18n import _
 from ...core.threads import stop_if_abandoned
@@ -31,21 +31,46 @@ class TooLarge(Exception):
     """The workspace has more entries than are watched."""
 
 
-class Tree:
+class Trees:
+    """The tree of each root, by the prefix that its paths have."""
+
     def __init__(self, workspace: Workspace, progress: Callable[[str], None]) -> None:
+        self.workspace, self._progress = workspace, progress
+        self._trees: dict[str, Tree] = {}
+
+    @property
+    def prefixes(self) -> list[str]:
+        return ["", *(root.as_posix().rstrip("/") + "/" for root in self.workspace.roots[1:])]
+
+    @property
+    def repositories(self) -> list[str]:
+        """Every .git that the last scan met."""
+        return [prefix + path for prefix in self.prefixes for path in self.at(prefix).repositories]
+
+    def at(self, prefix: str) -> "Tree":
+        if prefix not in self._trees:
+            part = Workspace(Path(prefix), self.workspace.own_data) if prefix else self.workspace
+            self._trees[prefix] = Tree(part, prefix, self._progress)
+        return self._trees[prefix]
+
+
+def is_bulk(workspace: Workspace, relative: str, ignore: Ignore) -> bool:
+    """Whether it is a dependency or build folder, which can be made again and so is not kept."""
+    name = relative.rpartition("/")[2]
+    if name in DEPENDENCIES or (name in BUILD_OUTPUT and ignore.ignores(relative, True)):
+        return True
+    return os.path.exists(f"{workspace.root}/{relative}/pyvenv.cfg")
+
+
+class Tree:
+    def __init__(self, workspace: Workspace, prefix: str, progress: Callable[[str], None]) -> None:
+        self._prefix, self._key = prefix, os.fsencode(prefix)
         self.repositories: list[str] = []  # every .git that the last scan met
         self._workspace, self._progress = workspace, progress
         self._root = os.path.join(workspace.root, "")
         self._generation = -1.0
         self._stamps: dict[str, Stamps] = {}
         self._states: dict[str, dict[str, State]] = {}
-
-    def is_bulk(self, relative: str, ignore: Ignore) -> bool:
-        """Whether it is a dependency or build folder, which can be made again and so is not kept."""
-        name = relative.rpartition("/")[2]
-        if name in DEPENDENCIES or (name in BUILD_OUTPUT and ignore.ignores(relative, True)):
-            return True
-        return os.path.exists(f"{self._root}{relative}/pyvenv.cfg")
 
     def sync(self, records: Records) -> list[Change]:
         """Stores what is new, and returns all that differs from the last sync, which any process may have made."""
@@ -67,25 +92,33 @@ class Tree:
         for folder in differing:
             if folder in scanned:
                 entries = json.dumps([scanned[folder], self._states.setdefault(folder, {})])
-                records.execute("REPLACE INTO tree VALUES (?, ?)", (os.fsencode(folder), entries))
+                records.execute("REPLACE INTO folders VALUES (?, ?, ?)", (self._key, os.fsencode(folder), entries))
             else:
-                records.execute("DELETE FROM tree WHERE folder = ?", (os.fsencode(folder),))
+                records.execute("DELETE FROM folders WHERE prefix = ? AND folder = ?", (self._key, os.fsencode(folder)))
                 self._states.pop(folder, None)
         if differing:
-            records.set_fact("generation", random.getrandbits(48))
-        self._stamps, self._generation = scanned, records.fact("generation")
+            records.execute("REPLACE INTO roots VALUES (?, ?)", (self._key, random.getrandbits(48)))
+        self._stamps, self._generation = scanned, self._stored_generation(records)
         # What lies in a folder that was or is unwatched did not really appear or vanish.
         blind = {
             change.path
             for change in changes
             if not (is_kept(change.before) and is_kept(change.after)) and change.before and change.after
         }
-        return [c for c in changes if not blind or blind.isdisjoint(map(str, PurePosixPath(c.path).parents))]
+        return [
+            c._replace(path=self._prefix + c.path)
+            for c in changes
+            if not blind or blind.isdisjoint(map(str, PurePosixPath(c.path).parents))
+        ]
+
+    def _stored_generation(self, records: Records) -> int:
+        row = records.execute("SELECT generation FROM roots WHERE prefix = ?", (self._key,)).fetchone()
+        return (row and row[0]) or 0
 
     def _load(self, records: Records) -> None:
-        if self._generation != records.fact("generation"):
+        if self._generation != self._stored_generation(records):
             self._stamps, self._states = {}, {}
-            for key, entries in records.execute("SELECT folder, entries FROM tree"):
+            for key, entries in records.execute("SELECT folder, entries FROM folders WHERE prefix = ?", (self._key,)):
                 try:
                     self._stamps[os.fsdecode(key)], self._states[os.fsdecode(key)] = json.loads(entries)
                 except ValueError as error:
@@ -99,7 +132,7 @@ class Tree:
         while pending:
             stop_if_abandoned()
             folder = pending.pop()
-            listing = None if folder and self.is_bulk(folder[:-1], ignore) else self._list(folder)
+            listing = None if folder and is_bulk(self._workspace, folder[:-1], ignore) else self._list(folder)
             if listing is None:
                 if folder:
                     parent, _slash, name = folder[:-1].rpartition("/")

@@ -1,0 +1,53 @@
+"""What one turn has done so far."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from .states import NOT_RECORDED, Change, is_folder, net
+
+
+@dataclass
+class TurnRecord:
+    """A nested agent writes to its parent's record, and so does each attempt."""
+
+    session: str
+    label: str
+    id: str = field(default_factory=lambda: os.urandom(6).hex())
+    changes: list[Change] = field(default_factory=list)
+    commands: list[dict[str, Any]] = field(default_factory=list)
+    attempt_start: int = 0  # the index in `changes` at which the attempt in hand began
+    during_checks: set[int] = field(default_factory=set)  # indexes in `changes`
+
+    @property
+    def recorded(self) -> bool:
+        """False if a command ran unwatched, so that `changes` may lack some."""
+        return NOT_RECORDED not in self.changes
+
+    @contextlib.contextmanager
+    def checking(self) -> Iterator[None]:
+        """Marks what changes meanwhile as not the attempt's work: a user who waits for tests goes on saving files."""
+        first = len(self.changes)
+        try:
+            yield
+        finally:
+            self.during_checks.update(range(first, len(self.changes)))
+
+
+@dataclass
+class Attempt:
+    """An attempt that was taken back."""
+
+    changes: list[Change]  # from the files as they now are, to the files as it had left them
+    left: dict[str, str]  # what was not taken back, each path with the reason
+    by_command: list[str]  # taken back, though the user may have saved them while a command of the model's ran
+
+
+def changed_files(changes: list[Change]) -> list[str]:
+    return [
+        change.path
+        for change in net(changes)
+        if change != NOT_RECORDED and any(state and not is_folder(state) for state in (change.before, change.after))
+    ]
