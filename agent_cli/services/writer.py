@@ -55,6 +55,7 @@ class Writer:
         decision = await self._caller.permit(Effect("change", relative, shown, editable=shown == change))
         if decision._text is not None:
             new = rewrite(proposed if old is None else decode(old), decision._text)
+        was_unsaved = await self._save_buffer(path)
         mode = stat.S_IMODE(path.stat().st_mode) if os.path.isfile(path) else 0o666 & ~_UMASK
         before = None if old is None else file_state(old, mode)
 
@@ -69,7 +70,21 @@ class Writer:
         async with self._changing(plan):
             make_folders(path.parent)
             write_atomically(path, new, mode)
+        if was_unsaved:  # the editor may format the file as it saves, and undo must know
+            shown_in_editor = [Change(relative, file_state(new, mode), UNKNOWN)]
+            with self._journal.changing(self._caller.turn, lambda records: shown_in_editor):
+                await self._workspace.buffers.show(path)
+            return path.read_bytes()
         return new
+
+    async def _save_buffer(self, path: Path) -> bool:
+        """Puts the editor's unsaved text on disk outside the turn, so that undo returns to it. False if none."""
+        if (replaced := await self._workspace.buffers.save(path)) is None:
+            return False
+        with self._journal.open() as records:
+            records.keep(state := file_state(replaced, path.stat().st_mode), replaced)
+            records.keep_version(self._workspace.relative(path), state, "editor", self._caller.turn.label)
+        return True
 
     async def make_folder(self, path: Path) -> None:
         await self._caller.permit(Effect("change", f"mkdir {self._workspace.relative(path)}"))
@@ -80,6 +95,7 @@ class Writer:
         relative = self._workspace.relative(path)
         _refuse_repository(self._workspace, path)
         await self._caller.permit(Effect("change", f"rm {relative}", uncovered=self._uncovered(path)))
+        await self._save_buffer(path)
         async with self._changing(lambda records: [Change(p, state, None) for p, state in self._save(path, records)]):
             remove(path)
 
@@ -93,6 +109,7 @@ class Writer:
                     path=inner,
                 )
         await self._caller.permit(Effect("change", f"mv {old} {new}", uncovered=self._uncovered(source)))
+        await self._save_buffer(source)
 
         def plan(records: Records) -> list[Change]:
             if os.path.lexists(destination) and not (old.lower() == new.lower() and source.samefile(destination)):

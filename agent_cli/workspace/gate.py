@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from ..core.errors import ConfigError, ToolError
+from .buffers import Buffers
 from .links import names_of, real_path
+from .own_program import is_part_of_program
 
 Use = Literal["list", "read", "create", "change", "remove"]
 _WRITING = ("create", "change", "remove")
@@ -31,11 +33,14 @@ def looks_secret(relative: str) -> bool:
 class Workspace:
     """The root and any added folders. A path's name is relative under the root, and absolute in an added folder."""
 
-    def __init__(self, root: Path, own_data: Iterable[Path] = (), allow_secrets: Iterable[str] = ()) -> None:
+    def __init__(
+        self, root: Path, own_data: Iterable[Path] = (), allow_secrets: Iterable[str] = (), writable: Iterable[str] = ()
+    ) -> None:
         self.root = root
+        self.buffers = Buffers()
         self.roots: tuple[Path, ...] = (root,)  # the root comes first, and none lies in another
         self.own_data = tuple(own_data)
-        self._allowed_secrets = tuple(allow_secrets)
+        self._allowed_secrets, self._writable = tuple(allow_secrets), tuple(writable)
         # The program's own folders that lie inside the root, as relative paths.
         self.hidden = {self.relative(folder) for folder in self.own_data if folder.is_relative_to(root)}
         self._linked_secrets = self._find_linked_secrets()
@@ -111,8 +116,9 @@ class Workspace:
                 real = real_path(named)
                 aliases = names_of(named)
         except (OSError, UnicodeError) as error:
-            reason = getattr(error, "strerror", None) or type(error).__name__
-            raise ToolError("{path} cannot be followed ({reason}).", path=given[:200], reason=reason) from None
+            if self.root_of(real := Path(os.path.normpath(named))):  # else it is refused below, for a plainer reason
+                reason = getattr(error, "strerror", None) or type(error).__name__
+                raise ToolError("{path} cannot be followed ({reason}).", path=given[:200], reason=reason) from None
         if not (root := self.root_of(real)):
             shown = given if str(real) == given else f"{given} ({real})"
             raise ToolError("{path} is outside the workspace. Use a path relative to it.", path=shown)
@@ -132,6 +138,12 @@ class Workspace:
             raise ToolError("{path!r} is not a valid path. Separate folders with /.", path=given)
         if use in _WRITING and not parts:
             raise ToolError("That is the workspace itself. Name a file or folder inside it.")
+        if use in _WRITING and is_part_of_program(real, self.roots, self._writable, removing=use == "remove"):
+            raise ToolError(
+                "{path} is a part of the running agent-cli, which no tool can change. "
+                "The user can run agent-cli from another install, or name the folder in the writable setting.",
+                path=given,
+            )
 
     def _check_names(self, given: str, paths: list[Path], use: Use) -> None:
         """Judges every name that the file has on the way: a link to a secret is one, and so is a secret's target."""

@@ -5,7 +5,6 @@ import errno
 import os
 import stat
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -52,14 +51,7 @@ class Restoration:
                 self.plan.append(Change(path, current, target))
         overwritten = [change for change in self.plan if change.before and not is_folder(change.before)]
         for path, current, _target in overwritten:
-            row = (
-                os.fsencode(path),
-                os.fsencode(current or ""),
-                time.time(),
-                cause,
-                label.encode(errors="replace").decode(),
-            )
-            records.execute("REPLACE INTO kept VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            records.keep_version(path, current or "", cause, label)
         self._unsure = {change.path for change in records.changes(turn, by_command=True)} & {
             c.path for c in overwritten
         }

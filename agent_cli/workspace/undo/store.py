@@ -75,6 +75,11 @@ class Records:
         if self.content(state) is None:
             self.execute("REPLACE INTO contents VALUES (?, ?)", (digest_of(state), zlib.compress(content, 1)))
 
+    def keep_version(self, path: str, state: str, cause: str, label: str) -> None:
+        """Lists a kept content as a version of a file, for `restore`."""
+        row = os.fsencode(path), os.fsencode(state), time.time(), cause, label.encode(errors="replace").decode()
+        self.execute("REPLACE INTO kept VALUES (NULL, ?, ?, ?, ?, ?)", row)
+
     def content(self, state: str) -> bytes | None:
         """A file's saved bytes, or None if they are missing or damaged."""
         row = self.execute("SELECT data FROM contents WHERE digest = ?", (digest_of(state),)).fetchone()
