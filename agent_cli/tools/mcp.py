@@ -1,7 +1,7 @@
 """Tools from MCP servers."""
 
 import json
-import re
+from collections.abc import Callable
 from typing import Any
 
 from ..core.outcome import Outcome
@@ -16,8 +16,14 @@ FULLY_DESCRIBED_TOKENS = 700  # beyond this the prompt gives names only
 NAMES_TOKENS = 850
 
 
-def mcp_tools(services: Services, native: bool) -> list[Tool]:
-    tools = [_tool(server, listed, services.permissions) for server in services.servers.all for listed in server.tools]
+def mcp_tools(services: Services, native: bool, is_taken: Callable[[str], bool] = lambda name: False) -> list[Tool]:
+    """The servers' tools as they are now. If they are many, they come unlisted, with the tools that reach them."""
+    servers = services.servers
+    tools = [
+        _tool(server, listed, servers.tool_names.give(server.name, listed.name, is_taken), services.permissions)
+        for server in servers.all
+        for listed in server.tools
+    ]
     if sum(tokens(tool.signature + tool.description) for tool in tools) <= FULLY_DESCRIBED_TOKENS:
         return tools
     for tool in tools:
@@ -57,8 +63,7 @@ async def use_tool(scope: Scope, name: str, arguments: dict[str, Any]) -> Outcom
     return await scope.run(scope.toolbox.find(name), arguments, announce=False)
 
 
-def _tool(server: Server, listed: Any, permissions: Permissions) -> Tool:
-    name = (server.prefix + re.sub(r"[^A-Za-z0-9_-]", "_", listed.name))[:64]
+def _tool(server: Server, listed: Any, name: str, permissions: Permissions) -> Tool:
     allowed = server.config.get("allow", [])
     if "*" in allowed or listed.name in allowed:
         permissions.allow_always("mcp", name)

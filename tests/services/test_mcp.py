@@ -39,7 +39,7 @@ def test_errors_pictures_timeouts_and_a_death_leave_the_turn_going(user, server)
     result = user.task(
         *map(action, ["s__fail", "s__picture", "s__hang", "s__die", "s__echo"]), mcp=stub(timeout=4), yes=True
     )
-    assert [outcome.ok for outcome in user.results] == [False, True, False, False, False]
+    assert [outcome.ok for outcome in user.results] == [False, True, False, False, True]
     assert "data:image/png" in server.everything
     assert (result.status, len(user.notices)) == ("done", 1)
 

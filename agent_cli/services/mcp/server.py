@@ -1,143 +1,174 @@
-"""One connection to an MCP server. The only module that uses the `mcp` SDK."""
+"""One configured MCP server: what it offers, and a connection that is made again when it breaks."""
 
 import asyncio
-import base64
 import contextlib
-import json
-import os
+import importlib
 import re
-import tempfile
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
 
-from ...core.errors import ToolError
+from ...config.settings import Settings
+from ...core.errors import AgentError, ToolError
 from ...core.events import Live, Notice, Sink
 from ...core.i18n import _
-from ...core.images import image_url
 from ...core.outcome import Outcome
-from ...core.text import one_line, plain
+from ...core.text import one_line
 from ...core.threads import in_thread
-from ...llm.http import http_client
+from .config import Config, expanded
+from .content import outcome_of
+
+if TYPE_CHECKING:
+    from .connection import Connection
 
 CONNECT_SECONDS, CALL_SECONDS = 20, 120
-MAX_TOOLS = 2000
-
-
-def _load_sdk() -> None:
-    import logging
-
-    import mcp.client.stdio
-    import mcp.client.streamable_http  # noqa: F401
-
-    for name in ("mcp", "client"):  # a noisy server would fill the terminal with tracebacks
-        logging.getLogger(name).addHandler(logging.NullHandler())
-        logging.getLogger(name).propagate = False
-
-
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return one_line(str(error) or type(error).__name__, 200)
-
-
-def _expanded(values: dict[str, str]) -> dict[str, str]:
-    return {
-        name: re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], ""), value)
-        for name, value in values.items()
-    }
 
 
 class Server:
-    def __init__(self, name: str, config: dict[str, Any], root: Path, emit: Sink) -> None:
+    def __init__(self, name: str, config: Config, settings: Settings, emit: Sink) -> None:
         self.name, self.config = name, config
-        self.prefix = re.sub(r"[^A-Za-z0-9_-]", "_", name) + "__"
+        self.word = re.sub(r"[^\w.-]", "_", name)  # as it is typed in `@server:uri` and `/server:prompt`
         self.tools: list[Any] = []
+        self.prompts: list[Any] = []
         self.problem = ""
-        self._root, self._emit = root, emit
-        self._client: Any = None
-        self._owner: asyncio.Task[None] | None = None
-        self._settled, self._closing = asyncio.Event(), asyncio.Event()
+        self.wanted_sign_in: Any = None  # the SDK's error, while the server wants the user to sign in
+        self._settings, self._emit = settings, emit
+        self._connection: Connection | None = None
+        self._lists_changed = False
+        self._starting = asyncio.Lock()
 
-    async def connect(self) -> None:
-        self._emit(Live("progress", _("Starting the MCP server {name}", name=self.name)))
-        await in_thread(_load_sdk)
-        self._owner = self._owner or asyncio.create_task(self._own())
-        seconds = self.config.get("timeout", CONNECT_SECONDS)
-        try:
-            await asyncio.wait_for(self._settled.wait(), min(seconds, CALL_SECONDS))
-        except TimeoutError:
-            self._fail(_("no answer in {seconds:g} s", seconds=seconds))
-            self._owner.cancel()
-
-    def _fail(self, reason: str) -> None:
-        if not self.problem and not self._closing.is_set():
-            self.problem, self._client = reason, None
-            self._emit(Notice(_("The MCP server {name} is not available: {reason}", name=self.name, reason=reason)))
-
-    async def _own(self) -> None:
-        """Holds the connection open: the SDK's contexts must be entered and left in one task."""
-        from mcp import Client
-
-        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+    async def start(self) -> None:
+        """Connects, unless there is a connection. If that fails, `problem` says why."""
+        async with self._starting:
+            if self._connection and self._connection.alive:
+                return
+            self._emit(Live("progress", _("Starting the MCP server {name}", name=self.name)))
+            await in_thread(lambda: importlib.import_module(f"{__package__}.connection"))
+            seconds = min(self.config.get("timeout", CONNECT_SECONDS), CALL_SECONDS)
+            self.problem, self.wanted_sign_in = "", None
             try:
-                async with contextlib.AsyncExitStack() as stack:
-                    client = await stack.enter_async_context(Client(await self._transport(stack, errors)))
-                    page = await client.list_tools()
-                    tools = list(page.tools)
-                    while page.next_cursor and len(tools) < MAX_TOOLS:
-                        page = await client.list_tools(cursor=page.next_cursor)
-                        tools += page.tools
-                    self.tools, self._client = tools, client
-                    self._settled.set()
-                    await self._closing.wait()
+                await asyncio.wait_for(self._connect(), seconds)
             except Exception as error:
-                errors.seek(max(0, errors.seek(0, 2) - 200))
-                self._fail(f"{_cause(error)} {one_line(plain(errors.read()), 200)}".strip())
-            finally:
-                self._settled.set()
+                self.problem = self._explain(error, seconds)
+                await self.close()
+            except asyncio.CancelledError:
+                await self.close()
+                raise
 
-    async def _transport(self, stack: contextlib.AsyncExitStack, errors: IO[str]) -> Any:
-        from mcp.client.stdio import StdioServerParameters, stdio_client
-        from mcp.client.streamable_http import streamable_http_client
-
-        config = self.config
-        if "url" in config:
-            client = http_client(config["url"], headers=_expanded(config.get("headers", {})), timeout=None)
-            return streamable_http_client(
-                config["url"], http_client=await stack.enter_async_context(client), max_sse_event_size=16 << 20
-            )
-        program = StdioServerParameters(
-            command=config["command"], args=config.get("args", []), env=_expanded(config.get("env", {})), cwd=self._root
-        )
-        return stdio_client(program, errlog=errors)  # type: ignore[arg-type]
-
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
-        if self._client is None:
-            raise ToolError("The MCP server {name} is not available: {reason}", name=self.name, reason=self.problem)
-        seconds = self.config.get("timeout", CALL_SECONDS)
+    async def _connect(self) -> None:
+        config, unset = expanded(self.config, self._settings.workspace)
+        for name in dict.fromkeys(unset):
+            self._emit(Notice(_("The MCP server {server} uses {name}, which is not set.", server=self.name, name=name)))
         try:
-            result = await asyncio.wait_for(self._client.call_tool(name, arguments), seconds)
+            connection = await self._open(config)
+        except Exception as error:
+            # A server with the older transport refuses the first POST.
+            if "type" in config or not self._connection or self._connection.refused_with not in (400, 404, 405):
+                raise
+            reason = self._connection.explain(error)
+            try:
+                connection = await self._open(config | {"type": "sse"})
+            except Exception:
+                raise AgentError("{reason}", reason=reason) from None
+        await self._list(connection)
+
+    async def _open(self, config: Config) -> "Connection":
+        from .connection import Connection
+
+        await self.close()
+        self._connection = Connection(config, self._settings, self._note_changed_lists)
+        await self._connection.open()
+        return self._connection
+
+    def _explain(self, error: BaseException, seconds: float) -> str:
+        from .connection import wanted_sign_in
+
+        if wanted := wanted_sign_in(error):
+            self.wanted_sign_in = wanted
+            return _("It wants you to sign in. Run: agent-cli mcp login {name}", name=self.name)
+        if isinstance(error, TimeoutError):
+            return _("no answer in {seconds:g} s", seconds=seconds)
+        return self._connection.explain(error) if self._connection and not isinstance(error, AgentError) else str(error)
+
+    def _note_changed_lists(self) -> None:
+        self._lists_changed = True
+
+    async def _list(self, connection: "Connection") -> None:
+        self._lists_changed = False
+        self.tools = await connection.listed("tools")
+        with contextlib.suppress(Exception):  # the tools are of use without them
+            self.prompts = await connection.listed("prompts")
+
+    async def catch_up(self) -> None:
+        """Lists the tools and prompts again, if the server has said that they changed."""
+        if self._lists_changed and self._connection and self._connection.alive:
+            try:
+                await asyncio.wait_for(self._list(self._connection), CONNECT_SECONDS)
+            except Exception as error:
+                reason = self._explain(error, CONNECT_SECONDS)
+                self._emit(Notice(_("The MCP server failed: {reason}", reason=reason)))
+
+    async def sign_in(self, say: Callable[[str], None]) -> None:
+        from .oauth import sign_in
+
+        url = expanded(self.config, self._settings.workspace)[0]["url"]
+        await sign_in(url, self._settings.folders, say, self.wanted_sign_in and self.wanted_sign_in.challenge)
+        await self.close()
+        await self.start()
+
+    async def _request(self, send: Callable[["Connection"], Awaitable[Any]], may_repeat: bool = True) -> Any:
+        """Sends a request, to a new connection if the old one has ended."""
+        had_died = self._connection is not None and not self._connection.alive
+        await self.start()
+        if (connection := self._connection) is None:
+            raise ToolError("The MCP server {name} is not available: {reason}", name=self.name, reason=self.problem)
+        if had_died:
+            self._emit(Notice(_("The MCP server {name} had stopped, and was started again.", name=self.name)))
+        seconds, self.wanted_sign_in = self.config.get("timeout", CALL_SECONDS), None
+        try:
+            return await asyncio.wait_for(send(connection), seconds)
         except TimeoutError:
             raise ToolError("The tool gave no answer in {seconds:g} s.", seconds=seconds) from None
         except Exception as error:
-            if "closed" in _cause(error).lower():
-                self._fail(_cause(error))
-            raise ToolError("The MCP server failed: {reason}", reason=_cause(error)) from None
-        texts, images = [], []
-        for part in result.content:
-            if part.type == "image" and (url := image_url(base64.b64decode(part.data), name)):
-                images.append(url)
-            else:
-                resource = getattr(part, "resource", part)
-                texts.append(getattr(resource, "text", None) or f"[{part.type} {getattr(resource, 'uri', '')}]")
-        if result.structured_content is not None and not texts:
-            texts.append(json.dumps(result.structured_content, ensure_ascii=False))
-        text = "\n".join(texts) or ("A picture is attached." if images else "Done.")
-        return Outcome(f"Error: {text}" if result.is_error else text, not result.is_error, images=images)
+            if connection.session_lost and may_repeat:
+                return await self._request(send, may_repeat=False)
+            reason = self._explain(error, seconds)
+            if self.wanted_sign_in or not connection.has_ended(error):
+                raise ToolError("The MCP server failed: {reason}", reason=reason) from None
+            await connection.close()
+            raise ToolError(
+                "The MCP server stopped ({reason}), so the call may or may not have taken effect. "
+                "The next call starts it again.",
+                reason=reason,
+            ) from None
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+        result = await self._request(lambda connection: connection.client.call_tool(name, arguments))
+        outcome = outcome_of(result.content, result.structured_content)
+        outcome.ok = not result.is_error
+        outcome.text = (outcome.text or "Done.") if outcome.ok else f"Error: {outcome.text}"
+        return outcome
+
+    async def read(self, uri: str) -> Outcome:
+        return outcome_of((await self._request(lambda connection: connection.client.read_resource(uri))).contents)
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> Outcome:
+        result = await self._request(lambda connection: connection.client.get_prompt(name, arguments))
+        return outcome_of(message.content for message in result.messages)
+
+    async def state(self) -> str:
+        """What `/mcp` shows: why the server is not available, or all that it offers."""
+        if self.problem:
+            return f"{self.name}: {self.problem}"
+        resources = []
+        with contextlib.suppress(ToolError):
+            resources = await self._request(lambda connection: connection.listed("resources"))
+        names = one_line(", ".join(tool.name for tool in self.tools), 300)
+        state = self.problem or _("connected, tools: {count} ({names})", count=len(self.tools), names=names)
+        prompts = " ".join(f"/{self.word}:{prompt.name}" for prompt in self.prompts)
+        mentions = " ".join(f"@{self.word}:{resource.uri}" for resource in resources)
+        return "\n  ".join(filter(None, [f"{self.name}: {state}", one_line(prompts, 600), one_line(mentions, 600)]))
 
     async def close(self) -> None:
-        self._closing.set()
-        if self._owner:
-            if not self._settled.is_set():
-                self._owner.cancel()
-            await asyncio.wait([self._owner], timeout=6)
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()
