@@ -11,6 +11,7 @@ __all__ = [
     "Question",
     "Result",
     "Step",
+    "Tasks",
     "Thought",
     "ToolError",
     "ToolResult",
@@ -23,7 +24,20 @@ TYPE_CHECKING = False  # importing `typing` would slow `--version`
 if TYPE_CHECKING:
     from .api import Agent, tool
     from .core.errors import ConfigError, ToolError
-    from .core.events import Decision, Event, Init, Notice, Question, Result, Step, Thought, ToolResult, ToolUse, Usage
+    from .core.events import (
+        Decision,
+        Event,
+        Init,
+        Notice,
+        Question,
+        Result,
+        Step,
+        Tasks,
+        Thought,
+        ToolResult,
+        ToolUse,
+        Usage,
+    )
 else:
 
     def __getattr__(name: str) -> object:

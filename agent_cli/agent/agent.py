@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..context.sources import FOR_A_REQUEST, FOR_THE_SYSTEM
-from ..context.surroundings import opening
-from ..core.events import MAIN_AGENT, Event, Live
+from ..context.surroundings import surroundings
+from ..core.events import MAIN_AGENT, Event, Live, Sink, Step
 from ..history.conversation import Conversation
 from ..history.entries import User
 from ..llm.profile import Profile
@@ -30,10 +30,13 @@ class Agent:
         profile: Profile,
         tools: Iterable[Tool],
         name: str = MAIN_AGENT,
+        sink: Sink | None = None,
     ) -> None:
         self.services, self.conversation, self.name = services, conversation, name
+        self._sink = sink or services.emit
         self.toolbox = Toolbox(tools)
         self.stepper = Stepper(services, conversation, profile, self.toolbox, self.emit)
+        self.attempt = 1  # at the request in hand
         self._states: dict[type, Any] = {}
 
     @property
@@ -41,7 +44,9 @@ class Agent:
         return self.stepper.profile
 
     def emit(self, event: Event | Live) -> None:
-        self.services.emit(event if self.name == MAIN_AGENT else replace(event, agent=self.name))
+        if isinstance(event, Step) and event.agent != MAIN_AGENT:  # of a nested agent, whose tokens count here
+            self.stepper.usage += event.usage
+        self._sink(event if self.name == MAIN_AGENT else replace(event, agent=self.name))
 
     def scope(self, turn: TurnRecord) -> Scope:
         return Scope(
@@ -56,6 +61,7 @@ class Agent:
             toolbox=self.toolbox,
             states=self._states,
             pipeline=run_call,
+            attempt=self.attempt,
         )
 
     async def prepare(self, turn: TurnRecord) -> None:
@@ -69,10 +75,10 @@ class Agent:
         """Adds a request, with what the context sources give for it. `sent_as` is text that they do not look into."""
         await self.prepare(turn)
         self.stepper.refuse_if_too_long(sent_as or request.text)
-        if not self.conversation.opening:
-            self.conversation.begin(opening(self.services.workspace))
+        if not self.conversation.surroundings:
+            self.conversation.begin(await surroundings(self.scope(turn)))
         parts = [await source(self.scope(turn), request) for source in FOR_A_REQUEST]
-        context = "\n".join(filter(None, parts))
+        context = "\n".join(filter(None, [*parts, request.context]))
         self.conversation.add(replace(request, text=sent_as or request.text, context=context, turn=turn.id))
 
     def loop(self, turn: TurnRecord) -> Loop:

@@ -3,17 +3,19 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from ..core.events import Live, Notice, Status, Step, Thought, Usage
-from ..core.i18n import _
+from ..core.i18n import _, in_english
 from ..core.outcome import Outcome
 from ..core.text import one_line
 from ..dialects.formats import Format
+from ..dialects.prose import announces_more
 from ..dialects.scanner import Parsed
 from ..history.entries import Assistant, Call, Note, Observation
 from ..tools.scope import Scope
+from .batch import Batch
 from .loop_guard import REFLECT, LoopGuard
-from .pipeline import run_call
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,28 @@ class Rejection:
     ending: Status | None = None
 
 
+@dataclass(frozen=True)
+class Performed:
+    """A call of the model's, and how it went."""
+
+    tool: str
+    arguments: dict[str, Any]
+    outcome: Outcome
+
+
 Review = Callable[[Scope, str], Awaitable[Rejection | None]]
 
 
 async def no_steering() -> bool:
     return False
+
+
+async def go_on(scope: Scope, calls: list[Performed]) -> None:
+    pass
+
+
+async def no_preparation(scope: Scope) -> None:
+    pass
 
 
 @dataclass(kw_only=True)
@@ -38,10 +57,13 @@ class Loop:
     max_steps: int
     reviews: Sequence[Review] = ()
     steer: Callable[[], Awaitable[bool]] = no_steering  # adds what the user has typed meanwhile, if anything
+    before_change: Callable[[Scope], Awaitable[None]] = no_preparation
+    after_calls: Callable[[Scope, list[Performed]], Awaitable[Status | None]] = go_on  # a status ends the loop
 
     steps: int = 0
     answer: str = ""
     reflections: list[str] = field(default_factory=list)
+    performed: list[Performed] = field(default_factory=list)
     _guard: LoopGuard = field(default_factory=LoopGuard)
     _prose_before: bool = False
     _reflecting: bool = False
@@ -57,7 +79,8 @@ class Loop:
             scope.emit(Step(_well_formed(scope, parsed), usage))
             self._report_thoughts(scope, entry, parsed)
             if entry.calls:
-                await self._act(scope, entry.calls)
+                if status := await self._act(scope, entry.calls):
+                    return status
             elif not entry.answer:
                 self._correct(scope, parsed)
             elif not await self.steer() and (status := await self._finish(scope, entry.answer)):
@@ -69,9 +92,11 @@ class Loop:
         return self.steps >= self.max_steps and not self._guard.stuck
 
     def _accept_prose(self, scope: Scope, entry: Assistant, parsed: Parsed) -> None:
-        """Takes bare prose for the answer under `native`, and otherwise when it comes twice in a row."""
+        """Takes bare prose for the answer under `native`, after finished work, and when it comes twice in a row."""
         only_prose = bool(parsed.prose) and not (parsed.calls or parsed.answer or parsed.problem)
-        if only_prose and (self._prose_before or scope.profile.protocol == "native" or parsed.answer is not None):
+        finished = bool(self.performed) and not scope.profile.small and not announces_more(parsed.prose)
+        expected = scope.profile.protocol == "native" or parsed.answer is not None
+        if only_prose and (expected or finished or self._prose_before):
             entry.answer = parsed.prose
         self._prose_before = only_prose and not entry.answer
 
@@ -90,32 +115,24 @@ class Loop:
     def _correct(self, scope: Scope, parsed: Parsed) -> None:
         if parsed.problem:
             scope.emit(Live("restart"))
-            scope.emit(
-                Notice(_("The reply could not be used, and the model is told why: {reason}", reason=parsed.problem))
-            )
+            notice = _("The reply could not be used, and the model is told why.")
+            scope.emit(Notice(f"{notice} {parsed.problem}" if in_english() else notice))
         problem = parsed.problem or ("Go on." if parsed.thoughts else "Your reply held no action and no final answer.")
         self._guard.note("reply", problem + "".join(parsed.thoughts), ok=False)
         scope.conversation.add(Note(f"<observation>{problem} {Format(scope.profile.protocol).reminder}</observation>"))
 
-    async def _act(self, scope: Scope, calls: list[Call]) -> None:
-        waiting = list(calls)
-        try:
-            while waiting:
-                call = waiting.pop(0)
-                if not (await run_call(scope, call, keep=partial(self._record, scope, call, waiting))).ok:
-                    break
-        finally:
-            for call in waiting:
-                scope.conversation.add(Observation(call.id, call.name, False, f"{call.name} was skipped."))
+    async def _act(self, scope: Scope, calls: list[Call]) -> Status | None:
+        earlier = len(self.performed)
+        await Batch(scope, partial(self._record, scope), self.before_change, list(calls)).run()
+        return await self.after_calls(scope, self.performed[earlier:])
 
-    def _record(self, scope: Scope, call: Call, waiting: list[Call], outcome: Outcome) -> None:
+    def _record(self, scope: Scope, call: Call, outcome: Outcome) -> None:
         name, arguments = scope.toolbox.describe(call)
+        self.performed.append(Performed(name, arguments, outcome))
         self._guard.note(f"{name}{arguments}", outcome.text, outcome.ok)
         if not outcome.ok:
             attempt = f"{name} {one_line(str(arguments), 100)}: {one_line(outcome.text[-160:], 160)}"
             scope.conversation.keep("failed", [attempt])
-            if skipped := [scope.toolbox.describe(later)[0] for later in waiting]:
-                outcome.text += f"\n[Skipped because of this: {', '.join(skipped)}.]"
         if self._guard.needs_reflection:
             self._reflecting = True
             outcome.text += REFLECT if not outcome.ok else "\n[You have had this same result before.]" + REFLECT

@@ -20,7 +20,8 @@ from ..tools.base import Tool
 from ..tools.scope import Scope
 from ..workspace.diffs import masked
 from ..workspace.undo.journal import changed_files
-from .lint import lint_written_files
+from .checking.diagnostics import learn_old_findings, new_findings
+from .checking.lint import lint_written_files
 
 Arguments = dict[str, Any]
 
@@ -39,8 +40,12 @@ async def folder_instructions(scope: Scope, tool: Tool, arguments: Arguments, ou
 
 
 # A guard stops a call by raising. A note is added to the result of a call that succeeded.
-GUARDS: list[Callable[[Scope, Tool, Arguments], Awaitable[None]]] = [permit_stated_effect]
-NOTES: list[Callable[[Scope, Tool, Arguments, Outcome], Awaitable[str]]] = [lint_written_files, folder_instructions]
+GUARDS: list[Callable[[Scope, Tool, Arguments], Awaitable[None]]] = [permit_stated_effect, learn_old_findings]
+NOTES: list[Callable[[Scope, Tool, Arguments, Outcome], Awaitable[str]]] = [
+    lint_written_files,
+    new_findings,
+    folder_instructions,
+]
 
 
 async def run_call(

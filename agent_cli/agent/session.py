@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..config.endpoint import Endpoint, known_keys
 from ..config.settings import Settings, read_text
+from ..context.mcp import offer_mcp_tools
 from ..core.errors import ConfigError
 from ..core.events import Approver, Sink
 from ..core.outcome import Outcome
@@ -18,12 +19,22 @@ from ..services.shared import Services
 from ..tools.base import Tool
 from ..tools.catalog import built_in_tools
 from ..tools.custom import custom_tool
-from ..tools.mcp import mcp_tools
 from ..tools.shell import run_for_user
+from ..tools.todo import todo
 from ..workspace.undo.journal import TurnRecord
 from ..workspace.undo.restore import Restored
 from .agent import Agent
+from .explore import explore
 from .pipeline import run_call
+
+_FOR_STRONG_MODELS = (Tool.of(todo), Tool.of(explore, read_only=True))
+
+
+def _for(profile: Profile, tools: list[Tool]) -> list[Tool]:
+    """The tools, with or without those that only a strong model can use. The user's own keep their names."""
+    tools = [tool for tool in tools if tool not in _FOR_STRONG_MODELS]
+    taken = {tool.name.upper() for tool in tools}
+    return tools if profile.small else [*tools, *(tool for tool in _FOR_STRONG_MODELS if tool.name not in taken)]
 
 
 class Session:
@@ -34,15 +45,17 @@ class Session:
         self.services = Services(settings, emit, approver)
         self.services.notices[:0] = endpoint.notices
         self.services.secrets.add_keys(known_keys(settings, endpoint))
+        self.is_chat = False  # where many requests are only questions
         self.steering: list[str] = []  # typed during a turn, for its next step
         if settings.system_prompt:
             read_text(Path(settings.system_prompt))  # a wrong name is reported now, not at the first request
         self._log = self._new_log()
+        profile = Profile.of(endpoint, settings)
         self.agent = Agent(
-            self.services, Conversation(self._log), Profile.of(endpoint, settings), built_in_tools(self.services)
+            self.services, Conversation(self._log), profile, _for(profile, built_in_tools(self.services))
         )
         for tool in tools:
-            if self.agent.toolbox.knows(tool.name):
+            if self.agent.toolbox.get(tool.name) not in (None, *_FOR_STRONG_MODELS):
                 raise ConfigError("There is already a tool called {name}. Rename yours.", name=tool.name)
             self.agent.toolbox.add([custom_tool(tool)])
 
@@ -64,7 +77,7 @@ class Session:
 
     def _replace_agent(self, conversation: Conversation, profile: Profile) -> None:
         spent = self.agent.stepper.usage
-        self.agent = Agent(self.services, conversation, profile, self.agent.toolbox.all)
+        self.agent = Agent(self.services, conversation, profile, _for(profile, self.agent.toolbox.all))
         self.agent.stepper.usage = spent
 
     def _go_on_in(self, log: Log) -> None:
@@ -106,7 +119,7 @@ class Session:
         if unnamed:  # the endpoint has only now said which model it serves
             self._replace_agent(self.conversation, Profile.of(self.endpoint, self.settings))
         if not self.agent.stepper.system:
-            self.agent.toolbox.add(mcp_tools(self.services, self.agent.profile.protocol == "native"))
+            offer_mcp_tools(self.agent.scope(TurnRecord(self.id, "")))
         await self.agent.prepare(TurnRecord(self.id, ""))
 
     async def run_user_command(self, command: str) -> None:

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..context.mcp import mentioned_resources, tell_of_changed_tools
 from ..context.mentions import mentions
 from ..core.errors import AgentError, Denied
 from ..core.events import EXIT_CODES, Init, Live, Notice, Result, Status
@@ -14,7 +15,10 @@ from ..core.threads import in_thread
 from ..history.entries import Assistant, Note, User
 from ..workspace.diffs import counts
 from ..workspace.undo.journal import TurnRecord, changed_files
-from .check import Check
+from .attempts import Attempts
+from .checking.check import Check
+from .checking.failures import is_test_file
+from .review import review_change
 from .session import Session
 
 
@@ -22,12 +26,13 @@ class Turn:
     def __init__(self, session: Session, text: str, images: Iterable[str] = (), piped: str = "") -> None:
         """Piped text is data: nothing in it is expanded."""
         self.result = Result("interrupted", error=_("Interrupted."), _exit_code=EXIT_CODES["interrupted"])
+        self.failure: AgentError | None = None
         self.lesson = ""  # if the model reflected and then succeeded
         self._session, self._services = session, session.services
         self._request, self._piped = User(text, images=list(images), planning=session.settings.mode == "plan"), piped
         self._record = TurnRecord(session.id, one_line(text, 60))
-        self._check = Check(session.settings.check)
-        self._loop = session.agent.loop(self._record)
+        self._attempts: Attempts | None = None
+        self._findings = ""  # of /review
         self._usage_before = session.agent.stepper.usage
 
     async def run(self) -> Result:
@@ -40,12 +45,13 @@ class Turn:
             self._close("interrupted", _("Interrupted."))
             raise
         except AgentError as error:
+            self.failure = error
             return self._close("denied" if isinstance(error, Denied) else "error", str(error), error.exit_code)
         except Exception as error:
             if session.settings.verbose:
                 self._services.emit(Live("wire", traceback.format_exc()))
             return self._close("error", _("Internal error: {reason}. Run with -v for details.", reason=repr(error)))
-        return self._close(status, self._problem(status))
+        return self._close(status, self._attempts.problem(status) if self._attempts else "")
 
     async def _work(self) -> Status:
         session = self._session
@@ -53,16 +59,26 @@ class Turn:
         # In a thread, because another process may hold the journal.
         for note in await in_thread(lambda: self._services.journal.take_notes(session.id)):
             session.conversation.add(Note(f"[{note}]"))
-        words = self._read(self._request.text)
-        await session.agent.take_request(self._record, self._request, "\n\n".join(filter(None, [words, self._piped])))
-        self._loop = replace(session.agent.loop(self._record), reviews=[self._check], steer=self._steer)
-        return await self._loop.run()
+        session.conversation.note_mode(session.settings.mode)
+        scope = session.agent.scope(self._record)
+        name, _space, focus = self._request.text.partition(" ")
+        if name == "/review" and "review" not in self._services.skills:
+            self._findings = await review_change(scope, self._request, focus)
+            return "done"
+        check = Check(scope, only_after_changes=session.is_chat)
+        self._attempts = Attempts(session.agent, self._record, check, self._steer)
+        words = "\n\n".join(filter(None, [await self._read(self._request), self._piped]))
+        return await self._attempts.run(self._request, words)
 
-    def _read(self, text: str) -> str:
-        """Notes the hosts that the user names, and puts a skill's text in place of `/SKILL`."""
+    async def _read(self, message: User) -> str:
+        """Notes the hosts that the user names, and expands `/SKILL` and `/SERVER:PROMPT`."""
+        text = message.text
         self._services.permissions.note_hosts(text)
         name, _space, arguments = text.removeprefix("/").partition(" ")
         skill = self._services.skills.get(name) if text.startswith("/") else None
+        if not skill and (prompt := await self._services.servers.expand(text)):
+            message.images += prompt.images
+            return self._services.secrets.mask(prompt.text)
         return skill.as_request(arguments) if skill else text
 
     async def _steer(self) -> bool:
@@ -70,47 +86,60 @@ class Turn:
         any_typed = bool(typed)
         while typed:
             message = User(typed[0])
-            context = await mentions(agent.scope(self._record), message)
-            agent.conversation.add(User(self._read(typed.pop(0)), context, message.images))
+            parts = [await source(agent.scope(self._record), message) for source in (mentions, mentioned_resources)]
+            del typed[0]
+            agent.conversation.add(User(await self._read(message), "\n".join(filter(None, parts)), message.images))
+        await tell_of_changed_tools(agent.scope(self._record))
         return any_typed
 
-    def _problem(self, status: Status) -> str:
-        if status == "check_failed":
-            return _("The check still fails: {command}", command=self._session.settings.check)
-        if status == "stuck" and self._loop.at_step_limit:
-            return _("Stopped at the limit of {count} steps.", count=self._loop.steps)
-        return _("Stopped: the same thing keeps happening.") if status == "stuck" else ""
-
     def _close(self, status: Status, problem: str, exit_code: int | None = None) -> Result:
-        services, conversation, loop = self._services, self._session.conversation, self._loop
-        files, lines = changed_files(self._record.changes), []
-        try:
-            lines = [f"{diff.path} {counts(diff)}" for diff in services.journal.diffs(self._record.changes, most=30)]
-            if conversation.entries and not getattr(conversation.entries[-1], "answer", None):
-                # Closing the exchange lets the next request extend this one, in place of merging into its last message.
-                conversation.add(Assistant("", answer=f"(Stopped without an answer: {status}.)"))
-            services.journal.end(self._record)
-            if status == "done":
-                secrets = services.secrets
-                services.memory.add_task(secrets.mask_keys(self._request.text), secrets.mask(loop.answer), files)
-        except (AgentError, OSError) as error:
-            if str(error) != problem:
-                services.emit(Notice(str(error)))
-        if status == "done" and loop.reflections:
-            self.lesson = loop.reflections[-1]
-        self.result = Result(
+        files = changed_files(self._record.changes)
+        result = Result(
             status=status,
-            answer=loop.answer if status in ("done", "check_failed") else "",
-            steps=loop.steps,
+            answer=self._findings,
             files_changed=files,
+            tests_changed=list(filter(is_test_file, files)),
             usage=self._session.agent.stepper.usage - self._usage_before,
             session=self._session.id,
             commands=self._record.commands,
-            check_passed=self._check.passed,
             error=problem,
-            _changes=tuple(lines or files),
-            _at_step_limit=loop.at_step_limit,
+            recorded=self._record.recorded,
+            _changes=tuple(files),
             _exit_code=EXIT_CODES[status] if exit_code is None else exit_code,
         )
-        services.emit(self.result)
+        self.result = self._with_attempts(result)
+        try:
+            self._store(self.result)
+        except (AgentError, OSError) as error:
+            if str(error) != problem:
+                self._services.emit(Notice(str(error)))
+        self._services.emit(self.result)
         return self.result
+
+    def _with_attempts(self, result: Result) -> Result:
+        if not (self._attempts and (kept := self._attempts.kept)):
+            return result
+        answered = result.status in ("done", "check_failed")
+        if result.status == "done" and kept.loop.reflections:
+            self.lesson = kept.loop.reflections[-1]
+        return replace(
+            result,
+            answer=kept.loop.answer if answered else "",
+            unsupported_claims=kept.claims.unsupported if answered else [],
+            steps=sum(attempt.loop.steps for attempt in self._attempts.made),
+            attempts=len(self._attempts.made),
+            check_passed=kept.verdict.passed if kept.verdict else None,
+            _at_step_limit=kept.loop.at_step_limit,
+        )
+
+    def _store(self, result: Result) -> None:
+        services, conversation = self._services, self._session.conversation
+        if diffs := services.journal.diffs(self._record.changes, most=30):
+            self.result = replace(result, _changes=tuple(f"{diff.path} {counts(diff)}" for diff in diffs))
+        if conversation.entries and not getattr(conversation.entries[-1], "answer", None):
+            # Closing the exchange lets the next request extend this one, in place of merging into its last message.
+            conversation.add(Assistant("", answer=f"(Stopped without an answer: {result.status}.)"))
+        services.journal.end(self._record)
+        if result.status == "done":
+            task, answer = services.secrets.mask_keys(self._request.text), services.secrets.mask(result.answer)
+            services.memory.add_task(task, answer, result.files_changed)

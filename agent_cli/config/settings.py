@@ -65,7 +65,8 @@ class Settings:
     price: dict[str, float] = _setting({}, {"input": float, "cached_input": float, "output": float})
     system_prompt: str = _setting("", str)
     check: str = _setting("", str)
-    attempts: int = _setting(1, int, least=1)
+    attempts: int | None = _setting(None, int, least=1)
+    diagnostics: bool = _setting(True, bool)
     lint: dict[str, str] = _setting({}, {str: str})
     sandbox: str = _setting("auto", str, ("auto", "bubblewrap", "landlock", "seatbelt", "off"))
     allow: list[str] = _setting([], [str], ("network", "git"))
@@ -81,11 +82,17 @@ class Settings:
 
     workspace: Path = field(default_factory=Path)
     folders: Folders = field(default_factory=Folders.find)
+    working_mode: str = "auto"  # the one to go to from plan mode
     yes: bool = False
     trust: bool = False
     verbose: bool = False
     options: dict[str, Any] = field(default_factory=dict, repr=False)
     stored: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+        if mode != "plan":
+            self.working_mode = mode
 
 
 RULES = {item.name: item.metadata for item in fields(Settings) if item.metadata}
@@ -220,5 +227,7 @@ def load_settings(
     for name in ("allow", "hosts", "add_dir"):  # options add to these, and do not replace them
         setattr(settings, name, [*stored.get(name, []), *options.get(name, [])])
     too_wide = root in (Path(os.path.realpath(Path.home())), root.parent)
-    settings.mode = settings.mode or ("ask" if too_wide else "auto")
+    chosen = [mode for mode in (settings.mode, stored.get("mode")) if mode in ("ask", "auto")]
+    settings.working_mode = chosen[0] if chosen else "ask" if too_wide else "auto"
+    settings.mode = settings.mode or settings.working_mode
     return settings

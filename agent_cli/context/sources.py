@@ -12,6 +12,7 @@ from ..history.entries import User
 from ..tools.mcp import unlisted_tools
 from ..tools.scope import Scope
 from .instructions import standing_instructions
+from .mcp import mentioned_resources
 from .mentions import mentions
 from .prefetch import prefetch
 
@@ -23,6 +24,10 @@ def role(scope: Scope) -> str:
 
 def protocol_and_tools(scope: Scope) -> str:
     return Format(scope.profile.protocol).instructions(scope.toolbox.listed)
+
+
+def batching(scope: Scope) -> str:
+    return "" if scope.profile.small else "Put independent calls in one reply; they run in order, reads side by side."
 
 
 def skill_list(scope: Scope) -> str:
@@ -54,8 +59,15 @@ async def plan_mode(scope: Scope, request: User) -> str:
 FOR_THE_SYSTEM: list[Callable[[Scope], str]] = [
     role,
     protocol_and_tools,
+    batching,
     unlisted_tools,
     skill_list,
     standing_instructions,
 ]
-FOR_A_REQUEST: list[Callable[[Scope, User], Awaitable[str]]] = [memories, mentions, prefetch, plan_mode]
+FOR_A_REQUEST: list[Callable[[Scope, User], Awaitable[str]]] = [
+    memories,
+    mentions,
+    mentioned_resources,
+    prefetch,
+    plan_mode,
+]

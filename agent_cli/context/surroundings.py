@@ -1,4 +1,4 @@
-"""Where the model is: the system, the date, the branch and the first files."""
+"""Where the model is: the system, the date, the root, the sandbox, the branch and the first files."""
 
 import contextlib
 import itertools
@@ -10,11 +10,13 @@ from pathlib import Path
 from ..config.settings import read_text
 from ..core.errors import ConfigError
 from ..core.text import one_line
-from ..safety.process.job import shell
+from ..tools.scope import Scope
 from ..workspace.gate import Workspace
 from ..workspace.ignore import Ignore, repository_root
 
-MAX_NAMES, OPENED_NAMES = 30, 15
+MAX_NAMES, OPENED_NAMES, MAX_UNCOMMITTED = 30, 15, 10
+GIT_SECONDS = 2
+_GIT_STATUS = "git --no-optional-locks -c core.quotePath=false -c color.status=false status --short --no-branch ."
 _SYSTEMS = {"linux": "Linux", "darwin": "macOS", "win32": "Windows"}
 
 
@@ -55,10 +57,31 @@ def _first_names(workspace: Workspace) -> list[str]:
     return [one_line(name, 60) for name in names]
 
 
-def opening(workspace: Workspace) -> str:
-    names = _first_names(workspace)
-    facts = [_SYSTEMS.get(sys.platform, sys.platform), Path(shell(workspace.root)).name, time.strftime("%Y-%m-%d")]
-    facts += [f"git branch {branch}"] if (branch := _branch(workspace.root)) else []
+async def _uncommitted(scope: Scope) -> str:
+    """Asks git inside the sandbox, as a repository's settings can make it start programs."""
+    code, output = await scope.services.runner.inspect(_GIT_STATUS, GIT_SECONDS) or (None, "")
+    if code != 0:
+        return ""
+    files = [one_line(line, 60) for line in output.splitlines() if line[2:3] == " "]
+    if len(files) > MAX_UNCOMMITTED:
+        files[MAX_UNCOMMITTED:] = [f"and {len(files) - MAX_UNCOMMITTED} more"]
+    return f"Uncommitted: {', '.join(files) or 'nothing'}."
+
+
+async def surroundings(scope: Scope) -> str:
+    workspace, names = scope.workspace, _first_names(scope.workspace)
+    facts = [_SYSTEMS.get(sys.platform, sys.platform), time.strftime("%Y-%m-%d")]
+    if branch := _branch(workspace.root):
+        facts.append(f"git branch {branch}")
     if len(names) > MAX_NAMES:
         names[MAX_NAMES:] = ["…"]
-    return f"[{', '.join(facts)}. Files: {', '.join(names) or 'none'}]"
+    parts = [f"{', '.join(facts)}."]
+    if not scope.profile.small:  # a small model starts to write absolute paths, and reads each word slowly
+        parts += [
+            f"Root: {workspace.root} .",
+            scope.services.runner.rules(),
+            await _uncommitted(scope) if branch else "",
+        ]
+    if added := workspace.roots[1:]:
+        parts.append(f"You may also work in: {', '.join(map(str, added))} .")
+    return f"[{' '.join(filter(None, parts))} Files: {', '.join(names) or 'none'}]"

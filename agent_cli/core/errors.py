@@ -7,6 +7,7 @@ class AgentError(Exception):
     """Ends the turn or the command. `str()` is in the interface language, `english` is for the model."""
 
     exit_code = 1
+    about_key = False  # a key is missing or refused
 
     def __init__(self, message: str, /, **values: object) -> None:
         super().__init__(_(message, **values))
@@ -21,6 +22,8 @@ class ConfigError(AgentError):
 
 class NotConfigured(ConfigError):
     """No model is set anywhere."""
+
+    about_key = True
 
 
 class Untrusted(ConfigError):

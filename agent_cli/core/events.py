@@ -119,6 +119,8 @@ class Result(Event):
     _exit_code: int = field(default=0, repr=False)
     attempts: int = field(default=1, kw_only=True)
     tests_changed: list[str] = field(default_factory=list, kw_only=True)
+    recorded: bool = field(default=True, kw_only=True)  # if not, more may have changed than `files_changed` says
+    unsupported_claims: list[str] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)

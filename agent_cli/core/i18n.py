@@ -12,6 +12,11 @@ def _(message: str, /, **values: object) -> str:
     return text.format(**values) if values else text
 
 
+def in_english() -> bool:
+    """Whether text that was written for the model can stand in a message."""
+    return not _catalogue
+
+
 def later(message: str) -> str:
     """Marks a message for the catalogue where it is defined; `_` translates it where it is shown."""
     return message

@@ -14,7 +14,7 @@ COMMANDS = {
     "restore": later("bring back what an undo overwrote: restore [--list] FILE"),
     "sessions": later("list this workspace's conversations"),
     "memory": later("list memories; also: memory search WORDS, memory forget ID"),
-    "mcp": later("manage MCP servers: mcp add, list or remove"),
+    "mcp": later("manage MCP servers: mcp add, list, remove, login or logout"),
     "doctor": later("check the settings, the endpoint and the sandbox"),
     "acp": later("serve an editor over the Agent Client Protocol"),
     "completion": later("print a completion script: completion bash, zsh, fish or tcsh"),
@@ -78,6 +78,7 @@ def build_parser(for_completion: bool = False) -> argparse.ArgumentParser:
 
     add = parser.add_argument_group(_("output")).add_argument
     add("--output-format", choices=("text", "json", "stream-json"), default="text", help=_("what run prints"))
+    add("--login", action="store_true", help=_("acp: choose a model and enter its key"))
     add("--stat", action="store_true", help=_("diff: only names and counts"))
     add("--all", action="store_true", help=_("diff: the whole of the latest conversation"))
     add("--list", action="store_true", help=_("restore: show the kept versions"))
@@ -88,9 +89,11 @@ def build_parser(for_completion: bool = False) -> argparse.ArgumentParser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    if argv[:1] == ["mcp"]:  # it has options of its own, and a server's command line
-        return argparse.Namespace(command="mcp", words=argv[1:], output_format="text")
     parser = build_parser()
+    for end in (place + 1 for place, word in enumerate(argv) if word == "mcp"):
+        # What follows `mcp` is its own: options, and a server's command line.
+        if parser.parse_known_args(argv[:end])[0].command == "mcp":
+            return argparse.Namespace(**vars(parser.parse_args(argv[:end])) | {"words": argv[end:]})
     divider = argv.index("--") if "--" in argv else len(argv)  # argparse loses it among intermixed arguments
     args = parser.parse_intermixed_args(argv[:divider])
     args.words += argv[divider + 1 :]

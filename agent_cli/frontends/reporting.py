@@ -5,7 +5,7 @@ import sys
 import time
 from typing import TextIO
 
-from ..core.events import Event, Live, Notice, Result, Thought, ToolResult, ToolUse
+from ..core.events import MAIN_AGENT, Event, Live, Notice, Result, Tasks, Thought, ToolResult, ToolUse
 from ..core.text import one_line, visible
 from .wording import brief, call_title, summary
 
@@ -56,6 +56,12 @@ class Reporter:
 
     def _as_text(self, event: Event | Live) -> None:
         match event:
+            case ToolUse() if event.agent != MAIN_AGENT:
+                write(f"    {call_title(event)}", sys.stderr)
+            case _ if event.agent != MAIN_AGENT:
+                pass
+            case Tasks():
+                write("\n".join(f"    {one_line(item, 200)}" for item in event.items), sys.stderr)
             case Thought():
                 write(f"  {brief(event.text)}", sys.stderr)
             case ToolUse():

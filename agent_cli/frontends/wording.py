@@ -9,17 +9,23 @@ from ..core.events import Result, ToolUse, Usage
 from ..core.i18n import _
 from ..core.text import one_line
 
+MOST_FILES_NAMED = 8
 _TAGS = re.compile(r"</?(?:action|thought|think|observation|final_answer|tool_call)>", re.IGNORECASE)
 _BULKY = ("content", "old", "new")
 
 
 def call_title(call: ToolUse, width: int = 100) -> str:
-    """The tool and what it acts on, in one line."""
-    values = [value for key, value in call.args.items() if key not in _BULKY or "path" not in call.args]
-    words = [
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str) for value in values
-    ]
-    return f"{call.tool} {one_line((' → ' if call.tool == 'MOVE' else '  ').join(words), width)}".strip()
+    """The tool, what it acts on, and its other arguments by name, in one line."""
+    shown = {key: value for key, value in call.args.items() if key not in _BULKY or "path" not in call.args}
+    if call.tool == "TODO":  # its list is shown as a list
+        return call.tool
+    words: list[str] = []
+    for key, value in shown.items():
+        if isinstance(value, str) and (not words or key == "destination"):
+            words.append(f"→ {value}" if words else value)
+        else:
+            words.append(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
+    return f"{call.tool} {one_line(' '.join(words), width)}".strip()
 
 
 def brief(thought: str, width: int = 200) -> str:
@@ -58,20 +64,30 @@ def with_rest(shown: Sequence[str], total: int) -> list[str]:
     return [*shown, _("and {count} more", count=total - len(shown))] if total > len(shown) else list(shown)
 
 
+def _folded(items: Sequence[str], total: int = 0) -> str:
+    return ", ".join(with_rest(items[:MOST_FILES_NAMED], total or len(items)))
+
+
 def summary(result: Result) -> list[str]:
     """What the turn did, from the program's own record."""
-    lines = []
+    lines = [_("NOT borne out by the record: {claim}", claim=claim) for claim in result.unsupported_claims[:3]]
     if result._changes:
-        lines.append(_("Changed: {files}", files=", ".join(with_rest(result._changes, len(result.files_changed)))))
+        lines.append(_("Changed: {files}", files=_folded(result._changes, len(result.files_changed))))
     for command in result.commands[-8:]:
         code = command["exit_code"]
         ending = _("did not finish") if code is None else _("exit {code}", code=code)
         lines.append(_("Ran: {command} ({ending})", command=one_line(command["command"], 70), ending=ending))
     if len(result.commands) > 8:
         lines.append(_("Earlier commands: {count}", count=len(result.commands) - 8))
-    facts = [] if result._changes else [_("No files changed")]
-    if result.check_passed is not None:
+    if not result.recorded:
+        lines.append(_("Changes were not recorded, and undo does not cover them"))
+    facts = [] if result._changes or not result.recorded else [_("No files changed")]
+    if result.check_passed and result.tests_changed:
+        facts.append(_("check passed, after tests were edited ({files})", files=_folded(result.tests_changed)))
+    elif result.check_passed is not None:
         facts.append(_("check passed") if result.check_passed else _("check FAILED"))
+    if result.attempts > 1:
+        facts.append(_("attempts: {count}", count=result.attempts))
     facts.append(_("steps: {count}", count=result.steps))
     if result.usage != Usage():
         facts.append(_("tokens: {usage}", usage=tokens_used(result.usage)))

@@ -31,7 +31,8 @@ class Conversation:
         """Starts as the log left off. Without a log, nothing is stored."""
         self.log = log
         self.entries: list[Entry] = []
-        self.opening = ""  # where the model is; it stays in front of everything
+        self.surroundings = ""  # where the model is
+        self._carried: list[str] = []  # what was pinned at the latest compaction
         self.reads = ReadTracker(lambda path, mark: self._record({"type": "seen", "path": path, "mark": mark}))
         self.told: set[Path] = set()  # the folders whose instructions are in the entries
         self.requests: list[User] = []
@@ -43,13 +44,18 @@ class Conversation:
             with contextlib.suppress(KeyError, TypeError):
                 self._apply(record)
 
+    @property
+    def opening(self) -> str:
+        """What stays in front of the entries. It changes only with a compaction, so that caches keep working."""
+        return "\n\n".join(filter(None, [self.surroundings, *self._carried]))
+
     def _stored(self) -> Iterable[Record]:
         return read_records(self.log.path) if self.log and self.log.path.exists() else ()
 
     def _apply(self, record: Record) -> None:
         match record["type"]:
             case "opening":
-                self.opening = record["text"]
+                self.surroundings = record["text"]
             case "pin":
                 self.pinned[record["name"]] = record["text"]
             case "mode":
@@ -63,6 +69,7 @@ class Conversation:
                 items[:] = [*(item for item in items if item not in record["items"]), *record["items"]][-200:]
             case "compaction" | "rewind":
                 self.entries, self.told = list(map(_to_entry, record["entries"])), set()
+                self._carried = record.get("carried", list(self.pinned.values()))
                 if record["type"] == "rewind":
                     del self.requests[record["requests"] :]
                     self.kept, self.reads.marks = Digest(**record["kept"]), record["seen"]
@@ -116,8 +123,18 @@ class Conversation:
             with contextlib.suppress(KeyError, TypeError):
                 earlier._apply(record)
         state = {"requests": len(earlier.requests), "kept": asdict(earlier.kept), "seen": earlier.reads.marks}
-        state["pinned"] = earlier.pinned
+        state |= {"pinned": earlier.pinned, "carried": earlier._carried}
         self._record({"type": "rewind", "entries": list(map(_to_record, earlier.entries)), **state})
+
+    def typed_since(self, turn: str) -> list[User]:
+        """What the user has typed during a turn, since its request was last put."""
+        typed: list[User] = []
+        for record in self._stored():
+            if record.get("type") == "user" and record.get("turn") == turn:
+                typed = []
+            elif record.get("type") == "user":
+                typed.append(User(record["text"], record["context"], record["images"]))
+        return typed
 
     def whole(self) -> Iterator[Entry]:
         """All that was said, including what compaction removed, but not what was rewound."""

@@ -5,7 +5,7 @@ import asyncio
 from ..config.endpoint import Endpoint
 from ..config.grants import Grants
 from ..config.settings import Settings
-from ..core.events import Approver, Live, Notice, Sink
+from ..core.events import Approver, Decision, Live, Notice, Question, Sink
 from ..core.i18n import _
 from ..core.threads import on_loop
 from ..llm.client import Model
@@ -21,14 +21,27 @@ from .runner import Runner
 from .skills import find_skills
 
 
+def _one_at_a_time(approver: Approver) -> Approver:
+    """Calls that run side by side take turns to ask."""
+    lock = asyncio.Lock()
+
+    async def ask(question: Question) -> Decision:
+        async with lock:
+            return await approver(question)
+
+    return ask
+
+
 class Services:
     def __init__(self, settings: Settings, emit: Sink, approver: Approver | None = None) -> None:
         root, folders = settings.workspace, settings.folders
         self.settings, self.emit = settings, emit
         self.notices: list[str] = []  # from the start-up, until a front end can show them
-        self.workspace = Workspace(root, folders.all, settings.allow_secrets)
+        self.workspace = Workspace(root, folders.all, settings.allow_secrets, settings.writable)
+        for folder in settings.add_dir:
+            self.workspace.add(folder)
         self.secrets = Secrets(self.workspace)
-        self.permissions = Permissions(settings, Grants(folders, root), approver)
+        self.permissions = Permissions(settings, Grants(folders, root), approver and _one_at_a_time(approver))
         self.journal = Journal(self.workspace, folders, self._warn, self._show_progress)
         self.runner = Runner(self.journal, self.permissions, self.secrets)
         self.servers = Servers(self.permissions, emit)

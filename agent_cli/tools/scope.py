@@ -30,6 +30,8 @@ class Scope(Caller):
     toolbox: Toolbox
     states: dict[type, Any]
     pipeline: Callable[["Scope", Call, Tool, bool], Awaitable[Outcome]]
+    attempt: int = 1
+    more_edits_follow: bool = False  # in the same reply, so the files may be half-way through a change
 
     @property
     def settings(self) -> Settings:

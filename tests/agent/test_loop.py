@@ -134,7 +134,8 @@ def test_a_failed_check_goes_back_to_the_model(user, server):
 
 
 def test_the_record_does_not_believe_the_model(user):
-    assert user.task(answer("I changed app.py and the tests pass.")).files_changed == []
+    result = user.task(action("CREATE_FILE", path="real.py"), *[answer("I changed app.py.")] * 2)
+    assert (result.files_changed, result.unsupported_claims) == (["real.py"], ["I changed app.py."])
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,10 @@ _PROMPTS = {
     "memory": later("Remember this?"),
     "user_memory": later("Remember this?"),
     "lesson": later("Remember this?"),
+    "port": later("Open it to your browser?"),
+    "connection": later("Allow this connection?"),
     "trust": later("Trust it?"),
+    "sign_in": later("Sign in?"),
 }
 
 
@@ -26,7 +29,7 @@ async def decide(dialog: Dialog, question: Question) -> Decision:
     if question.reason:
         dialog.say(question.reason, "yellow")
     choices = {"y": _("yes"), "n": _("no")}
-    if question.kind not in ("lesson", "trust"):
+    if question.kind not in ("lesson", "trust", "sign_in"):
         choices["r"] = _("no, with a reason")
     if change and question._editable:
         choices |= {"h": _("hunk by hunk")} if len(hunks(change)) > 1 else {}

@@ -6,16 +6,18 @@ import os
 import re
 from collections.abc import Callable
 
+from ...agent.checking.discovery import find_test_command
 from ...agent.session import Session
 from ...config.endpoint import names_provider, resolve_endpoint
-from ...context.compaction import cost as token_cost
+from ...config.settings import EFFORTS
 from ...core.errors import ConfigError
 from ...core.i18n import _, later
-from ...core.text import nearest, one_line, tokens
+from ...core.text import nearest, one_line
 from ...dialects.formats import prompt
-from ...history.entries import Assistant, Observation, User
-from .. import manage, wording
+from ...history.entries import Assistant, Note
+from .. import manage
 from ..dialog import Dialog
+from . import reports
 from .picking import pick
 
 COMMANDS = {
@@ -23,19 +25,25 @@ COMMANDS = {
     "model": later("list models, or switch: /model NAME"),
     "mode": later("show or set the mode: plan, ask or auto"),
     "plan": later("plan without changing anything: /plan TASK"),
+    "effort": later("how much the model reasons: off, low, medium, high or default"),
+    "attempts": later("how often a request is tried when the check fails: /attempts N"),
+    "check": later("the command that must pass: /check COMMAND, auto or off"),
+    "add-dir": later("work in another folder too: /add-dir DIR"),
+    "review": later("have a fresh agent review the change"),
     "undo": later("take back the latest turn that changed files"),
     "redo": later("make an undone turn's changes again"),
     "diff": later("show what the latest turn changed"),
     "rewind": later("take conversation and files back to an earlier request"),
     "new": later("start a new conversation"),
     "clear": later("start a new conversation, and clear the screen"),
+    "fork": later("go on in a copy of this conversation"),
     "resume": later("go on with an earlier conversation"),
     "status": later("model, workspace, sandbox and tokens"),
     "context": later("what fills the context window"),
     "compact": later("shorten the conversation now"),
     "init": later("draft an AGENTS.md for this project"),
     "memory": later("list memories; also: memory search WORDS, memory forget ID"),
-    "jobs": later("list commands; read one: /jobs ID; stop one: /jobs stop ID"),
+    "jobs": later("list commands; also: /jobs ID, /jobs stop ID, /jobs open"),
     "mcp": later("the state of the MCP servers"),
     "export": later("save the conversation as Markdown: /export FILE"),
     "exit": later("leave"),
@@ -56,6 +64,7 @@ class Commands:
 
     def described(self) -> dict[str, str]:
         skills = {name: one_line(skill.description, 60) for name, skill in self._services.skills.items()}
+        skills |= {name: one_line(one.description, 60) for name, one in self._services.servers.prompts.items()}
         return {name: _(text) for name, text in COMMANDS.items()} | {
             n: t for n, t in skills.items() if n not in COMMANDS
         }
@@ -76,7 +85,7 @@ class Commands:
             close = nearest(name, self.described())
             hint = _("Did you mean {name}?", name=f"/{close}") if close else _("See /help.")
             raise ConfigError("There is no command /{name}. {hint}", name=name, hint=hint)
-        command, argument = getattr(self, f"_{name}", None), (match[2] or "").strip()
+        command, argument = getattr(self, f"_{name}".replace("-", "_"), None), (match[2] or "").strip()
         takes_one = command and inspect.signature(command).parameters
         if command is None or (argument and not takes_one):  # a bare /exit never gets here
             raise ConfigError("{command} takes no arguments.", command=f"/{name}")
@@ -112,8 +121,42 @@ class Commands:
         if name not in ("", "plan", "ask", "auto"):
             raise ConfigError("Valid: {names}.", names="plan, ask, auto")
         settings = self._session.settings
-        settings.mode = name or settings.mode
+        settings.set_mode(name or settings.mode)
         self._say(_("Mode: {name}", name=settings.mode))
+
+    async def _effort(self, name: str) -> None:
+        session = self._session
+        if name not in ("", "default", *EFFORTS):
+            raise ConfigError("Valid: {names}.", names=", ".join([*EFFORTS, "default"]))
+        if name:
+            session.settings.effort = "" if name == "default" else name
+            await session.use_model(session.endpoint)
+        self._say(_("Effort: {name}", name=session.settings.effort or _("the model's own")))
+
+    async def _attempts(self, number: str) -> None:
+        settings = self._session.settings
+        if number and not (number.isdecimal() and len(number) < 4 and int(number)):
+            raise ConfigError("Give a number from 1 to {count}.", count=999)
+        settings.attempts = int(number) if number else settings.attempts
+        self._say(_("attempts: {count}", count=settings.attempts or _("the default")))
+
+    async def _check(self, command: str) -> None:
+        settings = self._session.settings
+        settings.check = "" if command == "off" else command or settings.check
+        shown = find_test_command(settings.workspace) if settings.check == "auto" else settings.check
+        self._say(_("Check: {command}", command=shown) if shown else _("There is no check."))
+
+    async def _add_dir(self, folder: str) -> None:
+        workspace = self._services.workspace
+        if folder:
+            added = workspace.add(folder.strip("\"'"))
+            self._session.conversation.add(Note(f"[The user added a folder that you may work in: {added}]"))
+        self._say("\n".join(map(str, workspace.roots)))
+
+    async def _fork(self) -> None:
+        earlier = self._session.id
+        self._session.fork()
+        self._say(_("This is now {name}, a copy of {earlier}.", name=self._session.id, earlier=earlier), "dim")
 
     async def _plan(self, task: str) -> str:
         await self._mode("plan")
@@ -155,36 +198,19 @@ class Commands:
             self.recap()
 
     async def _status(self) -> None:
-        session, stepper = self._session, self._session.agent.stepper
-        spent = wording.cost(stepper.usage, session.settings.price, stepper.model.cost)
-        self._say(_("Model: {name}", name=f"{session.endpoint.label} ({stepper.profile.protocol})"))
-        self._say(_("Workspace: {path}", path=session.settings.workspace))
-        self._say(_("Mode: {name}", name=session.settings.mode))
-        self._say(_("Sandbox: {name}", name=session.services.runner.sandbox.name))
-        self._say(_("Conversation: {name}", name=session.id))
-        self._say(" · ".join(filter(None, [_("tokens: {usage}", usage=wording.tokens_used(stepper.usage)), spent])))
+        await reports.status(self._session, self._dialog)
 
     async def _context(self) -> None:
-        session = self._session
-        await session.prepare()
-        stepper, profile, entries = session.agent.stepper, session.agent.profile, session.conversation.entries
-        parts = {
-            _("instructions and tools"): tokens(stepper.system),
-            _("examples and surroundings"): stepper.fixed_cost() - tokens(stepper.system),
-            _("your messages"): token_cost([e for e in entries if isinstance(e, User)]),
-            _("the model's replies"): token_cost([e for e in entries if isinstance(e, Assistant)]),
-            _("tool results"): token_cost([e for e in entries if isinstance(e, Observation)]),
-            _("summaries and notes"): token_cost(
-                [e for e in entries if not isinstance(e, User | Assistant | Observation)]
-            ),
-        }
-        self._say("\n".join(f"{int(size * profile.token_scale):>8}  {name}" for name, size in parts.items()))
-        total = _(
-            "About {used} of {window} tokens.",
-            used=int(sum(parts.values()) * profile.token_scale),
-            window=profile.window,
-        )
-        self._say(total + ("" if profile.known_window else " " + _("The size of the window is assumed.")))
+        await reports.context(self._session, self._dialog)
+
+    async def _jobs(self, words: str) -> None:
+        await reports.jobs(self._session, self._dialog, words)
+
+    async def _mcp(self) -> None:
+        await reports.mcp(self._session, self._dialog)
+
+    async def _review(self, focus: str) -> str:
+        return f"/review {focus}".strip()
 
     async def _compact(self) -> None:
         conversation = self._session.conversation
@@ -200,33 +226,6 @@ class Commands:
 
     async def _memory(self, words: str) -> None:
         await manage.memory_command(self._dialog, self._services.memory, self._services.recall, words.split())
-
-    async def _jobs(self, words: str) -> None:
-        runner = self._services.runner
-        if words:
-            job = {str(number): job for number, job in runner.jobs.items()}.get(words.removeprefix("stop").strip())
-            if job is None:
-                raise ConfigError("There is no job {id}.", id=words.split()[-1])
-            if not words.startswith("stop"):
-                self._say(runner.whole_output(job))
-                return
-            await job.stop()
-        for job in runner.jobs.values():
-            state = _("running") if job.code is None else _("exit {code}", code=job.code)
-            self._say(f"{job.number:>3}  {state}  {one_line(job.command, 70)}")
-        if not runner.jobs:
-            self._say(_("No command has run."))
-
-    async def _mcp(self) -> None:
-        servers = self._services.servers
-        await servers.ready()
-        for server in servers.all:
-            names = one_line(", ".join(tool.name for tool in server.tools), 300)
-            state = server.problem or _("connected, tools: {count} ({names})", count=len(server.tools), names=names)
-            self._say(f"{server.name}: {state}", "yellow" if server.problem else "")
-        if not servers.all:
-            path = self._session.settings.folders.config_file
-            self._say(_("No MCP server is configured. Add [mcp.NAME] to {path}.", path=path))
 
     async def _export(self, name: str) -> None:
         from .transcript import as_markdown

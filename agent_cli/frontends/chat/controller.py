@@ -58,11 +58,14 @@ class Controller:
     ) -> None:
         from ...core.images import load_image
         from .commands import Commands
+        from .follow_up import FollowUp
 
         self._dialog = dialog
         self._images = list(map(load_image, args.image))
         self.session = open_session(args, settings, endpoint, emit, self._approve if dialog.interactive else None)
         self.commands = Commands(self.session, dialog, clear)
+        self.session.is_chat = True
+        self._follow_up = FollowUp(self.session, dialog)
         self.in_turn = False
         self.last_result: Result | None = None
         self._work: asyncio.Task[None] | None = None
@@ -121,12 +124,7 @@ class Controller:
         while request:
             images, self._images, self.in_turn = self._images, [], True
             try:
-                result = self.last_result = await (turn := Turn(session, request, images)).run()
+                self.last_result = await (turn := Turn(session, request, images)).run()
             finally:
                 self.in_turn = False
-            asks = result._at_step_limit and result.status == "stuck" and dialog.interactive
-            request = "Go on." if asks and await dialog.key(_("Go on?"), {"y": _("yes"), "n": _("no")}) == "y" else None
-            if turn.lesson and dialog.interactive and session.settings.mode != "plan":
-                question = Question("lesson", turn.lesson, _("The task succeeded after this reflection."))
-                if (await self._approve(question)).allow:
-                    session.services.remember(turn.lesson)
+            request = await self._follow_up.after(turn) if dialog.interactive else None

@@ -22,6 +22,7 @@ from ...config.folders import save_private
 from ...config.settings import Settings
 from ...core.events import Event, FileDiff, Live
 from ...core.i18n import _
+from ...core.text import one_line
 from ...core.threads import in_thread
 from ...workspace.gate import Workspace
 from .. import wording
@@ -143,8 +144,7 @@ class FullChat:
         return self._controller is not None and self._controller.session.agent.profile.protocol == "native"
 
     def _command_output(self) -> str:
-        runner = self._controller.session.services.runner if self._controller else None
-        return runner.whole_output(runner.jobs[max(runner.jobs)]) if runner and runner.jobs else ""
+        return self._controller.session.services.runner.latest_output() if self._controller else ""
 
     def _status(self) -> str:
         if time.monotonic() - self._interrupted_at < SECOND_CTRL_C_SECONDS:
@@ -156,6 +156,8 @@ class FullChat:
                 wording.tokens_used(stepper.usage),
                 wording.cost(stepper.usage, self._settings.price, stepper.model.cost),
             )
+        if self._controller and (jobs := self._controller.session.services.runner.running):
+            parts.insert(1, _("jobs: {commands}", commands=", ".join(one_line(job.command, 20) for job in jobs)))
         if waiting := self._inbox.qsize() + (len(self._controller.session.steering) if self._controller else 0):
             parts.insert(1, _("queued: {count}", count=waiting))
         return " · ".join(filter(None, parts))
@@ -187,7 +189,7 @@ class FullChat:
         self._conversing.cancel()
 
     def next_mode(self) -> None:
-        self._settings.mode = {"auto": "plan", "plan": "ask", "ask": "auto"}[self._settings.mode]
+        self._settings.set_mode({"auto": "plan", "plan": "ask", "ask": "auto"}[self._settings.mode])
 
     def unfold(self) -> None:
         if self._view:

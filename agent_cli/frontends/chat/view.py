@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from rich.console import RenderableType
 from rich.text import Text
 
-from ...core.events import Event, FileDiff, Live, Notice, Result, Step, Thought, ToolResult, ToolUse
+from ...core.events import MAIN_AGENT, Event, FileDiff, Live, Notice, Result, Step, Tasks, Thought, ToolResult, ToolUse
 from ...core.i18n import _
 from ...core.text import one_line
 from ...workspace.diffs import Hunk
@@ -15,7 +15,8 @@ from .drawing import diff_rows, draw, hunk_rows, styled, verbatim
 from .markdown import Markdown
 from .screen import Screen
 
-FOLDED_LINES, DIFF_ROWS = 4, 40
+FOLDED_LINES, DIFF_ROWS, MOST_DIFFS = 4, 40, 5
+_TASK_STYLES = {"x": "dim", ">": "bold", " ": ""}
 
 
 class View:
@@ -31,6 +32,7 @@ class View:
         self._unfolded = False
         self._last_result = ""
         self._reviewed: list[FileDiff] = []
+        self._nested_calls: list[str] = []
 
     def _print(self, parts: Iterable[RenderableType]) -> None:
         if parts := list(parts):
@@ -48,11 +50,20 @@ class View:
         if not (self._call and self._unfolded):
             self._unfolded = True
             whole = self._command_output() if self._output_lines else self._last_result
+            if self._nested_calls:
+                whole = "\n".join([*self._nested_calls, "" if self._call else self._last_result])
             self._screen.say(whole.rstrip("\n") or _("There is no output."))
             self._screen.live()
 
     def __call__(self, event: Event | Live) -> None:
         match event:
+            case ToolUse() if event.agent != MAIN_AGENT:
+                self._nested_calls.append(call_title(event))
+                self._command_lines(call_title(event))
+            case _ if event.agent != MAIN_AGENT and not isinstance(event, Notice):
+                pass
+            case Tasks():
+                self._print(styled(f"  {item}", _TASK_STYLES[item[1]]) for item in event.items)
             case Live():
                 self._live(event)
             case Step():
@@ -64,6 +75,7 @@ class View:
             case ToolUse():
                 self._call, self._reviewed, self._unfolded, self._output_lines = event, [], event.tool == "!", 0
                 self._output.clear()
+                self._nested_calls.clear()
                 self._screen.live(activity=call_title(event))
             case ToolResult():
                 self._tool_result(event)
@@ -125,16 +137,18 @@ class View:
         line.append_text(styled(f" {subject}")).append_text(
             styled(f"  {one_line(result._summary or result.output, 200)}", "dim" if result.ok else "red")
         )
-        parts = [line]
+        parts = [] if tool == "TODO" and result.ok else [line]
         if self._output_lines and not self._unfolded:
             if (hidden := self._output_lines - len(self._output)) > 0:
                 parts.append(styled("    " + _("… +{count} (Ctrl-O shows all)", count=hidden), "dim"))
             parts += [verbatim(row, "dim") for row in self._output]
-        for change in result._diffs:
+        for change in result._diffs[:MOST_DIFFS]:
             if change not in self._reviewed:
                 parts += diff_rows(
                     change, max(6, DIFF_ROWS // len(result._diffs)), titled=not call or "path" not in call.args
                 )
+        if (more := len(result._diffs) - MOST_DIFFS) > 0:
+            parts.append(styled("  " + _("… and {count} more files (/diff shows all)", count=more), "dim"))
         self._print(parts)
         self._screen.live(activity=_("Waiting for the model"))
 

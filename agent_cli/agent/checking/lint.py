@@ -5,13 +5,13 @@ import re
 import sys
 from typing import Any
 
-from ..core.errors import Denied
-from ..core.events import Notice
-from ..core.i18n import _
-from ..core.outcome import Outcome
-from ..services.runner import Command
-from ..tools.base import Tool
-from ..tools.scope import Scope
+from ...core.errors import Denied
+from ...core.events import Notice
+from ...core.i18n import _
+from ...core.outcome import Outcome
+from ...services.runner import Command
+from ...tools.base import Tool
+from ...tools.scope import Scope
 
 
 async def lint(scope: Scope, command: str, file: str) -> Outcome:

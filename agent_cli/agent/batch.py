@@ -1,0 +1,113 @@
+"""The calls of one reply. They run in order, but reads that follow one another run side by side."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..core.events import Event, Live, Sink
+from ..core.outcome import Outcome
+from ..history.entries import Call, Observation
+from ..tools.base import Tool
+from ..tools.scope import Scope
+from .pipeline import run_call
+
+MOST_AT_ONCE = 8
+
+
+class _HeldBack:
+    """Keeps a call's events until the calls before it have ended, so that a listener sees one call at a time."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._held: list[Event | Live] | None = []
+
+    def __call__(self, event: Event | Live) -> None:
+        if self._held is None:
+            self._sink(event)
+        else:
+            self._held.append(event)
+
+    def release(self) -> None:
+        held, self._held = self._held or [], None
+        for event in held:
+            self._sink(event)
+
+
+@dataclass
+class Batch:
+    scope: Scope
+    record: Callable[[Call, Outcome], None]  # gets each result in the reply's order, even of a stopped call
+    before_change: Callable[[Scope], Awaitable[None]]
+    waiting: list[Call]
+    _failed: bool = False
+
+    async def run(self) -> None:
+        """Runs the waiting calls. A failure skips the later changes and commands, but no read."""
+        try:
+            while self.waiting:
+                if self._runs_beside_others(self.waiting[0]):
+                    await self._read_side_by_side()
+                elif self._failed and not self._only_reads(self.waiting[0]):
+                    self._skip(self.waiting.pop(0))
+                else:
+                    await self._run_next()
+        finally:
+            for call in self.waiting:
+                self._skip(call)
+
+    async def _run_next(self) -> None:
+        if not self._only_reads(self.waiting[0]):
+            await self.before_change(self.scope)
+        call = self.waiting.pop(0)
+        scope = replace(self.scope, more_edits_follow=any(map(self._edits_a_file, self.waiting[:1])))
+        await run_call(scope, call, keep=partial(self._keep, call))
+
+    def _skip(self, call: Call) -> None:
+        self.scope.conversation.add(Observation(call.id, call.name, False, f"{call.name} was skipped."))
+
+    def _edits_a_file(self, call: Call) -> bool:
+        return not self._only_reads(call) and "path" in self.scope.toolbox.describe(call)[1]
+
+    def _tool(self, call: Call) -> Tool | None:
+        return self.scope.toolbox.get(self.scope.toolbox.describe(call)[0])
+
+    def _only_reads(self, call: Call) -> bool:
+        return bool((tool := self._tool(call)) and tool.read_only)
+
+    def _runs_beside_others(self, call: Call) -> bool:
+        # A user's own function may not be safe in two threads.
+        return bool((tool := self._tool(call)) and tool.read_only and tool.takes_scope)
+
+    def _keep(self, call: Call, outcome: Outcome) -> None:
+        if not outcome.ok and not self._failed:
+            self._failed = True
+            if names := [
+                self.scope.toolbox.describe(later)[0] for later in self.waiting if not self._only_reads(later)
+            ]:
+                outcome.text += f"\n[Skipped because of this: {', '.join(names)}.]"
+        self.record(call, outcome)
+
+    async def _read_side_by_side(self) -> None:
+        calls: list[Call] = []
+        while self.waiting and self._runs_beside_others(self.waiting[0]) and len(calls) < MOST_AT_ONCE:
+            calls.append(self.waiting.pop(0))
+        sinks = [_HeldBack(self.scope.sink) for _call in calls]
+        outcomes: dict[str, Outcome] = {}
+
+        def start(call: Call, sink: Sink) -> asyncio.Task[Outcome]:
+            keep = partial(outcomes.__setitem__, call.id)
+            return asyncio.create_task(run_call(replace(self.scope, sink=sink), call, keep=keep))
+
+        tasks = list(map(start, calls, sinks))
+        try:
+            for task, sink in zip(tasks, sinks, strict=True):
+                sink.release()
+                await task
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            for call, sink in zip(calls, sinks, strict=True):
+                sink.release()
+                self._keep(call, outcomes.get(call.id) or Outcome(f"{call.name} was skipped.", False))

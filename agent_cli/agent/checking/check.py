@@ -1,0 +1,146 @@
+"""The `--check` command, which must pass before an answer is accepted."""
+
+import contextlib
+import re
+from dataclasses import dataclass, replace
+
+from ...core.errors import Denied
+from ...core.events import Notice, Status
+from ...core.i18n import _
+from ...core.outcome import Outcome
+from ...core.text import one_line
+from ...services.runner import Command
+from ...tools.base import Tool
+from ...tools.scope import Scope
+from ..loop import Rejection
+from . import assert_values
+from .discovery import TEST_RUNNER, find_test_command
+from .failures import essentials, failing_tests
+
+MAX_FAILURES = 3
+SECONDS = 600
+# Python trusts its cache of a file that keeps its size within one second, and watchers never end outside CI.
+_VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "CI": "1"}
+_PYTHON_SCRIPT = re.compile(r"(\S*python[\d.]*(?:\.exe)?) ([\w./\\-]+\.py)")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    report: str
+    failing: frozenset[str]  # empty where the output names no tests
+
+
+@dataclass
+class _Latest:
+    """The agent's latest verdict. In a chat it saves running the tests before each request as well as after."""
+
+    command: str = ""
+    verdict: Verdict | None = None
+
+
+async def check(scope: Scope, command: str) -> Outcome:
+    runner = scope.services.runner
+    with scope.turn.checking():
+        outcome = await runner.run(scope, Command(command, SECONDS, variables=_VARIABLES))
+    output = runner.latest_output()
+    if not outcome.ok:
+        ending = outcome.text[outcome.text.rfind("\n") + 1 :]  # the exit code, or why there is none
+        parts = [essentials(output), await _values_of_a_bare_assert(scope, command, output), ending]
+        outcome.text = "\n".join(filter(None, parts))
+    latest = scope.state(_Latest)
+    latest.command, latest.verdict = command, Verdict(outcome.ok, "", failing_tests(output))
+    return outcome
+
+
+async def _values_of_a_bare_assert(scope: Scope, command: str, output: str) -> str:
+    """Python names a failed `assert` but not its values, so the script runs once more, read-only, to get them."""
+    if not (script := _PYTHON_SCRIPT.fullmatch(command)) or "\nAssertionError" not in output:
+        return ""
+    seen = await scope.services.runner.inspect(f'{script[1]} -B "{assert_values.__file__}" {script[2]}', 10)
+    return seen[1].partition(assert_values.MARK)[2].strip() if seen else ""
+
+
+class Check:
+    """Reviews the answers of one turn."""
+
+    def __init__(self, scope: Scope, only_after_changes: bool = False) -> None:
+        self.verdict: Verdict | None = None  # on the files as the model left them
+        self.command = "" if scope.settings.mode == "plan" else scope.settings.check
+        self._found = self.command == "auto"
+        self._only_after_changes = only_after_changes and self._found
+        self._before: Verdict | None = None
+        self._looked_before = False
+        self._failures = 0
+        self._changes_checked = -1
+        if self._found:
+            self.command = find_test_command(scope.workspace.root) or ""
+            if not self.command:
+                scope.emit(Notice(_("No test command was found, so the work is not checked. Name one with --check.")))
+
+    def fails_only_as_before(self, verdict: Verdict | None) -> bool:
+        return bool(verdict and self._before and verdict.failing and verdict.failing <= self._before.failing)
+
+    def start_again(self) -> None:
+        self.verdict, self._failures = None, 0
+
+    async def before_change(self, scope: Scope) -> None:
+        """Learns which tests fail already, once, before the model's first change."""
+        latest = scope.state(_Latest)
+        if self._looked_before or not (self._found or TEST_RUNNER.search(self.command)):
+            return
+        if latest.command == self.command:
+            self._looked_before, self._before = True, latest.verdict
+        else:
+            await self.failure_at_the_start(scope)
+
+    async def failure_at_the_start(self, scope: Scope) -> str:
+        """What the check says of the files as the user left them, if it fails."""
+        if not self._looked_before:
+            self._looked_before = True
+            with contextlib.suppress(Denied):  # it is asked for again when it matters
+                self._before = await self._run(scope)
+        if not self._before or self._before.passed:
+            return ""
+        return f"[Now `{self.command}` fails:\n{self._before.report}]"
+
+    async def _run(self, scope: Scope) -> Verdict | None:
+        if not self.command:
+            return None
+        latest = scope.state(_Latest)
+        latest.verdict = None
+        outcome = await scope.run(Tool.of(check), {"command": self.command})
+        if outcome.declined:
+            scope.emit(Notice(_("The work is not checked: you declined {command}", command=self.command)))
+            self.command = ""
+            return None
+        return replace(latest.verdict or Verdict(False, "", frozenset()), report=outcome.text)
+
+    async def judge(self, scope: Scope) -> Verdict | None:
+        """Runs the check, unless it has passed and nothing has changed since."""
+        if not (self.verdict and self.verdict.passed and self._changes_checked == len(scope.turn.changes)):
+            self.verdict = await self._run(scope)
+            self._changes_checked = len(scope.turn.changes)
+        return self.verdict
+
+    async def __call__(self, scope: Scope, answer: str) -> Rejection | None:
+        if self._only_after_changes and not scope.turn.changes:
+            return None
+        if (verdict := await self.judge(scope)) is None or verdict.passed:
+            return None
+        self._failures += 1
+        # A command that was found, not given, may fail for reasons that the task has nothing to do with.
+        most = 2 if self._found and self.fails_only_as_before(verdict) else MAX_FAILURES
+        ending: Status | None = "check_failed" if self._failures >= most else None
+        reason = f"Your answer is not accepted yet, because the check fails:\n{verdict.report}{self._origin(verdict)}"
+        return Rejection(reason, ending)
+
+    def _origin(self, verdict: Verdict) -> str:
+        if not self._before:
+            return ""
+        new, old = verdict.failing - self._before.failing, verdict.failing & self._before.failing
+        lines = [f"\n[New since your changes: {one_line(', '.join(sorted(new)), 400)}]"] if new else []
+        if old:
+            advice = " Leave them if the task is not about them." if self._found else ""
+            lines.append(f"\n[Failed before your changes too: {one_line(', '.join(sorted(old)), 400)}.{advice}]")
+        return "".join(lines)

@@ -1,0 +1,98 @@
+"""Finding a project's test command."""
+
+import contextlib
+import json
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ...config.settings import read_text
+from ...core.errors import ConfigError
+
+TEST_RUNNER = re.compile(
+    r"\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node --test"
+    r"|(?:npm|pnpm|yarn|bun|deno|hatch|just|make)(?: run)? test|make check"
+    r"|(?:cargo|go|dotnet|mix|swift) test|cargo nextest|(?:mvnw?|gradlew?)\b.* (?:test|verify))\b"
+)
+_STARTS_A_RUNNER = re.compile(
+    rf"(?:[A-Z_]+=\S+ )*(?:(?:uv|poetry|pdm|pipenv) run (?:-\S+ )*|npx |bundle exec )?(?:\S*[/\\])?"
+    rf"(?:py(?:thon[\d.]*)? -m )?{TEST_RUNNER.pattern}(?![./-])"
+)
+# A line that shows how to run one test, or that never ends, is not the project's check.
+_NOT_THE_SUITE = re.compile(r"[<>{}\[\];|&`$]|::| -k | -t |watch|path/to|test_\w+\.py|\.(?:test|spec)\.")
+
+
+def text_of(path: Path) -> str:
+    """The text of a settings file; empty if there is none that can be read."""
+    with contextlib.suppress(ConfigError):
+        return read_text(path) if path.is_file() else ""
+    return ""
+
+
+def program_in(root: Path, name: str) -> str | None:
+    """The command for a program that is installed inside the project."""
+    on_windows = sys.platform == "win32"
+    scripts = "Scripts" if on_windows else "bin"
+    for folder in (f".venv/{scripts}", f"venv/{scripts}", "node_modules/.bin"):
+        if any((root / folder / f"{name}{end}").is_file() for end in ((".exe", ".cmd") if on_windows else ("",))):
+            return str(Path(folder, name))
+    return None
+
+
+def _from_instructions(root: Path) -> str | None:
+    text = text_of(root / "AGENTS.md") or text_of(root / "CLAUDE.md")
+    for block, span in re.findall(r"(?s)```\w*\n(.*?)```|`([^`\n]+)`", text):
+        for line in (block or span).splitlines():
+            command = line.partition(" #")[0].strip().removeprefix("$ ")
+            if _STARTS_A_RUNNER.match(command) and not _NOT_THE_SUITE.search(command):
+                return str(command)
+    return None
+
+
+def _from_python(root: Path) -> str | None:
+    settings = "".join(text_of(root / name) for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
+    has_tests = any(any(root.glob(pattern)) for pattern in ("test_*.py", "tests/test_*.py", "test/test_*.py"))
+    if not ("pytest" in settings or (root / "pytest.ini").exists() or (settings and has_tests)):
+        return None
+    if python := program_in(root, "python"):
+        return f"{python} -m pytest -q"
+    if (root / "uv.lock").exists():
+        return "uv run pytest -q"
+    if (root / "poetry.lock").exists():
+        return "poetry run pytest -q"
+    return "python -m pytest -q" if sys.platform == "win32" else "python3 -m pytest -q"
+
+
+def _from_package_json(root: Path) -> str | None:
+    try:
+        script = str(json.loads(text_of(root / "package.json"))["scripts"]["test"])
+    except (ValueError, KeyError, TypeError):
+        return None
+    if "no test specified" in script:  # what `npm init` writes
+        return None
+    by_lock_file = {"pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test", "bun.lock": "bun run test"}
+    return next((command for name, command in by_lock_file.items() if (root / name).exists()), "npm test")
+
+
+def _from_makefile(root: Path) -> str | None:
+    targets = re.findall(r"(?m)^(test|check) *:(?!=)", text_of(root / "Makefile"))
+    return f"make {max(targets)}" if targets else None
+
+
+def _from_manifest(root: Path) -> str | None:
+    by_file = {"Cargo.toml": "cargo test", "go.mod": "go test ./...", "pom.xml": "mvn -q test"}
+    return next((command for name, command in by_file.items() if (root / name).exists()), None)
+
+
+_PLACES: list[Callable[[Path], str | None]] = [
+    _from_instructions,
+    _from_python,
+    _from_package_json,
+    _from_makefile,
+    _from_manifest,
+]
+
+
+def find_test_command(root: Path) -> str | None:
+    return next(filter(None, (place(root) for place in _PLACES)), None)

@@ -1,0 +1,52 @@
+"""Reading what test runners print."""
+
+import re
+
+SHORT_LINES, MOST_LINES, WIDEST = 30, 60, 300
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec|testdata)/"
+    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](?:test|spec)\.\w+$|[a-z]Tests?\.\w+$"
+)
+_FAILED_TEST = [
+    r"(?:FAILED|ERROR) (\S+\.py\S*(?:\[.*?\])?)(?: - .*)?",  # pytest
+    r"(?:FAIL|ERROR): (\w+ \(\S+\)).*",  # unittest
+    r"--- FAIL: (\S+).*",  # go
+    r"test (\S+) \.\.\. FAILED",  # cargo
+    r"● (?!Console)(.+)",  # jest
+    r"FAIL +(\S+ > .+)",  # vitest
+    r"not ok \d+ - (.+)",  # TAP, as from node --test
+    r"\[ERROR\] +(\w+\.\w+):\d+.*",  # Maven
+]
+_NAMES_A_FAILURE = re.compile("|".join(_FAILED_TEST))
+# Lines that say what went wrong, and those that are of use only with the lines after them.
+_TELLING = re.compile(
+    r"^(?:E|>) |^_{3,} .* _{3,}$|^\S+\.\w+:\d+:|^\s*(?:assert|self\.assert|expect\()|^\s+\w+_test\.go:\d+:"
+    r"|\b\d+ (?:failed|failing)\b|^FAILED|^# fail"
+)
+_OPENS_DETAILS = re.compile(r"^\s*(?:[\w.]*(?:Error|Exception)\b|error\b|Expected|expected:|thread .* panicked)")
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def failing_tests(output: str) -> frozenset[str]:
+    """The names of the tests that failed; none where the runner is unknown."""
+    matches = (_NAMES_A_FAILURE.fullmatch(line[:WIDEST].strip()) for line in output.splitlines())
+    return frozenset(next(filter(None, match.groups())) for match in matches if match)
+
+
+def essentials(output: str) -> str:
+    """The failing assertions with their values, in place of a wall of output."""
+    lines = [line[:WIDEST].rstrip() for line in output.splitlines() if line.strip()]
+    if len(lines) <= SHORT_LINES:
+        return "\n".join(lines)
+    wanted: set[int] = set()
+    for number, line in enumerate(lines):
+        if _OPENS_DETAILS.search(line):
+            wanted.update(range(max(0, number - 3), number + 5))
+        elif _TELLING.search(line) or _NAMES_A_FAILURE.fullmatch(line.strip()):
+            wanted.add(number)
+    ending = range(len(lines) - (3 if wanted else SHORT_LINES), len(lines))
+    kept = [lines[number] for number in sorted({*sorted(wanted)[:MOST_LINES], *ending}) if number < len(lines)]
+    return "\n".join([*kept, f"[{len(lines) - len(kept)} other lines are left out.]"])

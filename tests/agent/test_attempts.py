@@ -1,0 +1,71 @@
+import json
+import sys
+
+from server import Refusal, action, answer
+from user import snapshot
+
+PYTEST = f'"{sys.executable}" -m pytest -q -p no:cacheprovider'
+CHECK = f"\"{sys.executable}\" -c \"import sys; sys.exit(open('n').read() != 'right')\""
+
+
+def gives(value, *others):
+    """The replies of an attempt that writes a value, and holds to it through three failed checks."""
+    return [action("EDIT_FILE", path="n", old="start", new=value) + "".join(others), *[answer(value)] * 3]
+
+
+def test_the_first_attempt_that_passes_is_kept_and_the_whole_is_one_turn(user, server, ws):
+    user.files({"n": "start"})
+    before = snapshot(ws)
+    replies = [*gives("wrong", action("CREATE_FILE", path="litter")), *gives("right")[:2]]
+    result = user.task(*replies, check=CHECK, attempts=3, yes=True)
+    assert (result.status, result.attempts, result.answer, result.steps) == ("done", 2, "right", 6)
+    assert (result.files_changed, result.check_passed, sorted(snapshot(ws))) == (["n"], True, ["n"])
+    assert [event.type for event in user.events if event.type in ("init", "result")] == ["init", "result"]
+    first, fresh = server.requests[0], server.requests[4]
+    assert ("temperature" in first, fresh["temperature"] > 0) == (False, True)
+    assert fresh["messages"][-1]["content"].startswith(first["messages"][-1]["content"])
+    assert "taken back" in fresh["messages"][-1]["content"]
+    assert "litter" not in json.dumps(fresh)
+    user.cli("undo")
+    assert snapshot(ws) == before
+
+
+def test_the_best_is_kept_when_none_passes(user, ws):
+    tests = "".join(f"def test_{letter}():\n    assert '{letter}' in open('n').read()\n" for letter in "xyz")
+    user.files({"n": "start", "test_n.py": tests})
+    result = user.task(*gives("xy"), *gives("x"), check=PYTEST, attempts=2, yes=True)
+    assert (result.status, result.attempts, result.answer, (ws / "n").read_text()) == ("check_failed", 2, "xy", "xy")
+    assert user.notices[-1] == "No attempt succeeded. The best is kept: 1 of 2."
+
+
+def test_a_stuck_model_starts_afresh_without_a_check(user):
+    result = user.task(*[action("READ_FILE", path="none")] * 4, answer("found"), attempts=2)
+    assert (result.status, result.attempts, result.answer) == ("done", 2, "found")
+
+
+def test_the_users_own_edit_is_never_taken_back(user, ws):
+    user.files({"n": "start", "notes": "old"})
+
+    def the_user_saves(body):
+        user.files({"notes": "mine", "made": "also mine"})
+        return answer()
+
+    first = gives("wrong", action("CREATE_FILE", path="made", content="model's"))
+    user.task(first[0], the_user_saves, *first[2:], *gives("right")[:2], check=CHECK, attempts=2, yes=True)
+    assert [(ws / name).read_text() for name in ("n", "notes", "made")] == ["right", "mine", "also mine"]
+
+
+def test_a_failing_endpoint_leaves_the_earlier_attempt(user, ws):
+    user.files({"n": "start"})
+    result = user.task(*gives("wrong"), Refusal(400, {"error": {"message": "no"}}), check=CHECK, attempts=2, yes=True)
+    assert (result.status, result.files_changed, (ws / "n").read_text()) == ("error", ["n"], "wrong")
+
+
+def test_a_small_model_sees_the_failure_first_and_is_checked_after_each_edit(user, server):
+    user.files({"n": "start"})
+    edits = [
+        action("EDIT_FILE", path="n", old=old, new=new) for old, new in [("start", "a"), ("a", "b"), ("start", "right")]
+    ]
+    result = user.task(*edits, answer(), check=CHECK, yes=True, model="tiny-1b")
+    assert "fails" in server.requests[0]["messages"][-1]["content"]
+    assert (result.status, result.attempts, result.steps) == ("done", 2, 4)

@@ -1,0 +1,145 @@
+import sys
+
+import pytest
+from server import action, answer
+
+from agent_cli import Decision
+from agent_cli.agent.checking.discovery import find_test_command
+from agent_cli.agent.checking.failures import essentials, failing_tests
+
+PYTEST = f'"{sys.executable}" -m pytest -q -p no:cacheprovider'
+PROJECT = {
+    "shop.py": "def double(n):\n    return n + n\n\n\ndef half(n):\n    return n // 3\n",
+    "test_shop.py": (
+        "from shop import *\n\n\ndef test_double():\n    print('noise\\n' * 200)\n    assert double(4) == 8\n\n\n"
+        "def test_half():\n    assert half(12) == 6\n"
+    ),
+}
+
+
+def edit(old, new, path="shop.py"):
+    return action("EDIT_FILE", path=path, old=old, new=new)
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (
+            {"AGENTS.md": "We use `ruff`. Test:\n```sh\n$ uv run pytest -x  # all\n```", "go.mod": ""},
+            "uv run pytest -x",
+        ),
+        ({"AGENTS.md": "One: `pytest a.py::b`, in `pytest.ini`. All: `make test`.".encode("utf-16")}, "make test"),
+        ({"AGENTS.md": "Never `rm -rf x && pytest`."}, None),
+        ({"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, "uv run pytest -q"),
+        ({"package.json": '\ufeff{"scripts": {"test": "vitest"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
+        ({"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\""}}'}, None),
+        ({"package.json": "[", "Makefile": "check: a\r\ntest: b\r\n"}, "make test"),
+        ({"Makefile": "test := 1\n", "Cargo.toml": ""}, "cargo test"),
+        ({"go.mod": ""}, "go test ./..."),
+    ],
+)
+def test_the_test_command_is_found(user, ws, files, command):
+    user.files(files)
+    assert find_test_command(ws) == command
+
+
+def test_auto_says_when_there_is_nothing_to_run(user):
+    result = user.task(check="auto")
+    assert (result.status, result.check_passed, result.commands) == ("done", None, [])
+    assert "No test command" in user.notices[0]
+
+
+def test_old_failures_are_told_from_new_ones_with_their_values(user, server):
+    user.files(PROJECT)
+    user.task(edit("n + n", "n * 3"), answer(), check=PYTEST, yes=True, max_steps=3)
+    assert "assert 12 == 8" in server.told
+    assert "noise\nnoise" not in server.told
+    assert "New since your changes: test_shop.py::test_double]" in server.told
+    assert "before your changes too: test_shop.py::test_half." in server.told
+
+
+def test_a_pass_after_editing_the_tests_is_named(user, server):
+    user.files(PROJECT)
+    server.will(edit("== 6", "== 4", "test_shop.py"), answer())
+    done = user.cli("run", "x", "--check", PYTEST, "-y")
+    assert "check passed, after tests were edited (test_shop.py)" in done.stderr
+
+
+def test_a_bare_assert_comes_with_its_values(user, server):
+    user.files(PROJECT | {"t.py": "from shop import *\nassert double(1) == 2\nassert half(12) == 6\n"})
+    user.task(check=f"{sys.executable} t.py", yes=True, max_steps=2)
+    assert "half(12) gave 4" in server.told
+    assert "double(1) gave" not in server.told
+
+
+def test_a_declined_check_is_said_once(user):
+    result = user.task(check="exit 1", mode="ask", approve=lambda question: Decision(False))
+    assert (result.status, result.check_passed, result.steps) == ("done", None, 1)
+    assert user.notices == ["The work is not checked: you declined exit 1"]
+
+
+def test_lint_that_needs_approval_is_reported_as_not_run(user, ws):
+    result = user.task(action("CREATE_FILE", path="a.py"), lint={"*.py": "exit 1"}, sandbox="off")
+    assert (result.status, result.files_changed, result.commands) == ("done", ["a.py"], [])
+    assert "Lint was not run" in user.results[0].output
+
+
+@pytest.mark.parametrize(
+    ("output", "name", "value"),
+    [
+        ("--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 3, want 4", "TestSum", "got 3, want 4"),
+        ("test a::sum ... FAILED\nthread 'a' panicked at a.rs:3:5:\nassertion failed\n  left: 3", "a::sum", "left: 3"),
+        ("  ● cart › sums\n\n    Expected: 4\n    Received: 3", "cart › sums", "Received: 3"),
+        (" FAIL  a.test.ts > sums\nAssertionError: expected 3 to be 4", "a.test.ts > sums", "3 to be 4"),
+        ("FAIL: test_sum (t.T.test_sum)\nAssertionError: 3 != 4", "test_sum (t.T.test_sum)", "3 != 4"),
+    ],
+)
+def test_other_runners_are_understood(output, name, value):
+    output = "compiling\n" * 300 + output + "\nfine\n" * 300
+    assert failing_tests(output) == {name}
+    assert value in essentials(output)
+    assert len(essentials(output)) < 400
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "I changed app.py and the tests pass.",
+        "Fixed the bug in the parser.",
+        "The bug has been fixed.",
+        "All 12 tests pass.",
+        "已修复该问题。",
+        "测试全部通过。",
+    ],
+)
+def test_a_claim_that_the_record_lacks_is_sent_back_once_and_then_marked(user, server, claim):
+    result = user.task(answer(claim), answer(claim))
+    assert (result.status, result.steps, result.unsupported_claims) == ("done", 2, [claim])
+    assert "not accepted" in server.told
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I have not changed anything.",
+        "The flag was added in 2019, and is removed on exit.",
+        "Run it to confirm that the tests pass.",
+        "The test passes a list to the parser.",
+        "The log says:\n- Added a parser\n- Fixed the build",
+        "It prints:\n```\nAll tests passed\n```",
+        "我没有修改任何文件。",
+    ],
+)
+def test_other_answers_pass_at_once(user, words):
+    assert user.task(answer(words)).steps == 1
+
+
+def test_claims_are_held_against_files_and_commands(user, server):
+    user.files(PROJECT)
+    run_tests = action("RUN_COMMAND", command=PYTEST)
+    true = answer("I updated shop.py, and the tests pass.")
+    assert user.task(edit("// 3", "// 2"), run_tests, true, yes=True).steps == 3
+    assert user.task(run_tests, edit("n + n", "2 * n"), true, answer(), yes=True).unsupported_claims == []
+    assert "No test has passed since" in server.told
+    user.task(edit("2 * n", "n + n"), answer("I updated test_shop.py."), answer())
+    assert "test_shop.py has not changed" in server.told

@@ -1,0 +1,81 @@
+import json
+
+from server import Refusal, action, answer, stalls
+from user import eventually, repository
+
+
+def test_only_the_findings_come_back_and_the_tokens_count(user, server):
+    user.files({"a.py": "canary = 1\n"})
+    inner = [action("READ_FILE", path="a.py"), answer("It is in a.py.")]
+    result = user.task(action("EXPLORE", task="Find it."), *inner, answer(), text="The user's own words.")
+    assert "own words" not in json.dumps(server.requests[1])
+    assert "canary" in json.dumps(server.requests[2])
+    assert "canary" not in json.dumps(server.requests[3])
+    assert "It is in a.py." in server.told
+    assert (result.steps, result.usage.output_tokens) == (2, 40)
+    assert [event.type for event in user.events if event.type in ("init", "result")] == ["init", "result"]
+    outer, nested = (event for event in user.events if event.type == "tool_use")
+    assert (outer.agent, nested.agent, nested.call) == ("main", f"explore-{outer.id}", nested.id)
+
+
+def test_it_can_neither_change_anything_nor_nest(user, ws, server):
+    tries = [action("CREATE_FILE", path="a"), action("RUN_COMMAND", command="touch a"), action("EXPLORE", task="x")]
+    user.task(action("EXPLORE", task="Go."), *tries, answer("no"), answer(), yes=True)
+    assert [result.ok for result in user.results] == [False, False, False, True]
+    assert not list(ws.iterdir())
+
+
+def test_it_is_cancelled_with_its_parent(user, server):
+    server.will(action("EXPLORE", task="one") + action("EXPLORE", task="two"))
+    agent = user.agent()
+
+    def cancel_when_both_wait(body):
+        eventually(lambda: len(server.requests) == 3)
+        agent.cancel()
+        return stalls()
+
+    server.will(stalls(), cancel_when_both_wait)
+    assert agent.run("Go.").status == "interrupted"
+    assert user.task(answer("again"), agent=agent).answer == "again"
+
+
+def test_its_failure_is_a_result_for_the_parent(user):
+    result = user.task(action("EXPLORE", task="Go."), Refusal(400, {"error": {"message": "nope"}}), answer("alone"))
+    assert (result.answer, user.results[0].ok) == ("alone", False)
+
+
+def test_small_models_get_neither_explore_nor_todo(user, server):
+    user.task(model="tiny-1b")
+    user.task()
+    assert [[name in json.dumps(request) for name in ("EXPLORE", "TODO")] for request in server.requests] == [
+        [False, False],
+        [True, True],
+    ]
+
+
+def test_review_gives_the_diff_to_a_fresh_agent(user, server, ws):
+    repository(ws, {"a.py": "x = 1\n"})
+    agent = user.agent()
+    assert "no change" in user.task(text="/review", agent=agent).error
+    user.task(action("EDIT_FILE", path="a.py", old="1", new="2"), answer(), text="Private words.", agent=agent)
+    assert user.task(answer("2 is wrong."), text="/review the number", agent=agent).answer == "2 is wrong."
+    assert all(text in server.told for text in ("+x = 2", "the number"))
+    assert "Private words" not in json.dumps(server.requests[-1])
+    user.task(text="Mend that.", agent=agent)
+    assert "2 is wrong." in json.dumps(server.requests[-1])
+
+
+def test_the_task_list_outlasts_compaction_and_resume(user, server):
+    items = ["[x] add the parser", "- [ ] 写测试", "ship"]
+    user.files({f"f{n}": f"line {n}\n" * 400 for n in range(8)})
+    reads = [action("READ_FILE", path=f"f{n}") for n in range(8)]
+    server.otherwise = lambda body: (
+        "Summary." if "Summarise" in body["messages"][0]["content"] else reads.pop() if reads else answer()
+    )
+    agent = user.agent(context_window=4000)
+    result = user.task(action("TODO", items=items), agent=agent)
+    assert [e.items for e in user.events if e.type == "tasks"] == [["[x] add the parser", "[ ] 写测试", "[ ] ship"]]
+    assert any("Compacted" in notice for notice in user.notices)
+    agent.close()
+    user.task(resume=result.session, context_window=4000)
+    assert "\n".join(items) in server.requests[-1]["messages"][1]["content"]
