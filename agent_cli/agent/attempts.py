@@ -1,7 +1,6 @@
 """Trying a request afresh until the check passes, and keeping the best try if it never does."""
 
 import math
-import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
@@ -72,14 +71,14 @@ class Attempts:
             attempt = await self._attempt(request, sent_as)
             while not attempt.succeeded and len(self.made) < self.most:
                 self._take_back(attempt)
-                stepper.profile = replace(stepper.profile, temperature=TEMPERATURE, seed=random.randrange(1 << 30))
+                stepper.profile = replace(stepper.profile, temperature=TEMPERATURE)
                 attempt = await self._attempt(request, sent_as)
         except ModelError:
             if len(self.made) > 1:
                 self._keep_the_best()
             raise
         finally:
-            stepper.profile = replace(stepper.profile, temperature=first.temperature, seed=first.seed)
+            stepper.profile = replace(stepper.profile, temperature=first.temperature)
             self.agent.attempt = 1
         return attempt.status if attempt.succeeded or len(self.made) == 1 else self._keep_the_best()
 

@@ -8,7 +8,8 @@ _INTENT = re.compile(
     r"\b(?:i(?:['’]ll| will| shall| need to| must| should| have to| want to"
     r"|(?:['’]m| am) (?:now )?(?:going|about) to)"
     r"|(?:now|next|then),? we(?:['’]ll| will| need to| can)|let(?:['’]s| us| me(?! know))|time to|the next step is)\b"
-    r"|^(?:now|next),? (?:to |for |on to |\w+ing\b|run|add|update|fix|check)|^(?:running|checking|moving on|proceeding)\b"
+    r"|^(?:now|next),? (?:to |for |on to |\w+ing\b|run|add|update|fix|check)"
+    r"|^(?:running|checking|moving on|proceeding)\b"
     r"|接下来|下一步|让我(?!知道)|[我再]来|我们?(?:现在|还|先|再|这就)*(?:将|要|会|需要|去|继续)|我[先再]|现在(?:开始|运行|修改|检查)",
     re.IGNORECASE,
 )

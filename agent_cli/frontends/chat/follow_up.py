@@ -27,7 +27,6 @@ class FollowUp:
             return None
         if self._settings.mode == "plan":
             return await self._offer_to_carry_out(result.answer)
-        await self._session.services.runner.offer_ports()
         if turn.lesson:
             question = Question("lesson", turn.lesson, _("The task succeeded after this reflection."))
             if (await decide(self._dialog, question)).allow:
