@@ -5,33 +5,41 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..core.events import Event, Live, Sink
+from ..core.events import Event, Live
 from ..core.outcome import Outcome
 from ..history.entries import Call, Observation
 from ..tools.base import Tool
 from ..tools.scope import Scope
-from .pipeline import run_call
+from .pipeline import announce_result, announce_use, run_call
 
 MOST_AT_ONCE = 8
 
 
-class _HeldBack:
-    """Keeps a call's events until the calls before it have ended, so that a listener sees one call at a time."""
+class _Read:
+    """A call that starts at once. Its events wait for `show`, so that a listener sees one call at a time."""
 
-    def __init__(self, sink: Sink) -> None:
-        self._sink = sink
+    def __init__(self, scope: Scope, call: Call) -> None:
+        self.call, self.outcome = call, Outcome(f"{call.name} was skipped.", False)
+        self._scope = scope
         self._held: list[Event | Live] | None = []
+        running = run_call(replace(scope, sink=self._emit), call, announce=False, keep=self._keep)
+        self.task = asyncio.create_task(running)
 
-    def __call__(self, event: Event | Live) -> None:
+    def _keep(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+    def _emit(self, event: Event | Live) -> None:
         if self._held is None:
-            self._sink(event)
+            self._scope.sink(event)
         else:
             self._held.append(event)
 
-    def release(self) -> None:
-        held, self._held = self._held or [], None
-        for event in held:
-            self._sink(event)
+    def show(self) -> None:
+        if self._held is not None:
+            held, self._held = self._held, None
+            announce_use(self._scope, self.call)
+            for event in held:
+                self._scope.sink(event)
 
 
 @dataclass
@@ -92,22 +100,20 @@ class Batch:
         calls: list[Call] = []
         while self.waiting and self._runs_beside_others(self.waiting[0]) and len(calls) < MOST_AT_ONCE:
             calls.append(self.waiting.pop(0))
-        sinks = [_HeldBack(self.scope.sink) for _call in calls]
-        outcomes: dict[str, Outcome] = {}
-
-        def start(call: Call, sink: Sink) -> asyncio.Task[Outcome]:
-            keep = partial(outcomes.__setitem__, call.id)
-            return asyncio.create_task(run_call(replace(self.scope, sink=sink), call, keep=keep))
-
-        tasks = list(map(start, calls, sinks))
+        reads = [_Read(self.scope, call) for call in calls]
         try:
-            for task, sink in zip(tasks, sinks, strict=True):
-                sink.release()
-                await task
+            while reads:
+                reads[0].show()
+                await reads[0].task
+                self._report(reads.pop(0))
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            for call, sink in zip(calls, sinks, strict=True):
-                sink.release()
-                self._keep(call, outcomes.get(call.id) or Outcome(f"{call.name} was skipped.", False))
+            for read in reads:
+                read.task.cancel()
+            await asyncio.gather(*(read.task for read in reads), return_exceptions=True)
+            for read in reads:
+                self._report(read)
+
+    def _report(self, read: _Read) -> None:
+        read.show()
+        self._keep(read.call, read.outcome)
+        announce_result(self.scope, read.call, read.outcome)

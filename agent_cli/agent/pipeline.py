@@ -25,6 +25,8 @@ from .checking.lint import lint_written_files
 from .unsaved import look_in_the_editor
 
 Arguments = dict[str, Any]
+Guard = Callable[[Scope, Tool, Arguments], Awaitable[None]]
+ResultNote = Callable[[Scope, Tool, Arguments, Outcome], Awaitable[str]]
 
 
 async def permit_stated_effect(scope: Scope, tool: Tool, arguments: Arguments) -> None:
@@ -41,12 +43,12 @@ async def folder_instructions(scope: Scope, tool: Tool, arguments: Arguments, ou
 
 
 # A guard stops a call by raising. A note is added to the result of a call that succeeded.
-GUARDS: list[Callable[[Scope, Tool, Arguments], Awaitable[None]]] = [
+GUARDS: list[Guard] = [
     permit_stated_effect,
     learn_old_findings,
     look_in_the_editor,
 ]
-NOTES: list[Callable[[Scope, Tool, Arguments, Outcome], Awaitable[str]]] = [
+NOTES: list[ResultNote] = [
     lint_written_files,
     new_findings,
     folder_instructions,
@@ -63,13 +65,12 @@ async def run_call(
     """Runs a call, with the toolbox's tool unless one is given. `keep` gets the result, even of a stopped call."""
     scope = replace(scope, call=call.id)
     if announce:
-        name, arguments = (tool.name, call.args) if tool else scope.toolbox.describe(call)
-        scope.emit(ToolUse(call.id, name, arguments))
+        announce_use(scope, call, tool)
 
     def finish(outcome: Outcome) -> Outcome:
         keep(outcome)
         if announce:
-            scope.emit(ToolResult(call.id, outcome.ok, outcome.text, outcome.summary, tuple(outcome.diffs)))
+            announce_result(scope, call, outcome)
         return outcome
 
     try:
@@ -80,6 +81,15 @@ async def run_call(
         finish(Outcome(f"{output_so_far}Error: {reason}", False, _("stopped")))
         raise
     return finish(outcome)
+
+
+def announce_use(scope: Scope, call: Call, tool: Tool | None = None) -> None:
+    name, arguments = (tool.name, call.args) if tool else scope.toolbox.describe(call)
+    scope.sink(ToolUse(call.id, name, arguments, call=call.id))
+
+
+def announce_result(scope: Scope, call: Call, outcome: Outcome) -> None:
+    scope.sink(ToolResult(call.id, outcome.ok, outcome.text, outcome.summary, tuple(outcome.diffs), call=call.id))
 
 
 async def _through_the_stages(scope: Scope, call: Call, tool: Tool | None) -> Outcome:

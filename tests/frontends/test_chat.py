@@ -5,26 +5,10 @@ import time
 
 import pytest
 from server import Refusal, Stream, action, answer, stalls
-from terminal import Terminal
-from user import PROGRAM, eventually, processes_in
+from user import eventually, processes_in
 
 ESC, CTRL_C, CTRL_D, CTRL_G, CTRL_O, CTRL_R = "\x1b", "\x03", "\x04", "\x07", "\x0f", "\x12"
 COLOUR = re.compile(rb"\x1b\[(?:\d+;)*(?:3[0-8]|9[0-7])[;m]")
-
-
-@pytest.fixture
-def chat(user):
-    terminals = []
-
-    def start(*options, ready="/help", program=None, **terminal):
-        terminals.append(Terminal([*(program or [*PROGRAM, *user.options]), *options], **terminal))
-        terminals[-1].wait(ready)
-        return terminals[-1]
-
-    yield start
-    for terminal in terminals:
-        assert "Traceback" not in terminal.text
-        terminal.close()
 
 
 def editor(tmp_path, script):

@@ -66,7 +66,7 @@ class Controller:
         self.commands = Commands(self.session, dialog, clear)
         self.session.is_chat = True
         self._follow_up = FollowUp(self.session, dialog)
-        self.in_turn = False
+        self.in_turn = self.following_up = False
         self.last_result: Result | None = None
         self._work: asyncio.Task[None] | None = None
         if self.session.conversation.requests and dialog.interactive:
@@ -127,4 +127,8 @@ class Controller:
                 self.last_result = await (turn := Turn(session, request, images)).run()
             finally:
                 self.in_turn = False
-            request = await self._follow_up.after(turn) if dialog.interactive else None
+            self.following_up = True
+            try:
+                request = await self._follow_up.after(turn) if dialog.interactive else None
+            finally:
+                self.following_up = False

@@ -169,6 +169,8 @@ class FullChat:
             self._echo(text)
             self.screen.app.create_background_task(self._controller.interject(text))
         else:
+            if self._controller and self._controller.following_up:  # a new request says no to the open question
+                self.cancel()
             self._inbox.put_nowait(text)
 
     def cancel(self) -> bool:
