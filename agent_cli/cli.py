@@ -11,19 +11,37 @@ _FRONT_ENDS = {"run": "run", "chat": "chat", "doctor": "doctor", "acp": "acp.ser
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    if argv == ["--version"]:
-        print(f"agent-cli {__version__}")
-        return 0
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
+    if sys.stdout is None:
+        return _output_lost(None)
     try:
-        return _dispatch(argv)
+        try:
+            return _dispatch(argv)
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as in `agent-cli diff | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+    except OSError as error:  # any other one has been reported
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it ends
+        return _output_lost(error)
+
+
+def _output_lost(error: OSError | None) -> int:
+    """Says that stdout is closed or full."""
+    import contextlib
+
+    from .core.i18n import _, use_language
+
+    use_language(_configured_language())
+    if error is None or isinstance(error, BrokenPipeError):
+        message = _("stdout is closed, so the output is lost.")
+    else:
+        message = _("Cannot write to stdout: {reason}.", reason=error.strerror)
+    with contextlib.suppress(OSError, AttributeError):  # stderr may be the same pipe, or closed too
+        os.write(sys.stderr.fileno(), f"agent-cli: {message}\n".encode())
+    return 1
 
 
 def _configured_language() -> str:
@@ -45,6 +63,10 @@ def _configured_language() -> str:
 
 
 def _dispatch(argv: list[str]) -> int:
+    if argv == ["--version"]:
+        print(f"agent-cli {__version__}")
+        return 0
+
     from .core.i18n import use_language
     from .frontends.arguments import parse
 
@@ -66,8 +88,8 @@ def _dispatch(argv: list[str]) -> int:
     except (AgentError, OSError) as error:
         from .frontends.reporting import report_failure
 
+        sys.stdout.flush()  # raises again if stdout is the cause
         report_failure(str(error), args.output_format)
         code = error.exit_code if isinstance(error, AgentError) else 1
-    sys.stdout.flush()
     gc.freeze()  # nor is there any use in collecting them on the way out
     return code

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..config.folders import Folders, make_private
 from ..core.errors import AgentError, ConfigError
+from .moved import earlier_name, folder_identity, move_records, note_place
 
 VERSION = 1
 Record = dict[str, Any]
@@ -43,6 +44,7 @@ class Saved:
 
 def saved_conversations(folders: Folders, root: Path) -> list[Saved]:
     """A workspace's conversations, the latest first."""
+    follow_rename(folders, root)
     found = [Saved(p.stem, p, p.stat().st_mtime) for p in folders.of_workspace("conversations", root).glob("*.jsonl")]
     return sorted(found, key=lambda saved: saved.modified, reverse=True)
 
@@ -58,15 +60,49 @@ def find_conversation(folders: Folders, root: Path, name: str | None) -> Saved:
     if name and not fitting and re.fullmatch(r"\w+", name):
         for path in (folders.data / "conversations").glob(f"*/{name}.jsonl"):
             place = next(read_records(path), {}).get("workspace")
+            if isinstance(place, str) and not os.path.exists(place):  # as after a move to another disk
+                return _take_over(folders, root, path)
             raise ConfigError("The conversation {name} belongs to {path}. Pass that with -C.", name=name, path=place)
     raise ConfigError("No single conversation here is called {name}. See agent-cli sessions.", name=name)
+
+
+def follow_rename(folders: Folders, root: Path) -> None:
+    """If the folder was last used under another name, brings its conversations and its undo along."""
+    if (old := earlier_name(folders, root)) is None:
+        return
+    identity, is_reused, all_moved = folder_identity(root), old.is_dir() and not old.is_symlink(), True
+    for path in folders.of_workspace("conversations", old).glob("*.jsonl"):
+        try:
+            made_in = next(read_records(path), {}).get("folder")
+            if made_in == identity or not is_reused:
+                _take_over(folders, root, path)
+        except (AgentError, OSError):  # it is open in another agent-cli, or newer
+            all_moved = False
+    if not is_reused:
+        move_records(folders, old, root)
+    if all_moved:
+        note_place(folders, root, renamed=True)
+
+
+def _take_over(folders: Folders, root: Path, path: Path) -> Saved:
+    """Moves a conversation here from another workspace's."""
+    modified = path.stat().st_mtime
+    old, new = Log(folders, root, str, path.stem), Log(folders, root, str, path.stem)
+    old.path = path
+    with contextlib.closing(old), contextlib.closing(new):
+        old.claim()
+        new.copy(path)
+        new.append({"type": "opening", "text": ""})  # the model is told anew where it is
+        path.unlink()
+    os.utime(new.path, (modified, modified))
+    return Saved(new.id, new.path, modified)
 
 
 class Log:
     def __init__(self, folders: Folders, root: Path, mask: Callable[[str], str], name: str | None = None) -> None:
         self.id = name or os.urandom(4).hex()
         self.path = folders.of_workspace("conversations", root) / f"{self.id}.jsonl"
-        self._root, self.mask = root, mask
+        self._folders, self._root, self.mask = folders, root, mask
         self._handle: int | None = None
         self._lock: Any = None
         self._torn = False
@@ -95,9 +131,9 @@ class Log:
                     os.lseek(self._handle, size - 1, os.SEEK_SET)
                     self._torn = os.read(self._handle, 1) != b"\n"
                 else:
-                    self._write(
-                        {"type": "header", "version": VERSION, "workspace": str(self._root), "created": time.time()}
-                    )
+                    note_place(self._folders, self._root)
+                    place = {"workspace": str(self._root), "folder": folder_identity(self._root)}
+                    self._write({"type": "header", "version": VERSION, **place, "created": time.time()})
             self._write(record)
         except OSError as error:
             raise AgentError(
@@ -105,6 +141,14 @@ class Log:
                 folder=self.path.parent,
                 reason=error.strerror,
             ) from None
+
+    def copy(self, source: Path) -> None:
+        """Starts as a copy of another log, which may be open elsewhere."""
+        records = [record for record in read_records(source) if record.get("type") != "header"]
+        self.claim()
+        self.path.unlink(missing_ok=True)  # left by a move that was cut short
+        for record in records:
+            self.append(record)
 
     def _write(self, record: Record) -> None:
         assert self._handle is not None

@@ -14,8 +14,8 @@ from ...workspace.gate import Workspace
 
 MAX_PATHS, MAX_OFFERED = 300_000, 30
 FRESH_SECONDS = 15
-_COMMAND = re.compile(r"/([\w-]*)")
-_MENTION = re.compile(r"(?<![A-Za-z0-9_.+@-])@([^\s@]{0,200})\Z")
+_COMMAND = re.compile(r"/([\w:.-]*)")
+_MENTION = re.compile(r'(?<![A-Za-z0-9_.+@/-])@("[^"\n]{0,200}|(?:\\ |[^\s"，。；、,]){0,200})\Z')
 
 
 def best_matches(typed: str, candidates: Iterable[str]) -> list[str]:
@@ -75,6 +75,11 @@ class ChatCompleter(Completer):
             for name in best_matches(command[1], described) if command[1] else described:
                 yield Completion(f"/{name}", -len(before), display_meta=described[name])
         elif mention := _MENTION.search(before[-250:]):
-            for path in best_matches(mention[1], self._known_paths()):
-                written = path if re.fullmatch(r"[\w./+@~#=-]+", path) else f'"{path}"'
+            typed = mention[1].removeprefix('"').replace("\\ ", " ").replace("\\", "/").removeprefix("./")
+            for path in best_matches(typed, self._known_paths()):
+                written = path
+                if re.search(r"""\s|^['“]""", path):
+                    written = (
+                        path.replace(" ", "\\ ") if path.endswith("/") else f'"{path}"'
+                    )  # one can go on in a folder
                 yield Completion(written, -len(mention[1]), display=path)
