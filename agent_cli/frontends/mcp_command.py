@@ -15,6 +15,7 @@ from ..core.i18n import _
 from ..services.mcp import saving
 from ..services.mcp.config import PROJECT_FILE, Config, expanded, project_servers
 from ..services.mcp.server import Server
+from ..workspace.gate import Workspace
 from .dialog import Dialog, PlainDialog
 
 
@@ -153,7 +154,8 @@ class _Manager:
         return self._servers[scope][name]
 
     async def login(self, name: str) -> None:
-        server = Server(name, self._remote(name), self._settings, lambda event: None)
+        workspace = Workspace(self._settings.workspace)
+        server = Server(name, self._remote(name), workspace, self._settings.folders, lambda event: None)
         try:
             await server.start()
             if server.wanted_sign_in:

@@ -5,8 +5,8 @@ import contextlib
 import logging
 import os
 import tempfile
+import warnings
 from collections.abc import AsyncIterator, Callable
-from pathlib import Path
 from typing import IO, Any
 
 import anyio
@@ -18,9 +18,10 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from ... import __version__
-from ...config.settings import Settings
+from ...config.folders import Folders
 from ...core.text import one_line, plain
 from ...llm.http import http_client
+from ...workspace.gate import Workspace
 from .config import Config, environment
 from .oauth import authorization
 
@@ -44,11 +45,15 @@ def wanted_sign_in(error: BaseException) -> AuthorizationRequiredError | None:
 
 
 class Connection:
-    def __init__(self, config: Config, settings: Settings, on_list_changed: Callable[[], None]) -> None:
+    def __init__(
+        self, config: Config, workspace: Workspace, folders: Folders, on_list_changed: Callable[[], None]
+    ) -> None:
         self.client: Any = None
         self.refused_with = 0  # the HTTP status of the latest request, if that failed
         self.session_lost = False  # the server has forgotten this session, and so did not act on the request
-        self._config, self._settings, self._on_list_changed = config, settings, on_list_changed
+        self._config, self._workspace, self._folders = config, workspace, folders
+        self._on_list_changed = on_list_changed
+        self._roots_told = workspace.roots
         self._ended = asyncio.Event()
         self._owner: asyncio.Task[None] | None = None
         self._stderr: IO[str] = tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
@@ -119,11 +124,11 @@ class Connection:
                 command=os.path.expanduser(config["command"]),
                 args=config["args"],
                 env=environment(config),
-                cwd=self._settings.workspace / os.path.expanduser(config.get("cwd", "")),
+                cwd=self._workspace.root / os.path.expanduser(config.get("cwd", "")),
             )
             return stdio_client(program, errlog=self._stderr)  # type: ignore[arg-type]
         url, headers = config["url"], {name: value.strip() for name, value in config["headers"].items()}
-        auth = None if "authorization" in map(str.lower, headers) else authorization(url, self._settings.folders)
+        auth = None if "authorization" in map(str.lower, headers) else authorization(url, self._folders)
         client = http_client(url, headers=headers, auth=auth, timeout=None, event_hooks={"response": [self._note]})
         if config.get("type") == "sse":
             return sse_client(url, httpx_client_factory=lambda **_: client, max_sse_event_size=MAX_EVENT_BYTES)  # type: ignore[arg-type]
@@ -139,10 +144,15 @@ class Connection:
             self.session_lost |= self.refused_with in (400, 404) and "mcp-session-id" in response.request.headers
 
     async def _roots(self, context: Any) -> types.ListRootsResult:
-        root = self._settings.workspace
-        folders = [root, *(Path(folder).expanduser().resolve() for folder in self._settings.add_dir)]
-        roots = [{"uri": folder.as_uri(), "name": folder.name} for folder in folders]
+        roots = [{"uri": folder.as_uri(), "name": folder.name} for folder in self._workspace.roots]
         return types.ListRootsResult.model_validate({"roots": roots})
+
+    async def tell_of_new_roots(self) -> None:
+        if self._roots_told != self._workspace.roots:
+            self._roots_told = self._workspace.roots
+            # Since the protocol of July 2026 a server asks each time, and the SDK warns of this notification.
+            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+                await self.client.send_roots_list_changed()
 
     async def _on_message(self, message: Any) -> None:
         if getattr(message, "method", "").endswith("/list_changed"):

@@ -7,13 +7,14 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from ...config.settings import Settings
+from ...config.folders import Folders
 from ...core.errors import AgentError, ToolError
 from ...core.events import Live, Notice, Sink
 from ...core.i18n import _
 from ...core.outcome import Outcome
 from ...core.text import one_line
 from ...core.threads import in_thread
+from ...workspace.gate import Workspace
 from .config import Config, expanded
 from .content import outcome_of
 
@@ -24,14 +25,14 @@ CONNECT_SECONDS, CALL_SECONDS = 20, 120
 
 
 class Server:
-    def __init__(self, name: str, config: Config, settings: Settings, emit: Sink) -> None:
+    def __init__(self, name: str, config: Config, workspace: Workspace, folders: Folders, emit: Sink) -> None:
         self.name, self.config = name, config
         self.word = re.sub(r"[^\w.-]", "_", name)  # as it is typed in `@server:uri` and `/server:prompt`
         self.tools: list[Any] = []
         self.prompts: list[Any] = []
         self.problem = ""
         self.wanted_sign_in: Any = None  # the SDK's error, while the server wants the user to sign in
-        self._settings, self._emit = settings, emit
+        self._workspace, self._folders, self._emit = workspace, folders, emit
         self._connection: Connection | None = None
         self._lists_changed = False
         self._starting = asyncio.Lock()
@@ -55,7 +56,7 @@ class Server:
                 raise
 
     async def _connect(self) -> None:
-        config, unset = expanded(self.config, self._settings.workspace)
+        config, unset = expanded(self.config, self._workspace.root)
         for name in dict.fromkeys(unset):
             self._emit(Notice(_("The MCP server {server} uses {name}, which is not set.", server=self.name, name=name)))
         try:
@@ -75,7 +76,7 @@ class Server:
         from .connection import Connection
 
         await self.close()
-        self._connection = Connection(config, self._settings, self._note_changed_lists)
+        self._connection = Connection(config, self._workspace, self._folders, self._note_changed_lists)
         await self._connection.open()
         return self._connection
 
@@ -99,8 +100,11 @@ class Server:
             self.prompts = await connection.listed("prompts")
 
     async def catch_up(self) -> None:
-        """Lists the tools and prompts again, if the server has said that they changed."""
-        if self._lists_changed and self._connection and self._connection.alive:
+        """Tells the server of added folders, and lists its tools and prompts again if it said that they changed."""
+        if not (self._connection and self._connection.alive):
+            return
+        await self._connection.tell_of_new_roots()
+        if self._lists_changed:
             try:
                 await asyncio.wait_for(self._list(self._connection), CONNECT_SECONDS)
             except Exception as error:
@@ -110,8 +114,8 @@ class Server:
     async def sign_in(self, say: Callable[[str], None]) -> None:
         from .oauth import sign_in
 
-        url = expanded(self.config, self._settings.workspace)[0]["url"]
-        await sign_in(url, self._settings.folders, say, self.wanted_sign_in and self.wanted_sign_in.challenge)
+        url = expanded(self.config, self._workspace.root)[0]["url"]
+        await sign_in(url, self._folders, say, self.wanted_sign_in and self.wanted_sign_in.challenge)
         await self.close()
         await self.start()
 

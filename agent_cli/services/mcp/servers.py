@@ -9,6 +9,7 @@ from ...core.events import Notice, Question, Sink
 from ...core.i18n import _
 from ...core.outcome import Outcome
 from ...safety.permissions import Permissions
+from ...workspace.gate import Workspace
 from .config import PROJECT_FILE, Config, project_servers
 from .names import ToolNames
 from .prompts import Prompt, expand, prompts_of
@@ -16,10 +17,11 @@ from .server import Server
 
 
 class Servers:
-    def __init__(self, permissions: Permissions, emit: Sink) -> None:
+    def __init__(self, permissions: Permissions, emit: Sink, workspace: Workspace | None = None) -> None:
         self.all: list[Server] = []
         self.tool_names = ToolNames()
         self._permissions, self._emit = permissions, emit
+        self._workspace = workspace or Workspace(permissions.settings.workspace)
         self._project_settled = False
         self._tried: set[Server] = set()
         self._asked_to_sign_in: set[Server] = set()
@@ -45,7 +47,7 @@ class Servers:
             known = {server.name for server in self.all}
             for name, config in (await self._from_project(ask) | settings.mcp).items():
                 if name not in known and not config.get("disabled"):
-                    self.all.append(Server(name, config, settings, self._emit))
+                    self.all.append(Server(name, config, self._workspace, settings.folders, self._emit))
             # The user may have signed in from another terminal.
             starting = [server for server in self.all if server not in self._tried or server.wanted_sign_in]
             await asyncio.gather(*(server.start() for server in starting))
