@@ -17,7 +17,7 @@ class Grants:
         self._path = folders.of_workspace("grants", root).with_suffix(".json")
 
     def _read(self) -> dict[str, Any]:
-        empty = {"version": VERSION, "workspace": str(self._root), "allow": [], "trusted": {}}
+        empty = {"version": VERSION, "workspace": str(self._root), "allow": [], "hosts": [], "trusted": {}}
         try:
             stored = empty | json.loads(self._path.read_bytes())
         except (FileNotFoundError, ValueError, TypeError):  # a damaged file only means being asked again
@@ -32,6 +32,13 @@ class Grants:
     def allow(self, names: set[str]) -> None:
         stored = self._read()
         save_private(self._path, json.dumps(stored | {"allow": sorted({*stored["allow"], *names})}))
+
+    def hosts(self) -> set[str]:
+        return set(self._read()["hosts"])
+
+    def allow_host(self, name: str) -> None:
+        stored = self._read()
+        save_private(self._path, json.dumps(stored | {"hosts": sorted({*stored["hosts"], name})}))
 
     def trusts(self, file: str, content: str) -> bool:
         """Whether this content of a file is trusted. Trust lapses when the file changes."""

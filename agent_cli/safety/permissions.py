@@ -1,6 +1,7 @@
 """The one place that decides whether a call goes ahead, is asked about, or is refused."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,8 +12,9 @@ from ..core.events import Approver, Decision, FileDiff, Question
 from ..core.i18n import _
 from ..core.text import one_line
 from ..workspace.diffs import unified
+from .network.hosts import REGISTRIES, Address, Hosts, is_private
 
-Kind = Literal["change", "command", "tool", "mcp", "host", "private_address", "memory", "user_memory"]
+Kind = Literal["change", "command", "tool", "mcp", "host", "private_address", "memory", "user_memory", "rule"]
 _SHELL_SYNTAX = re.compile(r"""[;&|<>`$(){}\\\n\r%^!#*?]""")
 _RUNS_ANYTHING = re.compile(
     r"(ba|z|da|fi)?sh|cmd|p(ower|w)sh(ell)?|python[\d.]*|py|node|perl|ruby|php|env|sudo|xargs|find|awk|sed|npx|uvx|"
@@ -56,7 +58,13 @@ class Permissions:
     grants: Grants
     approver: Approver | None = None
     named_hosts: set[str] = field(default_factory=set)  # by the user or by a search result
+    # What the rules and hooks say of a call: a reason to ask, "" to go ahead, or None for nothing.
+    ruling: Callable[[Effect, str], str | None] = lambda effect, call: None
     _always: set[tuple[str, str]] = field(default_factory=set)
+    _declined_hosts: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.hosts = Hosts(self.settings.hosts, self.grants)
 
     def granted(self) -> set[str]:
         """The ways out of the sandbox that every command has."""
@@ -72,32 +80,70 @@ class Permissions:
     async def permit(self, effect: Effect, call: str = "") -> Decision:
         """Returns if the call may go ahead, and raises if not."""
         mode, kind = self.settings.mode, effect.kind
-        reads_only = kind in ("host", "private_address") or (kind == "command" and not effect.needs)
+        reads_only = kind in ("host", "private_address", "rule") or (kind == "command" and not effect.needs)
         if mode == "plan" and not reads_only:
             raise ToolError("Plan mode changes nothing. Put the plan in your final answer.")
+        ruling = self.ruling(effect, call)
         if missing := effect.needs - self.granted():
-            names = {"network": _("the network"), "git": _("write access to .git")}
-            asks_for = _("It asks for {what}.", what=" + ".join(names[name] for name in sorted(missing)))
-            question = Question(kind, effect.subject, asks_for, _("this access in this workspace"), _call=call)
-            decision = await self._ask(question, " ".join(f"--allow {name}" for name in sorted(missing)))
-            if decision.always:
-                self.grants.allow(set(missing))
-            return decision
+            return await self._permit_ways_out(effect, missing, ruling or "", call)
         scope = command_family(effect.subject) if kind == "command" else effect.scope
         reason = self._reason_to_ask(effect)
         # --yes never opens a private address, and never lets an unconfined command loose in plan mode.
         beyond_yes = kind == "private_address" or (mode == "plan" and kind == "command")
-        if reason is None or (self.settings.yes and not beyond_yes):
+        waived = not beyond_yes and (self.settings.yes or (ruling == "" and not effect.uncovered))
+        if ruling:
+            reason, beyond_yes = f"{ruling} {reason or ''}".strip(), True
+        elif reason is None or waived or ((kind, scope) in self._always and not effect.uncovered):
             return Decision(True)
-        if (kind, scope) in self._always and not effect.uncovered:
-            return Decision(True)
-        always = "" if effect.uncovered else scope or (_("all file changes") if kind == "change" else _("all saves"))
+        always = scope or (_("all file changes") if kind == "change" else _("all saves"))
+        always = "" if effect.uncovered or ruling else always
         diff = unified(effect.change) if effect.change else ""
-        question = Question(kind, effect.subject, reason, always, diff, effect.change, effect.editable, call)
+        question = Question(kind, effect.subject, reason or "", always, diff, effect.change, effect.editable, call)
         decision = await self._ask(question, "" if beyond_yes else "--yes")
         if decision.always and always:
             self._always.add((kind, scope))
         return decision
+
+    async def _permit_ways_out(self, effect: Effect, missing: frozenset[str], ruling: str, call: str) -> Decision:
+        names = {
+            "network": _("the network"),
+            "git": _("write access to .git"),
+            "program": _("write access to the running agent-cli, which has no sandbox itself"),
+        }
+        asks_for = _("It asks for {what}.", what=" + ".join(names[name] for name in sorted(missing)))
+        lasting = "program" not in missing and not ruling
+        always = _("this access in this workspace") if lasting else ""
+        question = Question(effect.kind, effect.subject, f"{ruling} {asks_for}".strip(), always, _call=call)
+        decision = await self._ask(question, " ".join(f"--allow {name}" for name in sorted(missing)) if lasting else "")
+        if decision.always and lasting:
+            self.grants.allow(set(missing))
+        return decision
+
+    def allows_connection(self, address: Address) -> bool:
+        return self.settings.mode != "plan" and self.hosts.allows(address)
+
+    async def permit_connection(self, address: Address, call: str, again: bool = False) -> None:
+        """Returns if commands may connect there. An answer lasts until the program ends, unless asked for `again`."""
+        if self.allows_connection(address):
+            return
+        if self.settings.mode == "plan":
+            raise ToolError("Commands have no network in plan mode.")
+        choice = self.hosts.choice_for(address)
+        if choice in self._declined_hosts and not again:
+            raise Declined("The user said no. Do not try the same thing another way.")
+        if choice == REGISTRIES:
+            reason, always = _("A yes opens the usual package registries and your mirrors."), _("package registries")
+        elif is_private(address.host):
+            reason, always = _("This address is on your machine or your private network."), choice
+        else:
+            reason, always = _("A command wants to connect to this host, and could send it data."), choice
+        question = Question("connection", str(address), reason, _("{what} in this workspace", what=always), _call=call)
+        try:
+            decision = await self._ask(question, f"--allow-host {choice}")
+        except Declined:
+            self._declined_hosts.add(choice)
+            raise
+        self.hosts.allow(choice, decision.always)
 
     def _reason_to_ask(self, effect: Effect) -> str | None:
         """Why the user is asked: None if there is no need, and empty if only the mode wants it."""

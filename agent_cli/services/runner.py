@@ -3,46 +3,38 @@
 import asyncio
 import contextlib
 import re
-import shutil
-import tempfile
 import time
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from ..core.events import Live, Notice
+from ..core.events import Live, Notice, Sink
 from ..core.i18n import _
 from ..core.outcome import Outcome
-from ..core.text import clip
+from ..core.text import clip, one_line
+from ..core.threads import in_thread
 from ..safety.masking import Secrets
 from ..safety.permissions import Effect, Permissions
-from ..safety.process import git_rules
-from ..safety.process.job import Job, environment, shell
+from ..safety.process import git_rules, hints
+from ..safety.process.job import Job, shell
 from ..safety.process.output import as_text
-from ..safety.process.sandbox import Policy, Sandbox, credentials
-from ..workspace.undo.journal import Journal
-from ..workspace.undo.states import Change, is_kept
+from ..safety.process.policy import Policy
+from ..safety.process.read_only import only_reads
+from ..safety.process.sandbox import Sandbox
+from ..workspace.undo.journal import Journal, changed_files
+from ..workspace.undo.states import NOT_RECORDED, Change, is_kept
 from ..workspace.undo.tree import MAX_ENTRIES, TooLarge
 from .caller import Caller
+from .command_network import CommandNetwork
+from .confinement import Confinement
+from .connections import Connections
+from .launcher import Command as Command
+from .launcher import Launcher
 
-MAX_TIMEOUT = 3600
 MAX_KEPT = 20
-_NO_NETWORK = re.compile(
-    r"name resolution|resolve host|getaddrinfo|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|Network is unreachable"
-    r"|Connection refused|(Failed|Could ?n.t|unable) to connect|service not known|NewConnectionError|dns error"
-    r"|(?s:(socket|listen|urlopen).*(not permitted|EPERM))|No matching distribution",
-    re.IGNORECASE,
-)
-_NO_WRITE = re.compile(r"Read-only file system|Permission denied|Operation not permitted|EROFS|EACCES|resource busy")
-
-
-@dataclass
-class Command:
-    line: str
-    timeout: float = MAX_TIMEOUT
-    background: bool = False
-    needs: set[str] = field(default_factory=set)
-    variables: dict[str, str] = field(default_factory=dict)
+MAX_NAMED_FILES = 20
+JOB_START_SECONDS, SERVER_START_SECONDS = 0.5, 10
+_STARTS_A_SERVER = re.compile(r"\b(?:dev|start|(?:run)?server?|preview|vite|uvicorn|gunicorn|flask|streamlit)\b")
 
 
 class Runner:
@@ -50,15 +42,16 @@ class Runner:
         self.jobs: dict[int, Job] = {}
         self._journal, self._permissions, self._secrets = journal, permissions, secrets
         self._settings, self._root = permissions.settings, journal.workspace.root
-        self._sandbox: Sandbox | None = None
-        self._temporary: Path | None = None
+        self._confinement = Confinement(self._settings, journal)
+        self._network = CommandNetwork(self._confinement, permissions)
+        self._launcher = Launcher(self._root, self._confinement, self._network, secrets)
+        self._connections: dict[int, Connections] = {}  # by job
         self._count = 0
-        self._warned_of_git = False
+        self._said: set[str] = set()
 
     @property
     def sandbox(self) -> Sandbox:
-        self._sandbox = self._sandbox or Sandbox.find(self._settings.sandbox, self._root)
-        return self._sandbox
+        return self._confinement.sandbox
 
     @property
     def running(self) -> list[Job]:
@@ -66,123 +59,180 @@ class Runner:
 
     def rules(self) -> str:
         """The shell and the sandbox's rules, for the model."""
-        name = Path(shell(self._root)).name
-        if self.sandbox.name == "off":
-            return f"Shell: {name}, with no sandbox."
-        return f"Shell: {name}, sandboxed: it writes only to the workspace and $TMPDIR."
+        granted = {*self._settings.allow, *self._permissions.grants.allowed()}
+        return hints.rules(one_line(Path(shell(self._root)).name, 30), self.sandbox.name, granted)
 
-    def latest_output(self) -> str:
-        return self.whole_output(self.jobs[max(self.jobs)]) if self.jobs else ""
+    async def offer_ports(self, emit: Sink, again: bool = False) -> None:
+        """Offers the user the ports that jobs listen on. `again` includes those that were turned down."""
+        await self._network.offer_ports(emit, again)
 
     async def inspect(self, line: str, seconds: float) -> tuple[int | None, str] | None:
         """Runs a command of the program's own, read-only and offline. None where there is no sandbox."""
         if self.sandbox.name == "off":
             return None
-        policy, job = self._policy(set()), Job(0, line)
-        policy.writable = []
-        await job.start(self.sandbox, policy, environment(self._secrets.keys, policy.temporary))
-        try:
+        async with contextlib.aclosing(Job(0, line)) as job:
+            await self._launcher.for_inspection(job)
             await job.wait(seconds)
             return job.code, self.whole_output(job)
-        finally:
-            await job.stop()
-            job.output.close()
+
+    async def run_hook(
+        self, caller: Caller, command: Command, stdin: bytes, confined: bool
+    ) -> tuple[int | None, str, str]:
+        """Runs a hook with no question. Returns its exit code, None after a timeout, its output and its errors."""
+        async with self._watching(caller), contextlib.aclosing(Job(0, command.line, stdin)) as job:
+            if confined and self.sandbox.name != "off":
+                await self._launcher.confined(job, command, self._permissions.granted(), caller.emit)
+            else:
+                await self._launcher.unconfined(job, command)
+            await job.wait(command.timeout)
+            return job.code, job.output.since(0), job.errors.since(0)
 
     async def run_unconfined(self, caller: Caller, command: Command) -> Outcome:
         """Runs the user's own command, which needs neither approval nor a sandbox."""
+        async with self._watching(caller):
+            return await self._execute(caller, command, None)
+
+    @contextlib.asynccontextmanager
+    async def _watching(self, caller: Caller) -> AsyncIterator[None]:
         async with contextlib.AsyncExitStack() as stack:
-            with contextlib.suppress(TooLarge):
+            try:
                 await stack.enter_async_context(self._journal.watching(caller.turn))
-            return await self._execute(caller, command, Sandbox(), set())
+            except TooLarge:
+                self._journal.unwatched(caller.turn)
+            yield
 
     async def run(self, caller: Caller, command: Command) -> Outcome:
-        sandbox, planning, needs = self.sandbox, self._settings.mode == "plan", set(command.needs)
-        contained = sandbox.name != "off"
-        if sandbox.name == "landlock" and not planning:
-            if git_rules.may_write(command.line):
-                needs.add("git")
-            has_git = (self._root / ".git").exists() or self._journal.tree.repositories
-            if (has_git or "git" in needs) and not self._warned_of_git:
-                self._warned_of_git = True
-                caller.emit(
-                    Notice(_("Landlock cannot shield .git. Install bubblewrap (apt install bubblewrap) for that."))
-                )
-        await caller.permit(
-            Effect("command", command.line, contained=contained, needs=frozenset(needs if contained else ()))
-        )
+        sandbox, planning = self.sandbox.name, self._settings.mode == "plan"
+        needs = await self._permit(caller, command)
         changes: list[Change] = []
         async with contextlib.AsyncExitStack() as stack:
             try:
-                if not planning or sandbox.name in ("off", "landlock"):  # Landlock lets modes be changed
+                if not planning or sandbox in ("off", "landlock"):  # Landlock lets modes be changed
                     changes = await stack.enter_async_context(self._journal.watching(caller.turn))
             except TooLarge:
                 lost = _("anything, as the workspace has over {count} entries", count=MAX_ENTRIES)
                 await caller.permit(Effect("command", command.line, uncovered=(lost,)))
-            outcome = await self._execute(caller, command, sandbox, needs | self._permissions.granted())
+                self._journal.unwatched(caller.turn)
+                changes = [NOT_RECORDED]
+            outcome = await self._execute(caller, command, None if sandbox == "off" else needs)
         if uncovered := [change.path for change in changes if not (is_kept(change.before) and is_kept(change.after))]:
             paths = ", ".join(uncovered[:10])
             caller.emit(Notice(_("Undo does not cover this command's changes to: {paths}", paths=paths)))
         outcome.diffs = self._journal.diffs(changes) if len(changes) <= 20 else []
+        outcome.text = _with_changes(outcome.text, changes)
         return outcome
 
-    async def _execute(self, caller: Caller, command: Command, sandbox: Sandbox, allowed: set[str]) -> Outcome:
-        policy, job = self._policy(allowed), self._new_job(command.line)
-        variables = environment(self._secrets.keys, policy.temporary if sandbox.name != "off" else None)
-        await job.start(sandbox, policy, variables | command.variables)
+    async def _permit(self, caller: Caller, command: Command) -> set[str]:
+        """Gets the command approved, and returns the ways out of the sandbox that it has."""
+        if self.sandbox.name == "off":
+            harmless = await in_thread(lambda: only_reads(command.line, self._journal.workspace))
+            await caller.permit(Effect("command", command.line, contained=harmless))
+            return set()
+        await self._confinement.start()
+        needs = set(command.needs) if self._confinement.program else command.needs - {"program"}
+        if self.sandbox.name == "landlock" and self._settings.mode != "plan":
+            needs |= {"git"} if git_rules.may_write(command.line) else set()
+            if "git" in needs or (self._root / ".git").exists() or self._journal.tree.repositories:
+                self._say_once(
+                    caller, _("Landlock cannot shield .git. Install bubblewrap (apt install bubblewrap) for that.")
+                )
+        if not self._network.has_proxy:
+            needs |= {"network"} if command.hosts else set()
+            if self._settings.hosts and "network" not in needs | self._permissions.granted():
+                self._say_once(
+                    caller, _("This sandbox cannot open single hosts. That takes bubblewrap, or --allow network.")
+                )
+        await caller.permit(Effect("command", command.line, needs=frozenset(needs)))
+        needs |= self._permissions.granted()
+        if "network" not in needs:
+            for address in command.hosts:
+                await self._permissions.permit_connection(address, caller.call, again=True)
+        return needs
+
+    def _say_once(self, caller: Caller, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            caller.emit(Notice(text))
+
+    async def _execute(self, caller: Caller, command: Command, allowed: set[str] | None) -> Outcome:
+        """`allowed` is None for a command outside the sandbox."""
+        job, ports = self._new_job(command.line), self._network.listening() if command.background else set()
+        policy = await self._start(caller, job, command, allowed)
         record: dict[str, Any] = {"command": self._secrets.mask(command.line), "exit_code": None}
         caller.turn.commands.append(record)
         try:
-            ended = await self._follow(caller, job, 0.5 if command.background else command.timeout)
-            if not ended and not command.background:
-                await job.stop()
+            ended = await self._follow(caller, job, command, ports)
+            stopped = not ended and not command.background and await job.stop()
         except asyncio.CancelledError as cancel:
-            await job.stop()
+            if not await job.stop():
+                caller.emit(Notice(_("Job {number} could not be stopped, and is still running.", number=job.number)))
             cancel.add_note(self.new_output(job, caller.room))  # the pipeline keeps it as the call's result
             raise
-        text = self.new_output(job, caller.room)
+        output = self.new_output(job, caller.room)
+        text = output + (refusals := self.network_news(caller, job))
         if not ended and command.background:
-            summary = _("job {number}", number=job.number)
-            return Outcome(f"{text}[Running as job {job.number}. Read or stop it with JOB.]", summary=summary)
-        if not ended:
+            listening = ", ".join(map(str, sorted(self._network.listening() - ports)))
+            text += f"[Running as job {job.number}{f', listening on port {listening}' if listening else ''}."
+            return Outcome(f"{text} Read or stop it with JOB.]", summary=_("job {number}", number=job.number))
+        if stopped:
             text += f"[Stopped after {command.timeout:g} s. Raise timeout, or use background=True.]"
             return Outcome(text, False, _("timed out"))
-        record["exit_code"] = job.code
-        hint = (
-            _sandbox_hint(text, command.line, allowed, self._settings.mode)
-            if job.code and sandbox.name != "off"
-            else ""
+        if not ended:
+            text += f"[Timed out, but it could not be stopped, and is still running as job {job.number}.]"
+            return Outcome(text, False, _("could not be stopped"))
+        record["exit_code"], hint = job.code, ""
+        if job.code and policy and not refusals:
+            hint = hints.likely_cause(output, command.line, policy, self.sandbox.name, self._settings.mode == "plan")
+            if hints.lacks_signing_key(output):
+                caller.emit(Notice(_("The sandbox hides your signing key. Run this git command in your own terminal.")))
+        return Outcome(
+            f"{text}[{f'Exit code {job.code}. {hint}'.strip()}]", job.code == 0, _("exit {code}", code=job.code)
         )
-        return Outcome(f"{text}[Exit code {job.code}.{hint}]", job.code == 0, _("exit {code}", code=job.code))
 
-    async def _follow(self, caller: Caller, job: Job, seconds: float) -> bool:
+    async def _start(self, caller: Caller, job: Job, command: Command, allowed: set[str] | None) -> Policy | None:
+        policy = connections = None
+        if allowed is None:
+            await self._launcher.unconfined(job, command)
+        else:
+            policy, connections = await self._launcher.confined(job, command, allowed, caller.emit)
+        self.jobs[job.number] = job
+        if connections:
+            self._connections[job.number] = connections
+        return policy
+
+    async def _follow(self, caller: Caller, job: Job, command: Command, ports: set[int]) -> bool:
         """Shows the output as it comes, in whole lines so that no secret is split. Returns whether the job ended."""
+        connections = self._connections.get(job.number)
+        shares_network = bool(connections and self._confinement.namespaces)
+        awaits_port = command.background and shares_network and bool(_STARTS_A_SERVER.search(command.line))
+        seconds = SERVER_START_SECONDS if awaits_port else JOB_START_SECONDS if command.background else command.timeout
         deadline, shown = time.monotonic() + seconds, 0
-        while True:
-            ended = await job.wait(max(0, min(0.1, deadline - time.monotonic())))
-            over = ended or time.monotonic() >= deadline
-            if (end := job.output.size if over else job.output.whole_lines) > shown:
-                text, shown = job.output.since(shown, end), end
-                caller.emit(Live("output", self._secrets.mask(text).removesuffix("\n") + "\n"))
-            if over:
-                return ended
+        with connections.attended() if connections else contextlib.nullcontext():
+            while True:
+                ended = await job.wait(max(0, min(0.1, deadline - time.monotonic())))
+                over = (
+                    ended or time.monotonic() >= deadline or (awaits_port and bool(self._network.listening() - ports))
+                )
+                if (end := job.output.size if over else job.output.whole_lines) > shown:
+                    text, shown = job.output.since(shown, end), end
+                    caller.emit(Live("output", self._secrets.mask(text).removesuffix("\n") + "\n"))
+                if over:
+                    return ended
+                if connections:
+                    deadline += await connections.ask(caller)
 
     def _new_job(self, command: str) -> Job:
         finished = [job for job in self.jobs.values() if job.code is not None]
         for old in finished[: max(0, len(finished) - MAX_KEPT)]:
             self.jobs.pop(old.number).output.close()
+            self._connections.pop(old.number, None)
         self._count += 1
-        self.jobs[self._count] = Job(self._count, command)
-        return self.jobs[self._count]
+        return Job(self._count, command)
 
-    def _policy(self, allowed: set[str]) -> Policy:
-        self._temporary = self._temporary or Path(tempfile.mkdtemp(prefix="agent-cli-")).resolve()
-        root, planning = self._root, self._settings.mode == "plan"
-        repositories = [root / path for path in {".git", *self._journal.tree.repositories} if (root / path).exists()]
-        writable = [] if planning else [root, *(git_rules.git_folders(root) if "git" in allowed else [])]
-        writable += [path for name in self._settings.writable if (path := Path(name).expanduser().resolve()).exists()]
-        hidden = [path for path in (*credentials(), *self._journal.workspace.own_data) if not root.is_relative_to(path)]
-        read_only = [] if "git" in allowed else [path.resolve() for path in repositories]
-        return Policy(root, self._temporary, writable, read_only, hidden, "network" in allowed)
+    def network_news(self, caller: Caller, job: Job) -> str:
+        """Opens again what the user has agreed to, and returns the job's refused connections since the last look."""
+        self._network.open_agreed_ports(caller.emit)
+        return self._connections[job.number].report(caller) if job.number in self._connections else ""
 
     def new_output(self, job: Job, room: int) -> str:
         """What the model has not read yet. It is masked before it is clipped, as half a secret would pass."""
@@ -193,25 +243,24 @@ class Runner:
     def whole_output(self, job: Job) -> str:
         return self._secrets.mask(as_text(b"".join(job.output.lines(1))))
 
+    def latest_output(self) -> str:
+        return self.whole_output(self.jobs[max(self.jobs)]) if self.jobs else ""
+
     async def close(self) -> None:
-        await asyncio.gather(*(job.stop() for job in self.jobs.values()))
-        while self.jobs:
-            self.jobs.popitem()[1].output.close()
-        if self._temporary:
-            shutil.rmtree(self._temporary, ignore_errors=True)
-            self._temporary = None
+        await asyncio.gather(*(job.aclose() for job in self.jobs.values()))
+        self.jobs.clear()
+        self._network.close()
+        await self._confinement.close()
 
 
-def _sandbox_hint(output: str, command: str, allowed: set[str], mode: str) -> str:
-    if mode == "plan" and _NO_WRITE.search(output):
-        return " In plan mode the workspace is read-only."
-    if "git" not in allowed and _NO_WRITE.search(output) and (".git" in output or git_rules.may_write(command)):
-        return ' The sandbox keeps .git read-only. If this must write there, run it again with needs=["git"].'
-    if "network" not in allowed and _NO_NETWORK.search(output[-4000:]):
-        return (
-            " The sandbox has no network. If this needs it, or a server outside the command,"
-            ' run it again with needs=["network"].'
-        )
-    if _NO_WRITE.search(output):
-        return " The sandbox allows writes only to the workspace, $TMPDIR and the user's `writable` setting."
-    return ""
+def _with_changes(text: str, changes: list[Change]) -> str:
+    """Names the changed files in a command's result, ahead of its last line, which says how it ended."""
+    if NOT_RECORDED in changes:
+        note = "What it changed was not recorded."
+    elif files := changed_files(changes):
+        more = f" and {len(files) - MAX_NAMED_FILES} more" if len(files) > MAX_NAMED_FILES else ""
+        note = f"Changed: {', '.join(one_line(name, 80) for name in files[:MAX_NAMED_FILES])}{more}"
+    else:
+        return text
+    output, line_break, ending = text.rpartition("\n")
+    return f"{output}{line_break}[{note}]\n{ending}"

@@ -1,13 +1,15 @@
 """Running commands, and reading background jobs."""
 
+import contextlib
 import time
 
 from ..core.errors import ToolError
 from ..core.i18n import _
 from ..core.outcome import Outcome
 from ..core.text import take
+from ..safety.network.hosts import Address
 from ..safety.process.output import as_text
-from ..services.runner import MAX_TIMEOUT, Command
+from ..services.launcher import MAX_TIMEOUT, Command
 from .scope import Scope
 
 MAX_RUNNING = 8
@@ -21,17 +23,24 @@ async def run_command(
     background: bool = False,
     needs: list[str] = [],  # noqa: B006
 ) -> Outcome:
-    """Run a shell command at the root, sandboxed. needs=["network"] or ["git"] asks for more."""
+    """Run a shell command at the root."""
     runner = scope.services.runner
     if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise ToolError("The command is empty, too long, or holds a NUL character.")
-    if not all(need in ("network", "git") for need in needs):
-        raise ToolError('needs may hold only "network" and "git".')
+    ways_out = {need for need in needs if need in ("network", "git", "program")}
+    hosts = [_host(need) for need in needs if need not in ways_out]
     if not 0 < timeout <= MAX_TIMEOUT:
         raise ToolError("timeout is in seconds, from 1 to 3600.")
-    if background and sum(job.code is None for job in runner.jobs.values()) >= MAX_RUNNING:
+    if background and len(runner.running) >= MAX_RUNNING:
         raise ToolError("Too many jobs are running. Stop one with JOB(id, stop=True).")
-    return await runner.run(scope, Command(command, timeout, background, set(needs)))
+    return await runner.run(scope, Command(command, timeout, background, ways_out, hosts=hosts))
+
+
+def _host(need: str) -> Address:
+    with contextlib.suppress(ValueError):
+        if need.startswith("host:") and "*" not in need:
+            return Address.parse(need.removeprefix("host:"))
+    raise ToolError('needs may hold only "git", "network", "program" and "host:NAME".')
 
 
 async def run_for_user(scope: Scope, command: str) -> Outcome:
@@ -43,8 +52,9 @@ async def job(scope: Scope, id: int, stop: bool = False, *, start: int | None = 
     runner = scope.services.runner
     if (job := runner.jobs.get(id)) is None:
         raise ToolError("There is no job {id}.", id=id)
-    if stop:
-        await job.stop()
+    was_running = job.code is None
+    if stop and not await job.stop():
+        raise ToolError("Job {number} could not be stopped, and is still running.", number=id)
     if start is not None:
         lines, more = take((line.decode("latin-1") for line in job.output.lines(max(start, 1))), scope.room)
         text = as_text("".join(lines).encode("latin-1"))
@@ -53,13 +63,9 @@ async def job(scope: Scope, id: int, stop: bool = False, *, start: int | None = 
     waited_until = time.monotonic() + 3  # a model that polls should not spin
     while job.read == job.output.size and time.monotonic() < waited_until and not await job.wait(0.05):
         pass
+    text = runner.new_output(job, scope.room) + runner.network_news(scope, job)
     if job.code is None:
-        return Outcome(
-            f"{runner.new_output(job, scope.room)}[Still running after {time.monotonic() - job.started:.1f} s.]",
-            summary=_("running"),
-        )
-    ending = "Stopped" if stop else f"Exit code {job.code}"
-    return Outcome(
-        f"{runner.new_output(job, scope.room)}[{ending}.]",
-        summary=_("stopped") if stop else _("exit {code}", code=job.code),
-    )
+        return Outcome(f"{text}[Still running after {time.monotonic() - job.started:.1f} s.]", summary=_("running"))
+    if stop and was_running:
+        return Outcome(f"{text}[Stopped.]", summary=_("stopped"))
+    return Outcome(f"{text}[Exit code {job.code}.]", summary=_("exit {code}", code=job.code))

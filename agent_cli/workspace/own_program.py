@@ -13,7 +13,7 @@ def program_paths(roots: Iterable[Path], opened: Iterable[str] = ()) -> list[Pat
     """The package, its environment and its interpreter, but for those that the `writable` setting names exactly."""
     roots, named = list(roots), {_real(os.path.expanduser(name)) for name in opened}
     libraries = [entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")]
-    places = {_real(place) for place in (_PACKAGE, sys.prefix, sys.base_prefix, sys.executable, *libraries)}
+    places = {_real(place) for place in (str(_PACKAGE), sys.prefix, sys.base_prefix, sys.executable, *libraries)}
     inside = {place for place in places if any(map(place.is_relative_to, roots))}
     # A workspace that is itself the environment is not closed as a whole.
     for root in inside.intersection(roots) - {_real(_PACKAGE)}:

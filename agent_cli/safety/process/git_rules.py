@@ -1,11 +1,15 @@
 """What commands may do to git's own data."""
 
 import contextlib
+import os
 import re
 from pathlib import Path
 
+from ...config.settings import read_text
+from ...core.errors import ConfigError
 from ...workspace.ignore import repository_root
 
+_WORK_TREE = re.compile(r"(?m)^\s*worktree\s*=\s*(.+?)\s*$")
 _NAMES_GIT = re.compile(r"(?<![\w.-])\.git(?![\w-])")
 _GIT_CALL = re.compile(r"(?<![\w.-])git((?:\s+(?:-[Cc]\s+\S+|--[\w=./-]+|-P))*)(?:[ \t]+([^;&|)`\n]*))?(?![\w./-])")
 _ONLY_READS = re.compile(
@@ -24,13 +28,27 @@ def may_write(command: str) -> bool:
 
 
 def git_folders(root: Path) -> list[Path]:
-    """Where git writes for this workspace, which may be above it or, for a worktree, elsewhere."""
+    """Where git writes for this folder, which may be above it or, for a worktree or a submodule, elsewhere.
+
+    A command can plant a `.git` file or link, so its word counts only if the repository names this folder in turn.
+    """
     if (top := repository_root(root)) is None:
         return []
-    if (top / ".git").is_dir():
-        return [top / ".git"]
-    with contextlib.suppress(OSError, UnicodeError):
-        own = (top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
-        # The file's word is not enough: it must lead into a real repository's own data.
-        return [place for place in own.parents if place.name == ".git" and (own / "HEAD").is_file()][:1]
+    with contextlib.suppress(OSError, ConfigError, ValueError):
+        entry = top / ".git"
+        own = _real(entry if entry.is_dir() else top / _first_line(entry).removeprefix("gitdir:").strip())
+        if own.is_relative_to(top):
+            return [own] if own != top and (entry.is_dir() or (own / "HEAD").is_file()) else []
+        if own.parent.name == "worktrees" and (own.parent.parent / "objects").is_dir():
+            return [own.parent.parent] if _real(own / _first_line(own / "gitdir")) == entry else []
+        if (named := _WORK_TREE.search(read_text(own / "config"))) and _real(own / named[1].strip('"')) == top:
+            return [own]
     return []
+
+
+def _first_line(path: Path) -> str:
+    return read_text(path).partition("\n")[0] if path.is_file() else ""  # reading a named pipe would never end
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

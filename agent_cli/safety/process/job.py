@@ -4,15 +4,17 @@ import asyncio
 import os
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ...config.providers import KEY_NAMES
 from ...core.programs import find_program
 from .output import Output
-from .sandbox import Policy, Sandbox
+from .policy import Policy
+from .sandbox import SUPERVISOR, Sandbox
 
 _UNATTENDED = {
     **dict.fromkeys(["PAGER", "GIT_PAGER", "MANPAGER"], "cat"),
@@ -25,19 +27,17 @@ _UNATTENDED = {
     # Python would take cached bytecode for current after an edit of equal length within the same second.
     "PYTHONDONTWRITEBYTECODE": "1",
 }
-_CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE", "CCACHE_DIR")
+STOP_SECONDS = 5
 
 
-def environment(keys: Iterable[str], temporary: Path | None = None) -> dict[str, str]:
+def environment(keys: Iterable[str]) -> dict[str, str]:
+    """The user's variables without provider keys, and with nothing that waits for a person."""
     secret = {key for key in keys if len(key) >= 8}
     kept = {
         name: value
         for name, value in os.environ.items()
         if name not in KEY_NAMES and name not in ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS") and value not in secret
     }
-    if temporary:
-        kept |= dict.fromkeys(["TMPDIR", "TMP", "TEMP"], str(temporary))
-        kept |= {name: str(temporary / "cache" / name.lower()) for name in _CACHE_VARIABLES}
     return kept | _UNATTENDED
 
 
@@ -48,30 +48,44 @@ def shell(root: Path) -> str:
 
 
 class Job(asyncio.SubprocessProtocol):
-    def __init__(self, number: int, command: str) -> None:
-        self.number, self.command = number, command
-        self.output = Output()
+    """A job with input is a hook's: its errors are kept apart from its output."""
+
+    def __init__(self, number: int, command: str, stdin: bytes | None = None) -> None:
+        self.number, self.command, self._stdin = number, command, stdin
+        self.output, self.errors = Output(), Output()
         self.read = 0  # how much of the output the model has had
         self.code: int | None = None
         self.started = time.monotonic()
+        self.when_ended: list[Callable[[], None]] = []
         self._ended = asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
 
     async def start(self, sandbox: Sandbox, policy: Policy, variables: dict[str, str]) -> None:
+        options: dict[str, Any] = {"cwd": policy.root, "env": variables}
+        if self._stdin is None:
+            return await self._spawn(sandbox, policy, None, options | {"stderr": subprocess.STDOUT})
+        with tempfile.TemporaryFile() as source:
+            source.write(self._stdin)
+            source.seek(0)
+            await self._spawn(sandbox, policy, source, options)
+
+    async def _spawn(self, sandbox: Sandbox, policy: Policy, source: IO[bytes] | None, options: dict[str, Any]) -> None:
         loop = asyncio.get_running_loop()
-        options: dict[str, Any] = {"stderr": subprocess.STDOUT, "cwd": policy.root, "env": variables}
         if sys.platform == "win32":
             flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
             self._transport, _ = await loop.subprocess_shell(
-                lambda: self, self.command, stdin=subprocess.DEVNULL, creationflags=flags, **options
+                lambda: self, self.command, stdin=source or subprocess.DEVNULL, creationflags=flags, **options
             )
-        else:
-            supervisor = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "supervisor.py")]
-            command = [*supervisor, *sandbox.wrap([shell(policy.root), "-c", self.command], policy)]
-            self._transport, _ = await loop.subprocess_exec(lambda: self, *command, start_new_session=True, **options)
+        else:  # the supervisor's own stdin is its lifeline
+            inputs = [source.fileno()] if source else []
+            command = [*SUPERVISOR, *(f"input={descriptor}" for descriptor in inputs)]
+            command += sandbox.wrap([shell(policy.root), "-c", self.command], policy)
+            self._transport, _ = await loop.subprocess_exec(
+                lambda: self, *command, start_new_session=True, pass_fds=inputs + policy.namespaces, **options
+            )
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.output.add(data)
+        (self.output if fd == 1 else self.errors).add(data)
 
     def process_exited(self) -> None:
         # Output may still be on its way; but a stray process that holds the pipe must not be waited for.
@@ -82,6 +96,8 @@ class Job(asyncio.SubprocessProtocol):
             self.code = self._transport.get_returncode()
             self._transport.close()
             self._ended.set()
+            for callback in self.when_ended:
+                callback()
         elif not self._transport:  # it ended before `start` had returned
             asyncio.get_running_loop().call_later(0.005, self.connection_lost, None)
 
@@ -93,12 +109,18 @@ class Job(asyncio.SubprocessProtocol):
             return self._ended.is_set()
         return True
 
-    async def stop(self) -> None:
+    async def stop(self) -> bool:
+        """Ends the command with all that it started, and returns whether it is really gone."""
         if self._transport is None or self._ended.is_set():
-            return
+            return True
         if sys.platform == "win32":
             taskkill = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "taskkill.exe")
             subprocess.run([taskkill, "/F", "/T", "/PID", str(self._transport.get_pid())], capture_output=True)
         elif lifeline := self._transport.get_pipe_transport(0):
             lifeline.close()
-        await self.wait(5)
+        return await self.wait(STOP_SECONDS)
+
+    async def aclose(self) -> None:
+        await self.stop()
+        self.output.close()
+        self.errors.close()

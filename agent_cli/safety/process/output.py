@@ -1,7 +1,7 @@
 """A command's output, in fixed memory."""
 
 import itertools
-import sys
+import re
 import tempfile
 from collections.abc import Iterator
 
@@ -10,11 +10,15 @@ from ...core.text import plain
 
 MAX_SAVED_BYTES = 32 << 20
 EDGE_BYTES = 64 << 10
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def as_text(raw: bytes) -> str:
-    # On Windows, some programs write UTF-8 and others the console's code page.
-    return plain(decode(raw).text if sys.platform == "win32" else raw.decode(errors="replace"))
+    """Output as text. One command's programs may differ, so lines that are not UTF-8 get an encoding of their own."""
+    lines = raw.decode(errors="surrogateescape").split("\n")
+    foreign = {line: line.encode(errors="surrogateescape") for line in lines if _UNDECODED.search(line)}
+    codec = decode(b"\n".join(foreign.values())[:EDGE_BYTES]).codec if foreign else ""
+    return plain("\n".join(foreign[line].decode(codec, "replace") if line in foreign else line for line in lines))
 
 
 class Output:

@@ -1,6 +1,6 @@
 """Runs one command, and ends all that it started when it ends or when agent-cli closes this script's stdin.
 
-    python -I -S supervisor.py [landlock | network | read=PATH | write=PATH]... -- COMMAND...
+    python -I -S supervisor.py [input=FD | join=FD | landlock | network | read=PATH | write=PATH]... -- COMMAND...
 
 It starts before every command, so it imports next to nothing, and nothing from its package.
 """
@@ -85,14 +85,30 @@ def _socket_filter(families: list[int]) -> list[tuple[int, int, int, int]]:
     ]
 
 
+def _descriptors(options: list[str], prefix: str) -> list[int]:
+    return [int(option.removeprefix(prefix)) for option in options if option.startswith(prefix)]
+
+
+def _join(namespaces: list[int]) -> None:
+    for descriptor in namespaces:
+        import ctypes
+
+        if ctypes.CDLL(None, use_errno=True).setns(descriptor, 0) < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        os.close(descriptor)
+
+
 def _start(options: list[str], command: list[str]) -> None:
     import signal
 
     try:
         os.setsid()
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        given = _descriptors(options, "input=")
+        os.dup2(source := given[0] if given else os.open(os.devnull, os.O_RDONLY), 0)
+        os.close(source)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
+        _join(_descriptors(options, "join="))
         if "landlock" in options:
             _confine(options)
         os.execv(command[0], command)

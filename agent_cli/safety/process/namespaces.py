@@ -1,0 +1,79 @@
+"""The network and the layered caches that a conversation's commands share under bubblewrap."""
+
+import contextlib
+import os
+import re
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from . import bubblewrap
+from .sandbox import SUPERVISOR, works
+
+assert sys.platform != "win32"
+
+_KEEPER = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "keeper.py")]
+_LISTENER = re.compile(r"(?m)^ *\d+: \w+:(\w{4}) \w+:\w{4} 0A ")
+
+
+class Namespaces:
+    """This side of `keeper.py`. Making one raises OSError where the system does not allow it."""
+
+    def __init__(self, bwrap: str, folder: Path, caches: list[Path]) -> None:
+        self._descriptors: list[int] = []
+        self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._channel.settimeout(10)
+        wrapper = [bwrap, "--unshare-user", "--unshare-net", "--cap-add", "ALL", "--dev-bind", "/", "/"]
+        try:
+            with theirs:
+                keeper = subprocess.Popen(
+                    [*wrapper, *_KEEPER, folder, *caches],
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    cwd="/",
+                    start_new_session=True,
+                )
+            threading.Thread(target=keeper.wait, daemon=True).start()
+            message, self._descriptors = self._receive()
+            joins = [f"join={descriptor}" for descriptor in self._descriptors]
+            if not works([*SUPERVISOR, *joins, "--", bwrap, *bubblewrap.TRIAL], tuple(self._descriptors)):
+                raise OSError("the namespaces cannot be joined")
+        except OSError:
+            self.close()
+            raise
+        self._keeper, *views = os.fsdecode(message).split("\0")
+        self.layers = {cache: Path(view) for cache, view in zip(caches, views, strict=True) if view}
+
+    def _receive(self) -> tuple[bytes, list[int]]:
+        message, descriptors, _flags, _address = socket.recv_fds(self._channel, 1 << 16, 3)
+        if not descriptors:
+            raise OSError("the sandbox's network gave no answer")
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        return message, descriptors
+
+    def to_join(self, with_network: bool) -> list[int]:
+        return self._descriptors if with_network else self._descriptors[:2]
+
+    def new_socket(self, family: int = socket.AF_INET) -> socket.socket:
+        """A TCP socket of the shared network, for use by this process."""
+        self._channel.send(bytes([family]))
+        made = socket.socket(fileno=self._receive()[1][0])
+        made.setblocking(False)
+        return made
+
+    def listening_ports(self) -> set[int]:
+        ports: set[int] = set()
+        for table in ("tcp", "tcp6"):
+            with contextlib.suppress(OSError):
+                listing = Path("/proc", self._keeper, "net", table).read_text("ascii")
+                ports.update(int(port, 16) for port in _LISTENER.findall(listing))
+        return ports
+
+    def close(self) -> None:
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+        self._channel.close()  # last, so that the keeper is the one that waits for the layers to be written out

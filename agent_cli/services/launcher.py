@@ -1,0 +1,84 @@
+"""Starting a job, inside the sandbox or outside it."""
+
+import contextlib
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.events import Notice, Sink
+from ..core.i18n import _
+from ..safety.masking import Secrets
+from ..safety.network.hosts import Address
+from ..safety.process import tool_variables
+from ..safety.process.job import Job, environment
+from ..safety.process.policy import Policy
+from ..safety.process.sandbox import Sandbox
+from .command_network import CommandNetwork
+from .confinement import Confinement
+from .connections import Connections
+
+MAX_TIMEOUT = 3600
+
+
+@dataclass
+class Command:
+    line: str
+    timeout: float = MAX_TIMEOUT
+    background: bool = False
+    needs: set[str] = field(default_factory=set)
+    variables: dict[str, str] = field(default_factory=dict)
+    hosts: list[Address] = field(default_factory=list)  # to ask about before it starts
+
+
+@dataclass
+class Launcher:
+    root: Path
+    confinement: Confinement
+    network: CommandNetwork
+    secrets: Secrets
+
+    async def unconfined(self, job: Job, command: Command) -> None:
+        policy = Policy(root=self.root, temporary=self.root)
+        await job.start(Sandbox(), policy, environment(self.secrets.keys) | command.variables)
+
+    async def for_inspection(self, job: Job) -> None:
+        policy, variables = self.confinement.for_inspection()
+        variables = tool_variables.merged(environment(self.secrets.keys), variables, tool_variables.NO_RETRIES)
+        await job.start(self.confinement.sandbox, policy, variables)
+
+    async def confined(
+        self, job: Job, command: Command, allowed: set[str], emit: Sink
+    ) -> tuple[Policy, Connections | None]:
+        """Starts the job with these ways out of the sandbox, and behind a proxy unless the network is one of them."""
+        await self.confinement.start()
+        connections = None if "network" in allowed else self.network.connect()
+        try:
+            policy, for_caches = self.confinement.for_command(allowed, connections.listener.port if connections else 0)
+            for_network = (
+                connections.variables() if connections else {} if policy.network else tool_variables.NO_RETRIES
+            )
+            variables = tool_variables.merged(
+                environment(self.secrets.keys), for_caches, for_network, command.variables
+            )
+            if "pnpm" in command.line or (self.root / "pnpm-lock.yaml").exists():
+                variables |= tool_variables.for_older_pnpm(variables)
+            if connections:
+                job.when_ended.append(lambda: self.network.disconnect(connections))
+            if "program" not in allowed:
+                known = self.confinement.start_up_modules()
+                job.when_ended.append(lambda: _set_aside(self.confinement.start_up_modules() - known, emit))
+            await job.start(self.confinement.sandbox, policy, variables)
+        except BaseException:
+            if connections:
+                self.network.disconnect(connections)
+            raise
+        return policy, connections
+
+
+def _set_aside(modules: set[Path], emit: Sink) -> None:
+    """No mount can keep a file from being made, and Python would run these as a part of the next agent-cli."""
+    for module in modules:
+        name = f"refused-{time.time_ns()}-{module.name}"
+        with contextlib.suppress(OSError):
+            module.rename(module.with_name(name))
+            emit(Notice(_("{path} would run inside agent-cli, so it was renamed to {name}.", path=module, name=name)))
