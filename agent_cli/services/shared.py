@@ -44,7 +44,7 @@ class Services:
         self.permissions = Permissions(settings, Grants(folders, root), approver and _one_at_a_time(approver))
         self.journal = Journal(self.workspace, folders, self._warn, self._show_progress)
         self.runner = Runner(self.journal, self.permissions, self.secrets)
-        self.servers = Servers(self.permissions, emit)
+        self.servers = Servers(self.permissions, emit, self.workspace)
         self.memory = Memory(folders, root)
         self.recall = Recall(self.memory, settings, self._warn, self._show_progress)
         self.skills = find_skills(root, self.notices.append)
