@@ -16,6 +16,7 @@ from .checking import small_model
 from .checking.check import Check, Verdict
 from .checking.claims import Claims
 from .loop import Loop
+from .stop_hooks import StopHooks
 
 TEMPERATURE = 0.8
 
@@ -88,7 +89,7 @@ class Attempts:
         attempt = self.kept = Attempt(len(self.made) + 1, loop, Claims(loop, self.check))
         self.made.append(attempt)
         loop.reviews, loop.steer, loop.before_change = (
-            [self.check, attempt.claims],
+            [self.check, attempt.claims, StopHooks()],
             self.steer,
             self.check.before_change,
         )

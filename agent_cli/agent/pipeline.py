@@ -22,6 +22,7 @@ from ..workspace.diffs import masked
 from ..workspace.undo.journal import changed_files
 from .checking.diagnostics import learn_old_findings, new_findings
 from .checking.lint import lint_written_files
+from .rules_and_hooks import hooks_after, rules_and_hooks
 from .unsaved import look_in_the_editor
 
 Arguments = dict[str, Any]
@@ -44,11 +45,13 @@ async def folder_instructions(scope: Scope, tool: Tool, arguments: Arguments, ou
 
 # A guard stops a call by raising. A note is added to the result of a call that succeeded.
 GUARDS: list[Guard] = [
+    rules_and_hooks,
     permit_stated_effect,
     learn_old_findings,
     look_in_the_editor,
 ]
 NOTES: list[ResultNote] = [
+    hooks_after,
     lint_written_files,
     new_findings,
     folder_instructions,

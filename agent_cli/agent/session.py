@@ -13,7 +13,7 @@ from ..core.outcome import Outcome
 from ..core.text import one_line
 from ..history.conversation import Conversation
 from ..history.entries import Call, Note
-from ..history.log import Log, find_conversation
+from ..history.log import Log, find_conversation, follow_rename
 from ..llm.profile import Profile
 from ..services.shared import Services
 from ..tools.base import Tool
@@ -42,6 +42,7 @@ class Session:
         self, settings: Settings, endpoint: Endpoint, emit: Sink, approver: Approver | None, tools: Iterable[Tool] = ()
     ) -> None:
         self.settings = settings
+        follow_rename(settings.folders, settings.workspace)
         self.services = Services(settings, emit, approver)
         self.services.notices[:0] = endpoint.notices
         self.services.secrets.add_keys(known_keys(settings, endpoint))
@@ -91,9 +92,18 @@ class Session:
     def start_over(self) -> None:
         self._go_on_in(self._new_log())
 
-    def resume(self, name: str | None) -> None:
+    def fork(self, source: Path | None = None) -> None:
+        """Goes on in a copy of this conversation, or of a saved one. The original stays as it is."""
+        log, source = self._new_log(), source or self._log.path
+        if source.exists():
+            log.copy(source)
+        self._go_on_in(log)
+
+    def resume(self, name: str | None, fork: bool = False) -> None:
         saved = find_conversation(self.settings.folders, self.settings.workspace, name)
-        if saved.id != self.id:
+        if fork:
+            self.fork(saved.path)
+        elif saved.id != self.id:
             log = self._new_log(saved.id)
             log.claim()
             self._go_on_in(log)
@@ -113,6 +123,7 @@ class Session:
     async def prepare(self) -> None:
         """Connects the servers and the model, and fixes the system message."""
         self.services.refresh()
+        await self.services.setup.ready()
         await self.services.servers.ready()
         unnamed = not self.endpoint.model
         await self.agent.stepper.model.connect()

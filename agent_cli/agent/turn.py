@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..context.hooks import prompt_hooks
 from ..context.mcp import mentioned_resources, tell_of_changed_tools
 from ..context.mentions import mentions
 from ..core.errors import AgentError, Denied
@@ -13,6 +14,7 @@ from ..core.i18n import _
 from ..core.text import one_line
 from ..core.threads import in_thread
 from ..history.entries import Assistant, Note, User
+from ..tools.skills import as_request
 from ..workspace.diffs import counts
 from ..workspace.undo.journal import TurnRecord, changed_files
 from .attempts import Attempts
@@ -20,6 +22,7 @@ from .checking.check import Check
 from .checking.failures import is_test_file
 from .review import review_change
 from .session import Session
+from .setup_changes import name_setup_changes
 
 
 class Turn:
@@ -68,25 +71,32 @@ class Turn:
         check = Check(scope, only_after_changes=session.is_chat)
         self._attempts = Attempts(session.agent, self._record, check, self._steer)
         words = "\n\n".join(filter(None, [await self._read(self._request), self._piped]))
-        return await self._attempts.run(self._request, words)
+        status = await self._attempts.run(self._request, words)
+        if status == "done" and self._services.permissions.approver:
+            await self._services.runner.offer_ports(self._services.emit)
+        return status
 
     async def _read(self, message: User) -> str:
         """Notes the hosts that the user names, and expands `/SKILL` and `/SERVER:PROMPT`."""
         text = message.text
         self._services.permissions.note_hosts(text)
-        name, _space, arguments = text.removeprefix("/").partition(" ")
-        skill = self._services.skills.get(name) if text.startswith("/") else None
-        if not skill and (prompt := await self._services.servers.expand(text)):
+        request = as_request(self._session.agent.scope(self._record), text)
+        if request == text and (prompt := await self._services.servers.expand(text)):
             message.images += prompt.images
             return self._services.secrets.mask(prompt.text)
-        return skill.as_request(arguments) if skill else text
+        return request
 
     async def _steer(self) -> bool:
         typed, agent = self._session.steering, self._session.agent
         any_typed = bool(typed)
         while typed:
             message = User(typed[0])
-            parts = [await source(agent.scope(self._record), message) for source in (mentions, mentioned_resources)]
+            sources = (prompt_hooks, mentions, mentioned_resources)
+            try:
+                parts = [await source(agent.scope(self._record), message) for source in sources]
+            except Denied:  # it must not come back as the next request
+                del typed[0]
+                raise
             del typed[0]
             agent.conversation.add(User(await self._read(message), "\n".join(filter(None, parts)), message.images))
         await tell_of_changed_tools(agent.scope(self._record))
@@ -139,6 +149,7 @@ class Turn:
         if conversation.entries and not getattr(conversation.entries[-1], "answer", None):
             # Closing the exchange lets the next request extend this one, in place of merging into its last message.
             conversation.add(Assistant("", answer=f"(Stopped without an answer: {result.status}.)"))
+        name_setup_changes(self._session.agent.scope(self._record))
         services.journal.end(self._record)
         if result.status == "done":
             task, answer = services.secrets.mask_keys(self._request.text), services.secrets.mask(result.answer)

@@ -1,44 +1,65 @@
-"""The user's and the project's standing instructions."""
+"""The user's and the project's standing instructions, and the list of skills."""
 
 import os
 from pathlib import Path
 
-from ..config.settings import read_text
-from ..core.errors import ConfigError
-from ..core.text import clip
+from ..core.i18n import _
+from ..core.text import clip, one_line, take, tokens
+from ..services.setup.instructions import FILE_NAMES, Instructions
 from ..tools.scope import Scope
-from ..workspace.gate import looks_secret
-from ..workspace.ignore import repository_root
-
-NOTES = "AGENTS.md"
-
-
-def _read_notes(folder: Path, top: Path | None) -> str:
-    """A folder's instructions. The file may be a link, but not out of the repository or to a secret."""
-    real = Path(os.path.realpath(folder / NOTES))
-    if not real.is_file() or (top and (not real.is_relative_to(top) or looks_secret(real.as_posix()))):
-        return ""
-    try:
-        return read_text(real).strip()
-    except ConfigError:
-        return f"[{NOTES} is unreadable or larger than 1 MB.]"
 
 
 def standing_instructions(scope: Scope) -> str:
     """The user's own instructions, then the repository's from its root down to the workspace."""
-    root, budget = scope.workspace.root, scope.profile.budget.notes
-    top = repository_root(root) or root
-    folders = [folder for folder in (*reversed(root.parents), root) if folder.is_relative_to(top)]
-    found = [("The user's standing instructions", _read_notes(scope.settings.folders.config, None))]
-    found += [(os.path.relpath(folder / NOTES, root), _read_notes(folder, top)) for folder in folders]
-    found = [(name, text) for name, text in found if text]
-    return "\n\n".join(f"# {name}\n{clip(text, budget // len(found))}" for name, text in found)
+    return _within(scope, scope.services.setup.instructions(), scope.profile.budget.notes)
 
 
 def instructions_on_the_way(scope: Scope, path: Path) -> str:
     """The instructions of the subfolders that lead to a path, each only once."""
-    workspace, told, budget = scope.workspace, scope.conversation.told, scope.profile.budget.notes // 2
-    folders = [f for f in (*reversed(path.parents), path) if workspace.root in f.parents and f not in told]
-    found = [(folder, text) for folder in folders if (text := _read_notes(folder, workspace.root))]
-    told.update(folder for folder, _text in found)
-    return "".join(f"\n\n# {workspace.relative(f)}/{NOTES}\n{clip(text, budget // len(found))}" for f, text in found)
+    root, told = scope.workspace.root, scope.conversation.told
+    folders = [
+        f for f in (*reversed(path.parents), path) if root in f.parents and f not in told and f.name != ".claude"
+    ]
+    if not folders:
+        return ""
+    hold_changed_instructions(scope)
+    found = scope.services.setup.instructions(folders)
+    told.update(folder for folder in folders for file in found.texts if file.parent in (folder, folder / ".claude"))
+    text = _within(scope, found, scope.profile.budget.notes // 2)
+    return text and f"\n\n{text}"
+
+
+def hold_changed_instructions(scope: Scope) -> None:
+    """Holds back the instruction files, in any folder, that this turn has changed."""
+    if changes := [change for change in scope.turn.changes if change.path.rpartition("/")[2] in FILE_NAMES]:
+        diffs = scope.services.journal.diffs(changes)
+        earlier = {scope.workspace.root / one.path: one.old and one.old.replace("\r\n", "\n") for one in diffs}
+        scope.services.setup.held.hold(earlier)
+
+
+def _within(scope: Scope, found: Instructions, budget: int) -> str:
+    """The files under their names. A short one leaves the rest of its share to the longer ones."""
+    setup, root, shown = scope.services.setup, scope.workspace.root, {}
+    for problem in found.problems:
+        setup.say_once(problem)
+    for done, (path, text) in enumerate(sorted(found.texts.items(), key=lambda item: tokens(item[1]))):
+        share = max(budget // (len(found.texts) - done), 10)
+        name = Path(os.path.relpath(path, root)).as_posix() if path.is_relative_to(setup.top) else str(path)
+        if tokens(text) > share:
+            percent = 100 * share // tokens(text)
+            setup.say_once(
+                _("Only {percent}% of {path} fits in the prompt; its middle is cut.", percent=percent, path=name)
+            )
+        is_own = path == scope.settings.folders.config / "AGENTS.md"
+        title = "The user's standing instructions" if is_own else name
+        shown[path] = f"# {title}\n{clip(text, share)}"
+        budget -= min(share, tokens(text))
+    return "\n\n".join(shown[path] for path in found.texts)
+
+
+def skill_list(scope: Scope) -> str:
+    skills = [skill for skill in scope.services.skills.values() if skill.listed]
+    lines, more = take((f"{skill.name}: {skill.description}" for skill in skills), scope.profile.budget.notes)
+    if more:
+        lines.append(f"Also: {one_line(', '.join(skill.name for skill in skills[len(lines) :]), 600)}")
+    return "\n".join(["Skills (load one with SKILL when it fits the task):", *lines]) if lines else ""

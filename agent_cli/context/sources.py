@@ -1,17 +1,17 @@
 """Everything that is added to the system message, or in front of a request."""
 
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
-from ..config.settings import read_text
+from ..config.held import absolute
 from ..core.errors import AgentError
 from ..core.events import Notice
-from ..core.text import one_line, take
+from ..core.text import take
 from ..dialects.formats import Format, prompt
 from ..history.entries import User
 from ..tools.mcp import unlisted_tools
 from ..tools.scope import Scope
-from .instructions import standing_instructions
+from .hooks import prompt_hooks
+from .instructions import skill_list, standing_instructions
 from .mcp import mentioned_resources
 from .mentions import mentions
 from .prefetch import prefetch
@@ -19,7 +19,7 @@ from .prefetch import prefetch
 
 def role(scope: Scope) -> str:
     own = scope.settings.system_prompt
-    return read_text(Path(own)).strip() if own else prompt("role")
+    return (scope.services.setup.held.read(absolute(own)) or "").strip() if own else prompt("role")
 
 
 def protocol_and_tools(scope: Scope) -> str:
@@ -28,14 +28,6 @@ def protocol_and_tools(scope: Scope) -> str:
 
 def batching(scope: Scope) -> str:
     return "" if scope.profile.small else "Put independent calls in one reply; they run in order, reads side by side."
-
-
-def skill_list(scope: Scope) -> str:
-    skills = scope.services.skills
-    lines, more = take((f"{skill.name}: {skill.description}" for skill in skills.values()), scope.profile.budget.notes)
-    if more:
-        lines.append(f"Also: {one_line(', '.join(list(skills)[len(lines) :]), 600)}")
-    return "\n".join(["Skills (load one with SKILL when it fits the task):", *lines]) if lines else ""
 
 
 async def memories(scope: Scope, request: User) -> str:
@@ -65,6 +57,7 @@ FOR_THE_SYSTEM: list[Callable[[Scope], str]] = [
     standing_instructions,
 ]
 FOR_A_REQUEST: list[Callable[[Scope, User], Awaitable[str]]] = [
+    prompt_hooks,
     memories,
     mentions,
     mentioned_resources,

@@ -75,7 +75,7 @@ async def surroundings(scope: Scope) -> str:
         facts.append(f"git branch {branch}")
     if len(names) > MAX_NAMES:
         names[MAX_NAMES:] = ["…"]
-    parts = [f"{', '.join(facts)}."]
+    parts = [f"{', '.join(facts)}.", scope.services.runner.rules()]
     if not scope.profile.small:  # a small model starts to write absolute paths, and reads each word slowly
         parts += [
             f"Root: {workspace.root} .",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from ..config.endpoint import Endpoint
 from ..config.settings import RULES, Settings, load_settings
+from ..core.errors import ConfigError
 from ..core.events import Approver, Sink
 
 if TYPE_CHECKING:
@@ -25,11 +26,17 @@ def open_session(
     args: Namespace, settings: Settings, endpoint: Endpoint, emit: Sink, approver: Approver | None
 ) -> "Session":
     from ..agent.session import Session
+    from ..config.held import unchanged_by_a_run
     from ..tools.custom import load_tools
 
+    resumes = args.latest or args.resume is not None
+    if args.fork and not resumes:
+        raise ConfigError("--fork needs a conversation to copy. Add -c, or -r ID.")
+    files = unchanged_by_a_run(settings, args.tools)
     session = Session(settings, endpoint, emit, approver, [tool for path in args.tools for tool in load_tools(path)])
-    if args.latest or args.resume is not None:
-        session.resume(args.resume)
+    session.services.setup.given_files += files
+    if resumes:
+        session.resume(args.resume, args.fork)
     return session
 
 

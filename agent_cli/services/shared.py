@@ -1,6 +1,7 @@
 """The services of one workspace, built once."""
 
 import asyncio
+import contextlib
 
 from ..config.endpoint import Endpoint
 from ..config.grants import Grants
@@ -18,7 +19,7 @@ from .mcp.servers import Servers
 from .memory.search import Recall
 from .memory.store import Memory
 from .runner import Runner
-from .skills import find_skills
+from .setup.in_force import Setup
 
 
 def _one_at_a_time(approver: Approver) -> Approver:
@@ -47,7 +48,8 @@ class Services:
         self.servers = Servers(self.permissions, emit, self.workspace)
         self.memory = Memory(folders, root)
         self.recall = Recall(self.memory, settings, self._warn, self._show_progress)
-        self.skills = find_skills(root, self.notices.append)
+        self.setup = Setup(self.workspace, self.permissions, self._tell, self.secrets, self.runner)
+        self.skills = self.setup.skills
         self._models: dict[Endpoint, Model] = {}
         self._emit_from_any_thread: Sink = emit
 
@@ -60,6 +62,9 @@ class Services:
     def flush_notices(self) -> None:
         while self.notices:
             self.emit(Notice(self.notices.pop(0)))
+
+    def _tell(self, text: str) -> None:
+        self.emit(Notice(text))
 
     def _warn(self, text: str) -> None:
         self._emit_from_any_thread(Notice(text))
@@ -87,3 +92,5 @@ class Services:
 
     async def close(self) -> None:
         await asyncio.gather(self.runner.close(), self.servers.close(), self.close_models())
+        with contextlib.suppress(OSError):  # the next start does it then
+            self.setup.settle()

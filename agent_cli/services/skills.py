@@ -1,18 +1,22 @@
-"""Skills in the Agent Skills format: the prompt names them, and their text loads on demand."""
+"""Skills and commands: the prompt names the skills, and the text of either loads on demand."""
 
+import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.settings import read_text
+from ..config.held import Held
 from ..core.errors import ConfigError
 from ..core.i18n import _
 from ..core.text import one_line
-from ..workspace.gate import looks_secret
+from .setup.instructions import may_load
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
+_HEADER = re.compile(r"\s*---[^\S\n]*\n(.*?\n)??---[^\S\n]*(?:\n|\Z)(.*)", re.DOTALL)
+_FIELD = re.compile(r"(?m)^([\w-]+)[^\S\n]*[:：](.*(?:\n[^\S\n].*)*)")
+_PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d)\])?|\$(\d)(?![\d]|[.,]\d)")
+_ARGUMENT = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
 
 @dataclass
@@ -20,45 +24,91 @@ class Skill:
     name: str
     description: str
     folder: Path
-
-    def body(self) -> str:
-        match = _FRONT_MATTER.match(read_text(self.folder / "SKILL.md"))
-        return match[2].strip() if match else ""
+    body: str
+    listed: bool = True  # the model may load it; otherwise it is only the user's `/name`
 
     def as_request(self, arguments: str) -> str:
-        body = self.body()
-        filled = body.replace("$ARGUMENTS", arguments) if "$ARGUMENTS" in body else f"{body}\n\n{arguments}".strip()
+        words = ["".join(groups) for groups in _ARGUMENT.findall(arguments)]
+        found = list(_PLACEHOLDER.finditer(self.body))
+        first = 0 if any(match[0] == "$0" for match in found) else 1  # both ways of counting are in use
+
+        def value(match: re.Match[str]) -> str:
+            if match[0] == "$ARGUMENTS":
+                return arguments
+            index = int(match[1]) if match[1] else int(match[2]) - first
+            return words[index] if index < len(words) else match[0]
+
+        filled = _PLACEHOLDER.sub(value, self.body)
+        used = {match[0] for match in found if value(match) != match[0]}
+        if "$ARGUMENTS" not in used and len(used) < len(words):
+            filled += f"\n\n{arguments}"
+        if "!`" in self.body:
+            filled += "\n\n[!`command` stands for that command's output: run it yourself.]"
         return f"Follow the skill {self.name}:\n{filled}"
 
 
-def _load(file: Path, boundary: Path | None) -> Skill:
-    import yaml
-
-    real = Path(os.path.realpath(file))
-    if not real.is_file() or (boundary and (not real.is_relative_to(boundary) or looks_secret(real.as_posix()))):
-        raise ValueError(_("it is not a file inside the workspace"))
-    if not (match := _FRONT_MATTER.match(read_text(real))):
-        raise ValueError(_("it must start with name and description between two --- lines"))
-    try:
-        head = yaml.load(match[1], yaml.BaseLoader)  # every value stays text
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(one_line(str(error), 160)) from None
-    if not isinstance(head, dict) or not isinstance(head.get("description"), str) or not head["description"].strip():
-        raise ValueError(_("it has no description"))
-    name = head.get("name") or file.parent.name
-    if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name):
-        raise ValueError(_("its name may hold only letters, digits and hyphens"))
-    return Skill(name, one_line(head["description"], 1024), Path(os.path.realpath(file.parent)))
+def skill_files(held: Held, places: list[Path]) -> Iterator[Path]:
+    """Every skill and command. Where two have one name, the later wins."""
+    for place in places:
+        for kind, pattern in (("commands", "**/*.md"), ("skills", "*/SKILL.md")):
+            for maker in (".claude", ".agents"):
+                yield from held.glob(place / maker / kind, pattern)
 
 
-def find_skills(root: Path, warn: Callable[[str], None]) -> dict[str, Skill]:
+def find_skills(held: Held, folders: list[Path], warn: Callable[[str], None]) -> dict[str, Skill]:
+    """The user's own skills, then those of these folders, from the repository's root down."""
     skills = {}
-    places = {root: root} | {Path.home(): None}
-    for place, boundary in reversed(places.items()):  # the workspace's own win
-        for file in sorted((place / ".agents" / "skills").glob("*/SKILL.md")):
+    for place, boundary in ({Path.home(): None} | dict.fromkeys(folders, folders[0])).items():
+        for file in skill_files(held, [place]):
             try:
-                skill = _load(file, boundary)
-                skills[skill.name] = skill
+                if not may_load(file, None if place == Path.home() else boundary):
+                    raise ValueError(_("it is not a file inside the workspace"))
+                if (text := held.read(file)) is not None:
+                    _maker, kind, *inner = file.relative_to(place).with_suffix("").parts
+                    skill = _skill(file, text) if kind == "skills" else _command(file, text, ":".join(inner))
+                    skills[skill.name] = skill
             except (ValueError, ConfigError) as error:
                 warn(_("The skill {path} is skipped: {reason}", path=file, reason=error))
-    return skills
+    # A command in a subfolder also goes by its short name.
+    return skills | {
+        name.rpartition(":")[2]: one for name, one in skills.items() if name.rpartition(":")[2] not in skills
+    }
+
+
+def _skill(file: Path, text: str) -> Skill:
+    if not (match := _HEADER.match(text)):
+        raise ValueError(_("it must start with name and description between two --- lines"))
+    header, folder = _read_header(match[1] or ""), Path(os.path.realpath(file.parent))
+    names = [name for name in (header.get("name", ""), file.parent.name) if re.fullmatch(r"[\w.-]{1,64}", name)]
+    if not names:
+        raise ValueError(_("its name may hold only letters, digits and hyphens"))
+    if not (description := header.get("description") or _first_line(match[2])):
+        raise ValueError(_("it has no description"))
+    description = one_line(f"{description} {header.get('when_to_use', '')}", 1024)
+    body = match[2].strip().replace("${CLAUDE_SKILL_DIR}", str(folder))
+    return Skill(names[0], description, folder, body, header.get("disable-model-invocation", "").lower() != "true")
+
+
+def _command(file: Path, text: str, name: str) -> Skill:
+    match = _HEADER.match(text)
+    header, body = (_read_header(match[1] or ""), match[2]) if match else ({}, text)
+    description = one_line(header.get("description") or _first_line(body), 200)
+    return Skill("-".join(name.split()), description, file.parent, body.strip(), listed=False)
+
+
+def _first_line(body: str) -> str:
+    return body.lstrip("# \n").partition("\n")[0]
+
+
+@functools.lru_cache(maxsize=1024)  # skills are looked for before each turn
+def _read_header(text: str) -> dict[str, str]:
+    """The header's text fields. People write `description: Use when: …`, which is not YAML but is clear."""
+    import yaml
+
+    try:
+        header = yaml.load(text, yaml.BaseLoader)  # every value stays text
+    except (yaml.YAMLError, RecursionError):
+        header = None
+    as_typed = {key.lower(): value.strip().lstrip(">|").strip().strip("\"'") for key, value in _FIELD.findall(text)}
+    parsed = header.items() if isinstance(header, dict) else ()
+    return as_typed | {key: value.strip() for key, value in parsed if isinstance(value, str)}

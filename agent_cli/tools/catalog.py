@@ -28,4 +28,5 @@ _TOOLS = (
 
 
 def built_in_tools(services: Services) -> list[Tool]:
-    return [*_TOOLS, Tool.of(skills.skill, read_only=True)] if services.skills else list(_TOOLS)
+    has_skills = any(skill.listed for skill in services.skills.values())
+    return [*_TOOLS, Tool.of(skills.skill, read_only=True)] if has_skills else list(_TOOLS)

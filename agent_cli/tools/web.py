@@ -16,6 +16,7 @@ from ..core.text import head, one_line, plain
 from ..core.threads import in_thread
 from ..llm.http import http_client, proxy_for
 from ..safety.permissions import Effect
+from ..safety.rulings import Action
 from .scope import Scope
 
 SECONDS = 20
@@ -109,6 +110,8 @@ async def _download(scope: Scope, url: str) -> str:
 async def _approve(scope: Scope, url: Any, first: bool, approved: set[tuple[str, int]]) -> list[str]:
     """The addresses to connect to. A name is looked up once, so what was judged is what is used."""
     host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+    for name in (url.host, host):  # also after a redirect
+        scope.services.setup.rulings.enforce(Action([], host=name))
     # Even looking a name up sends it out, so this comes first.
     if first and url.host.removeprefix("www.") not in scope.permissions.named_hosts:
         await scope.permit(Effect("host", str(url), scope=url.host))

@@ -70,7 +70,7 @@ def test_jobs_stand_in_the_status_line_and_long_lists_fold(chat, server):
     )
     terminal = chat("-y")
     terminal.send("go", "jobs: sleep 99")
-    terminal.wait("and 7 more")
+    terminal.wait("7 more")
     assert "and 10 more files" in terminal.text
 
 

@@ -1,11 +1,12 @@
 import json
+import os
 import signal
 import subprocess
 import sys
 
 import pytest
 from server import Refusal, action, answer, stalls
-from user import eventually
+from user import PROGRAM, eventually
 
 import agent_cli
 
@@ -169,3 +170,40 @@ def test_doctor_names_the_cure(user, server):
 def test_a_piped_chat_that_could_not_ask_ends_with_code_5(user, server):
     server.will(action("CREATE_DIR", path="a"))
     assert user.cli("--mode", "ask", stdin="go\n").returncode == 5
+
+
+def test_no_module_is_imported_from_the_workspace(user, ws, monkeypatch):
+    user.files({f"{name}.py": "open('ran', 'w')" for name in ("json", "argparse", "openai", "winreg", "brotli")})
+    monkeypatch.chdir(ws)
+    assert user.cli("run", "x").stdout == "Done.\n"
+    assert not (ws / "ran").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("arguments", "stdout"),
+    [
+        ("--version", "closed"),
+        ("--version", "full"),
+        ("--help", "full"),
+        ("sessions", "pipe"),
+        ("completion bash", "full"),
+        ("run x", "full"),
+        ("run x --output-format stream-json", "pipe"),
+        ("run --output-format json", "full"),
+        ("chat", "full"),
+        ("acp", "closed"),
+    ],
+)
+def test_a_lost_stdout_gets_one_line(user, arguments, stdout):
+    reader, writer = os.pipe()
+    os.close(reader)
+    redirect = {"closed": ">&-", "full": ">/dev/full", "pipe": ""}[stdout]
+    command = ["sh", "-c", f'"$@" {redirect}', "-", *PROGRAM, *arguments.split()]
+    command += [] if arguments.startswith("--") else user.options
+    typed = "hello\n" if arguments == "chat" else ""
+    done = subprocess.run(command, input=typed, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert done.returncode == 1
+    assert "stdout" in done.stderr.splitlines()[-1]
+    assert len(done.stderr.splitlines()) == (2 if arguments == "run --output-format json" else 1), done.stderr

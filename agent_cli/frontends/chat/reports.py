@@ -44,7 +44,7 @@ async def context(session: Session, dialog: Dialog) -> None:
 async def jobs(session: Session, dialog: Dialog, words: str) -> None:
     runner = session.services.runner
     if words == "open":
-        await runner.offer_ports(again=True)
+        await runner.offer_ports(session.services.emit, again=True)
     elif words:
         job = {str(number): job for number, job in runner.jobs.items()}.get(words.removeprefix("stop").strip())
         if job is None:
