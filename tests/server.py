@@ -1,11 +1,14 @@
-"""A scripted model server on loopback. Like a strict provider, it refuses a history that is not legal."""
+"""A scripted model server on loopback. Like a strict provider, it refuses a request that is not legal on its wire."""
 
 import contextlib
 import json
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from wires import WIRES
 
 
 @dataclass
@@ -17,9 +20,9 @@ class Refusal:
 
 @dataclass
 class Stream:
-    """Items are sent in order: text, a whole chunk, raw bytes, a pause in seconds, or an event to wait for."""
+    """Items are sent in order: text, a chat chunk, raw bytes, a pause in seconds, or an event to wait for."""
 
-    items: list
+    items: Iterable
     finish: str | None = "stop"
 
 
@@ -47,25 +50,9 @@ def stalls(text=""):
     return Stream([text, threading.Event()])
 
 
-def illegal(messages):
-    open_calls, previous = set(), None
-    for message in messages:
-        role = message["role"]
-        if role == "tool":
-            if message["tool_call_id"] not in open_calls:
-                return "a result without a call"
-            open_calls.remove(message["tool_call_id"])
-        elif open_calls:
-            return "a call without a result"
-        elif role == previous or (role == "system" and previous):
-            return f"two {role} messages in a row"
-        if not message.get("content") and not message.get("tool_calls"):
-            return "an empty message"
-        for call in message.get("tool_calls", []):
-            json.loads(call["function"]["arguments"])
-            open_calls.add(call["id"])
-        previous = role
-    return "the last word is not the user's" if open_calls or previous == "assistant" else None
+def count_tokens(body):
+    parts = [body[name] for name in ("tools", "system", "instructions", "messages", "input") if name in body]
+    return len(json.dumps(parts, ensure_ascii=False)) * 2 // 7
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -102,36 +89,44 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(raw)
         if self.path == "/v1/embeddings":
             return self.reply(200, {"data": [{"embedding": server.embed(text)} for text in body["input"]]})
-        if self.path != "/v1/chat/completions":
+        wire = next((kind(body) for kind in WIRES.values() if kind.path == self.path.partition("?")[0]), None)
+        if not wire:
             return self.reply(404, {"error": "not found"})
         server.requests.append(body)
         server.headers.append(self.headers)
-        if problem := illegal(body["messages"]):
+        server.paths.append(self.path)
+        if problem := wire.problem():
             server.violations.append(problem)
             return self.reply(400, {"error": {"message": problem}})
         step = server.script.pop(0) if server.script else server.otherwise
         step = step(body) if callable(step) else step
         if isinstance(step, Refusal):
             return self.reply(step.status, step.body, step.headers)
-        self.stream(step if isinstance(step, Stream) else Stream([step]), body)
+        self.stream(step if isinstance(step, Stream) else Stream([step]), wire)
 
-    def stream(self, stream, body):
+    def stream(self, stream, wire):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        usage = {"prompt_tokens": self.server.count(body), "completion_tokens": 10}
-        ending = [{"choices": [{"delta": {}, "finish_reason": stream.finish}]}, {"choices": [], "usage": usage}]
-        for item in [*stream.items, *([*ending, b"data: [DONE]\n\n"] if stream.finish else [])]:
+        self.send(wire.begin(self.server.count(wire.body), self.server.cached(wire.body)))
+        for item in stream.items:
             if isinstance(item, float):
                 time.sleep(item)
             elif isinstance(item, threading.Event):
                 item.wait(60)
+            elif isinstance(item, bytes):
+                self.send([item])
             else:
-                item = delta(content=item) if isinstance(item, str) else item
-                data = item if isinstance(item, bytes) else f"data: {json.dumps(item)}\n\n".encode()
-                self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+                self.send(wire.add(delta(content=item) if isinstance(item, str) else item))
+        self.send(wire.end(stream.finish) if stream.finish else [])
         self.wfile.write(b"0\r\n\r\n")
+
+    def send(self, events):
+        for event in events:
+            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+            data = event if isinstance(event, bytes) else f"{name}data: {json.dumps(event)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -140,9 +135,9 @@ class ModelServer(ThreadingHTTPServer):
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
         self.script, self.otherwise = [], answer()
-        self.requests, self.headers, self.violations, self.fetched = [], [], [], []
+        self.requests, self.headers, self.paths, self.violations, self.fetched = [], [], [], [], []
         self.pages = {"/v1/models": {"data": [{"id": "scripted"}]}}
-        self.count = lambda body: len(json.dumps([body["messages"], body.get("tools")], ensure_ascii=False)) * 2 // 7
+        self.count, self.cached = count_tokens, lambda body: 0
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def will(self, *steps):

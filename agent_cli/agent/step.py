@@ -1,13 +1,17 @@
 """One step: build the request, keep it inside the window, read what comes back."""
 
+import contextlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from ..config.endpoint import known_keys, other_endpoint
+from ..config.urls import origin
 from ..context.compaction import compact, cost
 from ..context.prefetch import unread_files
 from ..core import literals
 from ..core.cursor import Malformed
-from ..core.errors import ModelError, Overflow
+from ..core.errors import ConfigError, ModelError, Overflow
 from ..core.events import Live, Notice, Sink, Usage
 from ..core.i18n import _, later
 from ..core.text import clip, tokens
@@ -19,6 +23,7 @@ from ..dialects.scanner import ACTION_IN_REASONING, Parsed, Scanner
 from ..history.conversation import Conversation
 from ..history.entries import Assistant, Call, Entry, Note, new_call_id
 from ..llm.client import Model
+from ..llm.failures import NoNativeCalls, Unavailable
 from ..llm.profile import Profile
 from ..llm.request import Message, NativeCall, Reply, Request
 from ..services.shared import Services
@@ -44,8 +49,10 @@ class Stepper:
     toolbox: Toolbox
     emit: Sink
     system: str = ""
+    write_system: Callable[[], str] | None = None  # writes it anew, for another profile
     usage: Usage = field(default_factory=Usage)  # summaries included
     context_used: int = 0  # by the latest request and its reply
+    _asked_for_window: bool = False
     _warned_of_truncation: bool = False
     _counts: tuple[int, int] = (0, 0)  # the endpoint's and ours, for the latest request
 
@@ -92,6 +99,45 @@ class Stepper:
 
     async def ask(self) -> tuple[Assistant, Parsed, Usage]:
         spent = self.usage
+        while True:
+            try:
+                return *await self._ask_within_window(), self.usage - spent
+            except Unavailable as error:
+                if not await self._fall_back(error):
+                    raise
+            except NoNativeCalls:
+                if self.profile.sources.get("protocol") != "table" or not self.write_system:
+                    raise
+                self.emit(Notice(_("The endpoint takes no native calls for this model, so it is taught xml.")))
+                sources = self.profile.sources | {"protocol": "endpoint"}
+                self.profile = replace(self.profile, protocol="xml", sources=sources)
+                self.system = self.write_system()
+
+    async def _fall_back(self, error: Unavailable) -> bool:
+        """Goes on with the next of the fallback models. Returns whether there is one."""
+        old, settings = self.profile, self.services.settings
+        for position, name in enumerate(old.fallbacks if self.write_system else (), 1):
+            try:
+                endpoint = other_endpoint(settings, old.endpoint, name)
+            except ConfigError as problem:
+                self.emit(Notice(_("The fallback model {name} cannot be used: {reason}", name=name, reason=problem)))
+                continue
+            self.emit(Notice(f"{error} {_('Going on with {name}.', name=endpoint.label)}"))
+            self.services.secrets.add_keys(known_keys(settings, endpoint))
+            self.services.secrets.refresh()
+            if origin(endpoint.url) != origin(old.endpoint.url):  # these describe the endpoint that was chosen
+                settings = replace(settings, api="", context_window=None, max_tokens=None, extra_body={})
+            self.profile = replace(Profile.of(endpoint, settings), fallbacks=old.fallbacks[position:])
+            self._asked_for_window, self._counts = False, (0, 0)
+            if self.profile.small or endpoint.provider.local:
+                with contextlib.suppress(Unavailable):  # the request that follows finds that out again
+                    await self.learn_window()
+            assert self.write_system
+            self.system = self.write_system()
+            return True
+        return False
+
+    async def _ask_within_window(self) -> tuple[Assistant, Parsed]:
         if self.profile.grammar:
             await self.learn_window()
         if cost(self.conversation.entries) > self.room:
@@ -99,7 +145,7 @@ class Stepper:
         overflows = 0
         while True:
             try:
-                return *await self._request(), self.usage - spent
+                return await self._request()
             except Overflow as overflow:
                 before, overflows = cost(self.conversation.entries), overflows + 1
                 self._learn_from(overflow, before + self.fixed_cost())
@@ -122,19 +168,22 @@ class Stepper:
         def listen() -> Scanner:
             return Scanner(self.toolbox, lambda kind, text: self.emit(Live(kind, text)), self.format.native)
 
-        reply, scanner = await self.model.complete(request, listen)
+        reply, scanner = await self.model.complete(request, listen, self.emit)
         parsed = scanner.finish()
         entry = self._entry(reply, parsed)
         # Where the template opens <think>, a grammar keeps the model from ever closing it.
-        if request.grammar and not parsed.text and any(reply.echo.values()):
+        if request.grammar and not parsed.text and reply.reasoning:
             self.profile = replace(self.profile, grammar=False)
-        if parsed.calls and not self.profile.known_window:
-            await self.learn_window()  # after the first reply: it costs the start nothing, and the model is loaded
+        if parsed.calls and not self._asked_for_window and self.profile.sources.get("window", "table") == "table":
+            self._asked_for_window = True  # after the first reply: it costs the start nothing, and the model is loaded
+            await self.learn_window(again=self.profile.endpoint.provider.local)
         await self._account(reply, estimate, cost([entry]))
         return entry, parsed
 
     def _entry(self, reply: Reply, parsed: Parsed) -> Assistant:
-        entry = Assistant(parsed.text, echo=reply.echo if self.format.native else {}, sender=self.profile.identity)
+        entry = Assistant(parsed.text, sender=self.profile.identity)
+        if self.profile.keeps_reasoning and reply.echo and reply.finish != "length":
+            entry.echo, entry.seal, entry.echo_tokens = reply.echo, reply.seal, _reasoning_tokens(reply, parsed)
         if reply.finish == "length":
             entry.text = clip(parsed.text, 200)
             parsed.calls, parsed.answer, parsed.problem = [], None, _CUT
@@ -147,7 +196,7 @@ class Stepper:
             extra = [call for call in map(_native_call, reply.calls) if self.toolbox.describe(call) not in written]
             entry.text = "\n".join([entry.text, *map(self.format.call, extra)])
             parsed.calls += extra
-        elif not parsed.text and not parsed.problem and any(mark in str(reply.echo) for mark in _MENTIONS_A_CALL):
+        elif not parsed.text and not parsed.problem and any(mark in reply.reasoning for mark in _MENTIONS_A_CALL):
             parsed.problem = ACTION_IN_REASONING
         used = {c.id for other in self.conversation.entries if isinstance(other, Assistant) for c in other.calls}
         for call in parsed.calls:
@@ -161,23 +210,24 @@ class Stepper:
         self.usage += reply.usage or Usage()
         (was_reported, was_estimated), self._counts = self._counts, (reported, estimate)
         stopped_growing = estimate - was_estimated > 500 and reported - was_reported < (estimate - was_estimated) / 5
-        has_pictures = any(getattr(entry, "images", None) for entry in self.conversation.entries)  # their cost varies
+        # What pictures and signed reasoning cost varies.
+        uncertain = any(getattr(e, "images", None) or getattr(e, "seal", "") for e in self.conversation.entries)
         if reported >= estimate * 0.45 and not stopped_growing:
             self.profile = replace(self.profile, token_scale=min(max(reported / estimate, 0.7), 3))
-        elif reported >= 1000 and not (self._warned_of_truncation or has_pictures):
+        elif reported >= 1000 and not (self._warned_of_truncation or uncertain):
             self._warned_of_truncation = True
             await self.learn_window(again=True)
             self.emit(Notice(_(_TRUNCATES, reported=reported, sent=estimate)))
             window = 1 << (reported - 1).bit_length()
             if not self.profile.known_window and window >= 2048 and reported > window * 0.85:
-                self.profile = replace(self.profile, known_window=window)
+                self.profile = self.profile.with_window(window)
         self.context_used = int((estimate + reply_estimate) * self.profile.token_scale)
 
     def _learn_from(self, overflow: Overflow, estimate: int) -> None:
         """Corrects the window and the scale, so that the refused request counts as too large."""
         scale = self.profile.token_scale
         window = overflow.window or int(min(self.profile.window, estimate * scale) * 0.6)
-        self.profile = replace(self.profile, known_window=window)
+        self.profile = self.profile.with_window(window)
         if estimate <= (room := self.profile.budget.request):
             self.profile = replace(self.profile, token_scale=min(4, scale * room / estimate * 1.1))
 
@@ -202,12 +252,18 @@ class Stepper:
         messages = [Message("user", transcript)]
         try:
             request = Request(self.profile, prompt("summary"), messages, most_characters=max(600, self.room))
-            reply, scanner = await self.model.complete(request, lambda: Scanner(self.toolbox))
+            reply, scanner = await self.model.complete(request, lambda: Scanner(self.toolbox), self.emit)
         except ModelError:
             return ""
         self.usage += reply.usage or Usage()
         parsed = scanner.finish()
         return parsed.answer or ("" if parsed.calls or parsed.problem else parsed.prose)
+
+
+def _reasoning_tokens(reply: Reply, parsed: Parsed) -> int:
+    """Reasoning that is encrypted, or shown as a summary, is told by what else the reply took."""
+    visible = tokens(parsed.text + "".join(part for call in reply.calls for part in call.arguments))
+    return max(tokens(reply.reasoning), reply.usage.output_tokens - visible if reply.usage and reply.signed else 0)
 
 
 def _native_call(native: NativeCall) -> Call:

@@ -4,16 +4,20 @@ import importlib.util
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ..core.errors import ConfigError, NotConfigured, Untrusted
 from ..core.i18n import _
 from .dotenv_file import DotEnv, read_dotenv
-from .grants import Grants
+from .dotenv_trust import note_work, require_trust
 from .providers import ALIASES, CUSTOM, KEY_NAMES, PROVIDERS, Provider
 from .settings import Settings
+from .urls import azure_deployment, origin, provider_at
+from .urls import clean_url as clean_url
+from .urls import is_loopback as is_loopback
+
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -24,6 +28,7 @@ class Endpoint:
     key: str = field(default="", repr=False)
     sources: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def label(self) -> str:
@@ -44,61 +49,16 @@ class _Layer:
     values: Mapping[str, str] = field(default_factory=dict)
 
 
-def is_loopback(url: str) -> bool:
-    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or ""))
-
-
-def clean_url(url: str) -> str:
-    """Drops what people paste by mistake. `/v1` is never added: not every endpoint has it."""
-    url = re.sub(r"(/chat/completions)?/*$", "", url.strip(), count=1)
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
-    except ValueError:
-        valid = False
-    if not valid or " " in url:
-        raise ConfigError("The base URL {url!r} is not valid. It looks like http://localhost:8080/v1.", url=url)
-    if parts.password:
-        raise ConfigError("The base URL holds a password. Give it as OPENAI_API_KEY instead.")
-    return url
-
-
-def _origin(url: str) -> list[str]:
-    return url.strip().lower().split("/")[:3]
-
-
-def _provider_at(url: str) -> Provider:
-    host = urlsplit(url).hostname or ""
-    if host.endswith((".openai.azure.com", ".services.ai.azure.com")):
-        return PROVIDERS["azure"]
-    if host.endswith(".maas.aliyuncs.com"):
-        return PROVIDERS["dashscope"]
-    origin = _origin(url.replace("//127.0.0.1:", "//localhost:"))
-    return next((p for p in PROVIDERS.values() if origin in map(_origin, p.urls)), CUSTOM)
-
-
 def _split(model: str) -> tuple[Provider | None, str]:
     prefix, _slash, name = model.partition("/")
     provider = PROVIDERS.get(ALIASES.get(prefix.lower(), prefix.lower()))
+    if provider and provider.name == "openrouter" and name.partition(":")[0] in ("auto", "free"):
+        name = f"openrouter/{name}"  # its own routers have the prefix in their names
     return (provider, name) if provider else (None, model)
 
 
 def names_provider(model: str) -> bool:
     return _split(model)[0] is not None
-
-
-def _tracked_by_git(path: Path) -> bool:
-    import subprocess
-
-    from ..core.programs import find_program
-
-    if not any((folder / ".git").exists() for folder in path.parents):
-        return False
-    if not (git := find_program("git", path.parent)):
-        return True
-    # A repository's own settings could name a program as its file system monitor.
-    command = [git, "-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", path.name]
-    return subprocess.run(command, cwd=path.parent, stdin=subprocess.DEVNULL, capture_output=True).returncode != 1
 
 
 class _Resolver:
@@ -130,8 +90,10 @@ class _Resolver:
             located = None if located is not self.environment or provider.name == "local" else located
         if located:
             url = clean_url(located.url)
-            provider = _provider_at(url)
-            endpoint = Endpoint(provider, named.model if named else provider.model, url)
+            provider = provider_at(url)
+            endpoint = Endpoint(
+                provider, named.model if named else azure_deployment(located.url) or provider.model, url
+            )
             endpoint.sources["base_url"] = located.name
             if located is self.file:
                 self._require_trust(url)
@@ -140,12 +102,16 @@ class _Resolver:
             endpoint = self._preset(provider, name)
         endpoint.sources["model"] = named.name if named else _("default")
         self._add_key(endpoint, located)
+        if located is not self.file:
+            self._add_headers(endpoint)
         return endpoint
 
     def _preset(self, provider: Provider | None, name: str) -> Endpoint:
         notices = []
         if provider is None:
-            keyed = [p for layer in self.layers for p in PROVIDERS.values() if self._key_name(layer, p, "")]
+            found = [(p, self._key_name(layer, p, "")) for layer in self.layers for p in PROVIDERS.values()]
+            # GOOGLE_API_KEY serves other services too, so any other key comes before it.
+            keyed = [p for p, key in sorted(found, key=lambda pair: pair[1] == "GOOGLE_API_KEY") if key]
             family = [p for p in PROVIDERS.values() if name.lower().startswith(p.families)]
             candidates = [p for p in keyed if p in family] or list(dict.fromkeys(keyed)) or family
             if name and len(candidates) != 1 and not (candidates and candidates[0] in family):
@@ -159,10 +125,17 @@ class _Resolver:
                 notices.append(_("No model is configured, so the built-in one is used."))
             elif not name and len(candidates) > 1:
                 notices.append(_("Several keys are set; using {name}. Choose another with -m.", name=provider.name))
-        url = self._azure_url() if provider.name == "azure" else next(iter(provider.urls), "")
+        url = self._azure_url() if provider.name == "azure" else self._region(provider)
         if provider.name == "azure" and not name:
             raise ConfigError("Azure needs the name of your deployment: -m azure/NAME.")
+        if self.settings.api == "anthropic" and provider.messages_path:
+            url = origin(url) + provider.messages_path
         return Endpoint(provider, name or provider.model, url, notices=notices)
+
+    def _region(self, provider: Provider) -> str:
+        """The provider's address in the region of the first key that is set for it."""
+        name = next(filter(None, (self._key_name(layer, provider, "") for layer in self.layers)), "")
+        return provider.regional_keys.get(name) or next(iter(provider.urls), "")
 
     def _built_in(self) -> Provider:
         if importlib.util.find_spec("xllamacpp"):
@@ -186,31 +159,40 @@ class _Resolver:
         return url
 
     def _require_trust(self, url: str) -> None:
-        grants = Grants(self.settings.folders, self.dotenv.path.parent)
-        if self.settings.trust:
-            grants.trust(".env", url)
         overrides = self.config.url != url and bool(self.config.url or self.config.model)
-        if not grants.trusts(".env", url) and (overrides or _tracked_by_git(self.dotenv.path)):
-            raise Untrusted(
-                "{path} would send your code to {url}. If that is what you want, run once with --trust.",
-                path=self.dotenv.path,
-                url=url,
-            )
+        require_trust(self.settings, self.dotenv.path, url, overrides)
+
+    def _was_meant_for(self, layer: _Layer, provider: Provider, url: str) -> bool:
+        """Whether the layer's own model or base URL is at this address."""
+        if layer.url:
+            return origin(layer.url) == origin(url)
+        owner, name = _split(layer.model)
+        its_own = owner is provider if owner else bool(name) and name.lower().startswith(provider.families)
+        return its_own and (len(provider.urls) < 2 or origin(url) == origin(provider.urls[0]))
 
     def _key_name(self, layer: _Layer, provider: Provider, url: str) -> str | None:
-        """The key in this layer that was given for the endpoint."""
+        """The key in this layer that was given for the address; without one, for any of the provider's regions."""
+        regions = {name: origin(home) for name, home in provider.regional_keys.items()}
+        names = [name for name in provider.keys if name in layer.values and name != "OPENAI_API_KEY"]
+        if url:
+            names = [n for n in names if regions.get(n) == origin(url)] or [n for n in names if n not in regions]
         url = url or next(iter(provider.urls), "")
-        if "api_key" in layer.values and layer is self.options:
-            return "api_key"
         if "api_key" in layer.values:
-            owner, name = _split(layer.model)
-            its_own = owner is provider if owner else bool(name) and name.lower().startswith(provider.families)
-            return "api_key" if (_origin(layer.url) == _origin(url) if layer.url else its_own) else None
-        for name in provider.keys:
-            if name in layer.values and name != "OPENAI_API_KEY":
-                return name
-        fits = _origin(layer.url) == _origin(url) if layer.url else provider.name == "openai"
+            return "api_key" if layer is self.options or self._was_meant_for(layer, provider, url) else None
+        if names:
+            return names[0]
+        fits = origin(layer.url) == origin(url) if layer.url else provider.name == "openai"
         return "OPENAI_API_KEY" if "OPENAI_API_KEY" in layer.values and fits else None
+
+    def _add_headers(self, endpoint: Endpoint) -> None:
+        """Headers can hold keys. Those of a `config.toml` that names an endpoint go to no other."""
+        headers, config = self.settings.headers, self.config
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value.strip()):
+                raise ConfigError("The header {name!r} holds a character that HTTP does not allow.", name=name)
+        anywhere = "headers" in self.settings.options or not (config.url or names_provider(config.model))
+        if anywhere or self._was_meant_for(config, endpoint.provider, endpoint.url):
+            endpoint.headers = {name: value.strip() for name, value in headers.items()}
 
     def _add_key(self, endpoint: Endpoint, located: _Layer | None) -> None:
         provider = endpoint.provider
@@ -226,10 +208,29 @@ class _Resolver:
                 "The key in {source} holds a space or a character that is not ASCII.", source=endpoint.sources["key"]
             )
         if not endpoint.key and not located and not provider.local:
-            raise ConfigError("{provider} needs a key. Set {name}.", provider=provider.name, name=provider.keys[0])
+            error = ConfigError("{provider} needs a key. Set {name}.", provider=provider.name, name=provider.keys[0])
+            error.about_key = True
+            raise error
+        if not located and endpoint.sources["model"] == _("default"):
+            endpoint.notices += filter(None, [region_advice(endpoint)])
 
 
-def resolve_endpoint(settings: Settings) -> Endpoint:
+def region_advice(endpoint: Endpoint) -> str:
+    """What to do if a key, whose name does not tell its region, is from another region than the endpoint."""
+    provider, name = endpoint.provider, endpoint.sources.get("key", "").partition(" ")[0]
+    others = {key: url for key, url in provider.regional_keys.items() if origin(url) != origin(endpoint.url)}
+    if name == "ARK_API_KEY":
+        others = {"BYTEPLUS_API_KEY": PROVIDERS["byteplus"].urls[0]}
+    if not others or name in provider.regional_keys:
+        return ""
+    key, url = next(iter(others.items()))
+    return _(
+        "This is {here}. Set a key from {there} as {name}.", here=origin(endpoint.url), there=origin(url), name=key
+    )
+
+
+def resolve_endpoint(settings: Settings, for_work: bool = True) -> Endpoint:
+    """Without `for_work`, the caller runs no command in the workspace."""
     dotenv = read_dotenv(Path.cwd() / ".env")
     mistakes = dotenv.mistakes() if dotenv.lines or dotenv.unreadable else []
     try:
@@ -239,10 +240,28 @@ def resolve_endpoint(settings: Settings) -> Endpoint:
             raise
         raise ConfigError("\n".join([*mistakes, str(error)])) from None
     endpoint.notices[:0] = mistakes
+    if for_work:
+        note_work(settings)
+    return endpoint
+
+
+def other_endpoint(settings: Settings, current: Endpoint, model: str) -> Endpoint:
+    """Where a fallback model is: a plain name at the same address, PROVIDER/NAME as with `-m`."""
+    if not names_provider(model) and current.provider.name != "local":
+        return replace(current, model=model, sources=current.sources | {"model": "fallback_models"}, notices=[])
+    options = {name: value for name, value in settings.options.items() if name != "api_key"} | {"model": model}
+    if _split(model)[0] is current.provider or "base_url" in options:
+        options = settings.options | options  # only the same place gets the key that was passed
+    endpoint = resolve_endpoint(replace(settings, options=options, api="", headers={}, trust=False))
+    if origin(endpoint.url) == origin(current.url):
+        endpoint.url, endpoint.headers = current.url, current.headers
     return endpoint
 
 
 def known_keys(settings: Settings, endpoint: Endpoint) -> set[str]:
     """Every provider key within reach, so that none is shown, logged or handed to a command."""
     found = {os.environ.get(name, "").strip() for name in KEY_NAMES}
+    found |= {
+        value.split()[-1] for name, value in settings.headers.items() if value.strip() and _SECRET_HEADER.search(name)
+    }
     return (found | {endpoint.key, settings.stored.get("api_key", ""), settings.embeddings.get("api_key", "")}) - {""}

@@ -27,6 +27,7 @@ class _Messages:
     def __init__(self, profile: Profile) -> None:
         self.all: list[Message] = []
         self._format, self._sender = Format(profile.protocol), profile.identity
+        self._keeps_reasoning = profile.keeps_reasoning
         self._open: dict[str, Call] = {}
         self._as_tool_calls = False
         self._images: list[str] = []
@@ -70,7 +71,9 @@ class _Messages:
         own = entry.sender == self._sender
         self._open = {call.id: call for call in entry.calls}
         self._as_tool_calls = self._format.native and entry.native and bool(entry.calls)
-        message = Message("assistant", entry.text, echo=entry.echo if own and self._format.native else {})
+        message = Message("assistant", entry.text)
+        if own and self._keeps_reasoning:
+            message.echo, message.seal = entry.echo, entry.seal
         if self._as_tool_calls:
             message.calls = [call if own else replace(call, echo={}) for call in entry.calls]
         elif entry.native:

@@ -38,6 +38,8 @@ class Assistant:
     echo: dict[str, Any] = field(default_factory=dict)
     sender: str = ""
     answer: str | None = None
+    seal: str = ""  # where `echo` is signed: a fingerprint of all that the model was sent before it
+    echo_tokens: int = 0  # what `echo` takes of the window, which its length does not tell if it is encrypted
 
 
 @dataclass

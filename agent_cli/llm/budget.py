@@ -11,8 +11,8 @@ class Budget:
     memories: int
 
     @classmethod
-    def of(cls, window: int, output_cap: int | None, scale: float) -> "Budget":
-        reply = min(output_cap or min(window // 5, 16_384), window // 2)
+    def of(cls, window: int, output_cap: int | None, scale: float, default_cap: int | None = None) -> "Budget":
+        reply = min(output_cap or min(window // 5, default_cap or 16_384), window // 2)
         return cls(
             request=int((window - reply) / scale),
             output=max(250, min(int(window / 6 / scale), 12_000)),

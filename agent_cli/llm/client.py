@@ -5,31 +5,37 @@ import contextlib
 import json
 import random
 from collections.abc import AsyncGenerator, Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from ..config.endpoint import Endpoint, is_loopback
+from ..config.endpoint import known_keys
 from ..config.settings import Settings
-from ..core.errors import AgentError, ConfigError, ModelError, Overflow
+from ..config.urls import is_loopback
+from ..core.errors import AgentError, ConfigError
 from ..core.events import Live, Notice, Sink
 from ..core.i18n import _
 from ..core.text import nearest
 from ..core.threads import in_thread
 from ..safety.masking import Mask
 from . import probe
+from .explain import explain, explain_filter
 from .failures import Failure
 from .profile import Profile
-from .request import Message, Reply, Request
-from .wire.base import Wire
+from .refused_content import RefusedContent
+from .request import Piece, Reply, Request
+from .seals import seal_of
+from .wire.anthropic import AnthropicWire
+from .wire.base import EFFORT_FIELDS, Json, Wire
 from .wire.chat import ChatWire
+from .wire.responses import ResponsesWire
 from .wire.transport import load_sdk
 
 if TYPE_CHECKING:
     from .local.engine import Engine
 
-WIRES: dict[str, Callable[[Endpoint], Wire]] = {"chat": ChatWire}
+WIRES: dict[str, type[Wire]] = {"chat": ChatWire, "responses": ResponsesWire, "anthropic": AnthropicWire}
 MAX_WAIT = 120
 DRAIN_SECONDS = 1.0  # how long to wait for the usage figures once the model has begun to invent
+USAGE_SECONDS = 3  # and once a reply is complete
 
 
 class Listener(Protocol):
@@ -43,36 +49,44 @@ L = TypeVar("L", bound=Listener)
 
 
 class Model:
+    """Several agents may ask it at once. What it learns of the endpoint holds for them all."""
+
     def __init__(self, profile: Profile, settings: Settings, emit: Sink) -> None:
         self.endpoint = profile.endpoint
-        self.cost: float | None = None  # as the endpoint reports it
-        self._open_wire, self._settings, self._emit = WIRES[profile.wire], settings, emit
+        self.cost: float | None = None  # of all its replies: as the endpoint reports it, or else by the profile's price
+        self._profile, self._settings, self._emit = profile, settings, emit
         self._wire: Wire | None = None
         self._engine: Engine | None = None
+        self._starting = asyncio.Lock()
         self._facts: probe.Facts | None = None
-        self._takes_images = True
+        self._refused = RefusedContent()
         # Some models close a <think> that they never opened. Until this one is known not to, no reply is ended early.
         self._may_end_early: bool | None = None
 
     async def connect(self) -> Wire:
-        endpoint = self.endpoint
-        if self._wire is None:
-            if endpoint.provider.name == "local":
-                from .local.engine import start_engine
+        endpoint, kind = self.endpoint, WIRES[self._profile.wire]
+        async with self._starting:
+            if self._wire is None:
+                if endpoint.provider.name == "local":
+                    from .local.engine import start_engine
 
-                self._engine = await start_engine(endpoint, self._settings, self._emit)
-            await in_thread(load_sdk)
-            self._wire = self._open_wire(endpoint)
-        if not endpoint.model:
-            try:
-                names = [m["id"] for m in await probe.list_models(self._wire.transport) if "embed" not in m["id"]]
-            except Failure as failure:
-                raise await self.explain(failure) from None
-            if not names or (len(names) > 1 and not is_loopback(endpoint.url)):
-                raise ConfigError("Choose a model with -m. {listing}", listing=await self.listing())
-            endpoint.model = names[0]
-            self._emit(Notice(_("Using {model}, which the endpoint lists first.", model=names[0])))
-        return self._wire
+                    self._engine = await start_engine(endpoint, self._settings, self._emit)
+                await in_thread(lambda: load_sdk(kind.sdk))
+                self._wire = kind(endpoint)
+            if not endpoint.model:
+                await self._choose_model(self._wire)
+            return self._wire
+
+    async def _choose_model(self, wire: Wire) -> None:
+        try:
+            listed = [model["id"] for model in await probe.list_models(wire.transport)]
+        except Failure as failure:
+            raise await self._explain(failure, self._profile) from None
+        names = [name for name in listed if "embed" not in name]
+        if not names or (len(names) > 1 and not is_loopback(self.endpoint.url)):
+            raise ConfigError("Choose a model with -m. {listing}", listing=await self.listing())
+        self.endpoint.model = names[0]
+        self._emit(Notice(_("Using {model}, which the endpoint lists first.", model=names[0])))
 
     async def facts(self, again: bool = False) -> probe.Facts:
         """What the endpoint says of itself."""
@@ -85,156 +99,153 @@ class Model:
             await self._wire.transport.close()
         self._wire = self._engine = None
 
-    async def complete(self, request: Request, listen: Callable[[], L]) -> tuple[Reply, L]:
+    async def complete(self, request: Request, listen: Callable[[], L], emit: Sink | None = None) -> tuple[Reply, L]:
         """Returns the reply and the listener that heard its text. A broken stream starts over with a new listener."""
-        wire, attempt = await self.connect(), 0
+        wire, emit, attempt = await self.connect(), emit or self._emit, 0
         if self._engine and request.fixed_messages is not None:
-            await self._engine.prime(wire, request)
+            async with self._starting:
+                await self._engine.prime(wire, request)
+        if not (request.profile.pictures or self._refused.all_pictures) and any(m.images for m in request.messages):
+            self._refused.all_pictures = True
+            emit(Notice(_("This model takes no images, so they are left out: {reason}", reason=self.endpoint.model)))
         while True:
-            if not self._takes_images:
-                request = replace(request, messages=list(map(_without_images, request.messages)))
-            listener = listen()
+            sent, listener = self._refused.left_out_of(request), listen()
+            body = wire.body(sent)
             try:
-                return await self._receive(wire, request, listener), listener
+                reply = await self._receive(wire, sent, body, listener, emit)
             except Failure as failure:
-                self._emit(Live("restart"))
-                meaning = failure.meaning(self.endpoint.provider.name, any(m.images for m in request.messages))
-                if meaning == "images":
-                    self._takes_images, reason = False, self._said(failure)
-                    self._emit(Notice(_("This model takes no images, so they are left out: {reason}", reason=reason)))
-                elif not (failure.status in (400, 422) and wire.adapt(failure, request)):
+                emit(Live("restart"))
+                if not self._adapt(failure, wire, sent, body, emit):
                     attempt += 1
-                    await self._wait_to_retry(failure, attempt, meaning == "transient")
+                    await self._wait_to_retry(failure, request.profile, attempt, emit)
+            else:
+                self._refused.note_accepted(sent)
+                reply.seal = seal_of(sent) if reply.signed else ""
+                return reply, listener
 
-    async def _wait_to_retry(self, failure: Failure, attempt: int, transient: bool) -> None:
-        """Raises if no further try is due."""
-        # A server on this machine that is not running will not start by itself.
-        limit = 0 if self._is_down(failure) and is_loopback(self.endpoint.url) else self._settings.retries
-        if not transient or attempt > limit or (failure.wait or 0) > MAX_WAIT:
-            raise await self.explain(failure) from None
-        wait = failure.wait if failure.wait is not None else min(0.25 * 2**attempt * random.uniform(1, 1.25), MAX_WAIT)
+    def _adapt(self, failure: Failure, wire: Wire, request: Request, body: Json, emit: Sink) -> bool:
+        """Whether the next try can do without what the endpoint refused. The user is told if it matters to them."""
         reason = self._said(failure)
-        self._emit(
+        if self._refused.note_pictures(failure, request):
+            if self._refused.all_pictures:
+                emit(Notice(_("This model takes no images, so they are left out: {reason}", reason=reason)))
+            else:
+                emit(Notice(_("A picture was refused, so it is left out: {reason}", reason=reason)))
+            return True
+        if self._refused.note_reasoning(failure, request):
+            return True
+        if not (failure.is_refusal and wire.adapt(failure, request, body)):
+            return False
+        for name in wire.refused & {"temperature", *EFFORT_FIELDS} & set(body):
+            emit(Notice(_("This model refuses {name}, so it is left out: {reason}", name=name, reason=reason)))
+        return True
+
+    async def _wait_to_retry(self, failure: Failure, profile: Profile, attempt: int, emit: Sink) -> None:
+        """Raises if no further try is due."""
+        meaning = failure.meaning(self.endpoint.provider.name)
+        # A server on this machine that is not running will not start by itself.
+        is_down = failure.status is None and "connection attempts failed" in failure.text
+        limit = 0 if is_down and is_loopback(self.endpoint.url) else self._settings.retries
+        if meaning not in ("busy", "transient") or attempt > limit or (failure.wait or 0) > MAX_WAIT:
+            raise await self._explain(failure, profile) from None
+        # Rate limits count by the minute, so four waits for one add up to more than that.
+        growth = min(attempt - 1, 9)
+        usual = min(2 * 3**growth if meaning == "busy" else 0.5 * 2**growth, 60) * random.uniform(1, 1.25)
+        wait, reason = usual if failure.wait is None else failure.wait, self._said(failure)
+        emit(
             Notice(
                 _("Retry {n} of {limit} in {wait:.1f} s: {reason}", n=attempt, limit=limit, wait=wait, reason=reason)
             )
         )
         await asyncio.sleep(wait)
 
-    async def _chunks(self, wire: Wire, request: Request) -> AsyncGenerator[dict[str, Any], None]:
-        body = wire.body(request) | self._settings.extra_body
-        if self._settings.verbose:
-            self._emit(Live("wire", f"> {json.dumps(body, ensure_ascii=False, default=str)}"))
+    async def _pieces(self, wire: Wire, body: Json, reply: Reply, emit: Sink) -> AsyncGenerator[list[Piece], None]:
+        """Sends a request, and yields what each chunk of the reply holds."""
+        verbose, read = self._settings.verbose, wire.reader(reply)
+        if verbose:
+            emit(Live("wire", f"> {json.dumps(body, ensure_ascii=False, default=str)}"))
         encoded = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str).encode(errors="replace")
-        async with contextlib.aclosing(
-            wire.transport.stream(wire.path, encoded, self._settings.stall_timeout)
-        ) as chunks:
+        async with contextlib.aclosing(wire.transport.stream(wire.path, encoded, wire.whole_reply_field)) as chunks:
             async for chunk in chunks:
-                if self._settings.verbose:
-                    self._emit(Live("wire", f"< {json.dumps(chunk, ensure_ascii=False)}"))
-                yield chunk
+                if verbose:
+                    emit(Live("wire", f"< {json.dumps(chunk, ensure_ascii=False)}"))
+                try:
+                    pieces = [piece for piece in read(chunk) if piece.text]
+                except (AttributeError, TypeError, ValueError, LookupError):
+                    raise Failure(None, "The stream held a chunk of an unknown shape.") from None
+                yield pieces
 
-    async def _receive(self, wire: Wire, request: Request, listener: Listener) -> Reply:
-        reply, size, deadline = Reply(), 0, None
-        clock = asyncio.get_running_loop().time
-        async with (
-            contextlib.aclosing(self._chunks(wire, request)) as chunks,
-            contextlib.aclosing(wire.read(chunks, reply)) as pieces,
-        ):
-            async for piece in pieces:
-                if piece.kind == "text":
-                    listener.feed(piece.text)
-                else:
-                    self._emit(Live(piece.kind, piece.text))
-                size += len(piece.text)
-                dispensable = listener.inventing and self._may_end_early
-                deadline = (deadline or clock() + DRAIN_SECONDS) if dispensable else None
-                if size > request.most_characters or (deadline and clock() > deadline):
-                    reply.finish = "stop" if dispensable else "length"
-                    break
+    async def _receive(self, wire: Wire, request: Request, body: Json, listener: Listener, emit: Sink) -> Reply:
+        reply, size, reasoning = Reply(), 0, []
+        clock, stall = asyncio.get_running_loop().time, self._settings.stall_timeout
+        ending: float | None = None  # set once only the usage figures are waited for
+        try:
+            async with (
+                asyncio.timeout(stall) as timer,
+                contextlib.aclosing(self._pieces(wire, body | request.profile.extra_body, reply, emit)) as chunks,
+            ):
+                async for pieces in chunks:
+                    for piece in pieces:
+                        size += len(piece.text)
+                        if piece.kind == "text":
+                            listener.feed(piece.text)
+                        else:
+                            emit(Live(piece.kind, piece.text))
+                        if piece.kind == "reasoning":
+                            reasoning.append(piece.text)
+                    dispensable = listener.inventing and self._may_end_early
+                    if size > request.most_characters:
+                        reply.finish = "stop" if dispensable else "length"
+                        break
+                    grace = DRAIN_SECONDS if dispensable else USAGE_SECONDS if reply.finish else None
+                    ending = grace and (ending or clock() + min(grace, stall))
+                    if ending or pieces:  # keep-alives and empty chunks do not renew the time
+                        timer.reschedule(ending or clock() + stall)
+        except TimeoutError:
+            if not ending:
+                raise Failure(None, f"Nothing arrived for {stall:g} s.") from None
+            reply.finish = reply.finish or "stop"
+        except Failure:
+            if not reply.finish:
+                raise
+        reply.reasoning = "".join(reasoning)
+        self._account(reply, request.profile)
+        if not reply.finish and not size and self.endpoint.provider.name == "lmstudio":
+            raise Failure(None, "The stream was empty, as when the context size has been exceeded.")
         if not reply.finish:
             raise Failure(None, "The stream ended before the reply was complete.")
         if reply.finish == "filtered":
-            raise ModelError("The provider's content filter stopped the reply. Reword the request.")
+            raise explain_filter(reply)
         if reply.finish != "length" and self._may_end_early is not False:
             self._may_end_early = not listener.had_unopened_reasoning
-        if reply.cost is not None:
-            self.cost = (self.cost or 0) + reply.cost
         return reply
 
-    @staticmethod
-    def _is_down(failure: Failure) -> bool:
-        return failure.status is None and "connection attempts failed" in failure.text
+    def _account(self, reply: Reply, profile: Profile) -> None:
+        if reply.usage and (reply.cost is None or profile.sources.get("price") == "user"):
+            reply.cost = profile.cost(reply.usage, reply.cache_writes)
+        if reply.cost is not None:
+            self.cost = (self.cost or 0) + reply.cost
 
     def _said(self, failure: Failure) -> str:
         status = f"HTTP {failure.status}: " if failure.status not in (None, 200) else ""
-        return status + Mask([self.endpoint.key], shortest=4)(failure.message)
+        return status + Mask(known_keys(self._settings, self.endpoint), shortest=4)(failure.message)
+
+    async def names(self) -> list[str]:
+        """The models that the endpoint lists, if it does."""
+        if self.endpoint.provider.name == "local":
+            return [self.endpoint.model]
+        try:
+            return [model["id"] for model in await probe.list_models((self._wire or await self.connect()).transport)]
+        except (Failure, AgentError):
+            return []
 
     async def listing(self) -> str:
-        try:
-            names = [model["id"] for model in await probe.list_models((self._wire or await self.connect()).transport)]
-        except Failure:
-            names = []
-        if not names:
+        if not (names := await self.names()):
             return _("The endpoint lists no models.")
         close = nearest(self.endpoint.model, names)
         shown = sorted(names, key=lambda name: name != close)[:30]
         return _("The endpoint lists: {names}", names=", ".join(shown) + (", …" if len(names) > 30 else ""))
 
-    async def explain(self, failure: Failure) -> AgentError:
-        """An error that says what went wrong and what to do about it."""
-        endpoint, said = self.endpoint, self._said(failure)
-        match failure.meaning(endpoint.provider.name, sent_images=False):
-            case "overflow":
-                overflow = Overflow(
-                    "The request does not fit the model's context window ({said}). "
-                    "Start a new conversation, lower --max-tokens, or give the model a larger window.",
-                    said=said,
-                )
-                overflow.window = failure.window
-                return overflow
-            case "quota":
-                return ModelError(
-                    "The account has no quota left ({said}). Top it up, or choose another provider with -m.", said=said
-                )
-            case "key" if not endpoint.key:
-                name = next(iter(endpoint.provider.keys), "OPENAI_API_KEY")
-                return ModelError("{url} wants a key ({said}). Set {name}.", url=endpoint.url, said=said, name=name)
-            case "key":
-                source = endpoint.sources.get("key")
-                return ModelError(
-                    "{url} refused the key ({said}). Check {source}.", url=endpoint.url, said=said, source=source
-                )
-            case "model":
-                listing = await self.listing()
-                return ModelError(
-                    "The model {model} was refused ({said}). Choose one with -m. {listing}",
-                    model=endpoint.model,
-                    said=said,
-                    listing=listing,
-                )
-            case "address":
-                return ModelError(
-                    "There is no chat endpoint at {url}/chat/completions ({said}). "
-                    "Check the base URL: most end in /v1.",
-                    url=endpoint.url,
-                    said=said,
-                )
-            case "transient":
-                return ModelError(
-                    "{url} did not answer properly ({said}). Check that it is running and reachable, then try again.",
-                    url=endpoint.url,
-                    said=said,
-                )
-        hint = ""
-        if "temperature" in failure.text:
-            hint = _("Leave the temperature unset for this model.")
-        elif self._settings.protocol == "native" and "tool" in failure.text:
-            hint = _("Try --protocol xml, which needs no tool support.")
-        return ModelError("The endpoint refused the request ({said}). {hint}", said=said, hint=hint)
-
-
-def _without_images(message: Message) -> Message:
-    if not message.images:
-        return message
-    return replace(message, text=message.text + "\n[An image is left out: this model takes none.]", images=[])
+    async def _explain(self, failure: Failure, profile: Profile) -> AgentError:
+        listing = await self.listing() if failure.meaning(self.endpoint.provider.name) == "model" else ""
+        return explain(failure, profile, WIRES[self._profile.wire].path, self._said(failure), listing)

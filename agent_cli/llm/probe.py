@@ -3,15 +3,27 @@
 import contextlib
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from ..config.endpoint import Endpoint
 from .failures import Failure
 from .wire.transport import Transport
 
+LOAD_SECONDS = 120
+_WINDOW_FIELDS = [
+    ("context_length",),
+    ("max_model_len",),
+    ("context_window",),
+    ("max_input_tokens",),
+    ("meta", "n_ctx"),
+    ("token_limits", "context_window"),
+]
+
 
 @dataclass
 class Facts:
     window: int | None = None
+    longest_reply: int | None = None
     engine: str = ""  # "llamacpp" or "vllm" where the server takes a grammar
 
 
@@ -27,9 +39,14 @@ def _dig(data: Any, *path: str | int) -> int | None:
     with contextlib.suppress(LookupError, TypeError):
         for step in path:
             data = data[step]
-        if isinstance(data, int) and data > 0:
+        if type(data) is int and 0 < data < 1 << 32:
             return data
     return None
+
+
+async def _ollama_window(transport: Transport, root: str, name: str) -> int | None:
+    loaded = (await transport.request(f"{root}/api/ps", timeout=3))["models"]
+    return _dig([m for m in loaded if m["name"] in (name, f"{name}:latest")], 0, "context_length")
 
 
 async def learn(transport: Transport, endpoint: Endpoint) -> Facts:
@@ -41,19 +58,19 @@ async def learn(transport: Transport, endpoint: Endpoint) -> Facts:
         model = next((m for m in models if m["id"] == name), models[0] if len(models) == 1 else {})
         owner = model.get("owned_by", "")
         facts.engine = owner if owner in ("llamacpp", "vllm") else ""
-        places = [("context_length",), ("max_model_len",), ("context_window",), ("meta", "n_ctx")]
-        places.append(("token_limits", "context_window"))
-        facts.window = next(filter(None, (_dig(model, *place) for place in places)), None)
+        facts.window = next(filter(None, (_dig(model, *place) for place in _WINDOW_FIELDS)), None)
+        if "max_input_tokens" in model:
+            facts.longest_reply = _dig(model, "max_output_tokens") or _dig(model, "max_tokens")
         if facts.window:
             return facts
         if owner == "llamacpp":
-            from urllib.parse import quote
-
             properties = await transport.request(f"{root}/props?model={quote(name)}", timeout=3)
             facts.window = _dig(properties, "default_generation_settings", "n_ctx")
         elif endpoint.provider.name == "ollama" or owner == "library":
-            loaded = (await transport.request(f"{root}/api/ps", timeout=3))["models"]
-            facts.window = _dig([m for m in loaded if m["name"] in (name, f"{name}:latest")], 0, "context_length")
+            facts.window = await _ollama_window(transport, root, name)
+            if not facts.window:  # only a loaded model has a window, and a request without a prompt loads it
+                await transport.request(f"{root}/api/generate", {"model": name, "stream": False}, LOAD_SECONDS)
+                facts.window = await _ollama_window(transport, root, name)
         elif endpoint.provider.name == "lmstudio" or owner == "organization_owner":
             listed = (await transport.request(f"{root}/api/v1/models", timeout=3))["models"]
             chosen = [m for m in listed if m["key"] == name]

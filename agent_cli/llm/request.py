@@ -17,6 +17,7 @@ class Message:
     images: list[str] = field(default_factory=list)  # data URLs
     calls: list[Call] = field(default_factory=list)
     echo: dict[str, Any] = field(default_factory=dict)  # this model's own reasoning, as its wire stored it
+    seal: str = ""  # see `seals.py`
     call_id: str = ""  # the call that a tool message answers
     ok: bool = True
 
@@ -55,8 +56,13 @@ class Reply:
     finish: Literal["", "stop", "length", "filtered"] = ""
     calls: list[NativeCall] = field(default_factory=list)
     echo: dict[str, Any] = field(default_factory=dict)
+    signed: bool = False  # the echo holds only as long as all before it stays the same
+    seal: str = ""
+    reasoning: str = ""  # as far as it can be read
+    why_filtered: str = ""
     usage: Usage | None = None
-    cost: float | None = None
+    cache_writes: int = 0  # input tokens that were put into the cache, which can cost extra
+    cost: float | None = None  # as the endpoint reports it
     streamed: bool = False
 
 

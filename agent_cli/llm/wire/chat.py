@@ -2,93 +2,87 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator
-from typing import Any
 
 from ...config.endpoint import Endpoint
 from ...core.events import Usage
 from ...history.entries import Call
 from ..failures import Failure
+from ..profile import Profile
 from ..request import Message, NativeCall, Piece, Reply, Request
-from .transport import Transport
+from .base import CACHE_MARKER, THINKING_BUDGETS, Json, Reader, Wire, cost_in, count_in, text_in, tool_name
 
-Json = dict[str, Any]
-_OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", "tool_stream", "grammar", "structured_outputs")
-_FAILED = ("error", "network_error", "model_context_window_exceeded", "insufficient_system_resource")
+_FAILED = re.compile(r"error|abort|malformed|unexpected_tool|context_window_exceeded|insufficient_system_resource")
+_FILTERED = re.compile(r"filter|sensitive|safety|prohibited|recitation|blocklist|spii|refusal|guardrail")
+_CUT_SHORT = re.compile(r"length|max_(output_)?tokens")
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Gemini wants a signature on each reply's first call, and takes this one for a call that another model made.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class ChatWire:
+class ChatWire(Wire):
     path = "/chat/completions"
+    whole_reply_field = "choices"
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._provider = provider = endpoint.provider
-        self.transport = Transport(endpoint.url, endpoint.key, provider.name == "openai")
-        self._cap_field, self._default_cap = provider.cap_field, provider.output_cap
-        self._refused: set[str] = set()
+        super().__init__(endpoint)
+        self._cap_field = endpoint.provider.cap_field
 
-    def body(self, request: Request) -> Json:
+    def _body(self, request: Request) -> Json:
+        profile, provider = request.profile, self.provider
+        body: Json = {
+            "messages": self._messages(request),
+            "stream_options": {"include_usage": True},
+            self._cap_field: self.cap(profile),
+            "temperature": profile.temperature if profile.sampling else None,
+            "tools": [{"type": "function", "function": vars(tool)} for tool in request.tools] or None,
+            "tool_stream": True if request.tools and provider.name == "zhipu" else None,
+            "prompt_cache_key": (request.cache_key or None) if provider.name == "openai" else None,
+        }
+        return body | _effort(profile)
+
+    def _messages(self, request: Request) -> list[Json]:
         profile = request.profile
-        body: Json = {"model": profile.endpoint.model, "messages": _messages(request), "stream": True}
-        body["stream_options"] = {"include_usage": True}
-        if profile.temperature is not None:
-            body["temperature"] = profile.temperature
-        if cap := profile.output_cap or self._default_cap:
-            body[self._cap_field] = cap
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
-            if self._provider.name == "zhipu":
-                body["tool_stream"] = True
-        if request.grammar and profile.engine == "llamacpp":
-            body["grammar"] = request.grammar
-        elif request.grammar and profile.engine == "vllm":
-            body["structured_outputs"] = {"grammar": request.grammar}
-        if self._provider.cache_hint == "prompt_cache_key" and request.cache_key:
-            body["prompt_cache_key"] = request.cache_key
-        return {name: value for name, value in body.items() if name not in self._refused}
+        wants_field = profile.needs_reasoning_back or any("reasoning_content" in m.echo for m in request.messages)
+        messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+        for message in request.messages:
+            messages.append(_message(message))
+            if message.role == "assistant" and profile.protocol == "native" and wants_field:
+                messages[-1].setdefault("reasoning_content", "")
+            if message.calls and self.provider.name == "gemini":
+                messages[-1]["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
+        if self.marks_cache(profile):
+            # The end of the request before is marked too, as a marker looks back only 20 blocks.
+            before = max((n - 1 for n, message in enumerate(messages) if message["role"] == "assistant"), default=0)
+            for index in {0, before, len(messages) - 1}:
+                content = messages[index]["content"]
+                parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+                messages[index]["content"] = [*parts[:-1], parts[-1] | CACHE_MARKER]
+        return messages
 
-    def adapt(self, failure: Failure, request: Request) -> bool:
-        text, body = failure.text, self.body(request)
-        if "max_completion_tokens" in text and "max_tokens" in body:
+    def _adapt_cap(self, failure: Failure, sent: Json) -> bool:
+        if "max_completion_tokens" in failure.text and "max_tokens" in sent:
             self._cap_field = "max_completion_tokens"
             return True
-        # Some providers count the cap against the window.
-        about_the_cap = failure.is_overflow or re.search("max.?tokens", text, re.IGNORECASE)
-        if about_the_cap and self._default_cap and not request.profile.output_cap:
-            self._default_cap = None
-            return True
-        refused = {name for name in _OPTIONAL_FIELDS if name in body and name in text}
-        self._refused |= refused
-        return bool(refused)
+        return super()._adapt_cap(failure, sent)
 
-    async def read(self, chunks: AsyncGenerator[Json, None], reply: Reply) -> AsyncGenerator[Piece, None]:
-        deltas, started = _Deltas(reply), False
-        async for chunk in chunks:
-            try:
-                pieces = [piece for piece in deltas.add(chunk) if piece.text]
-            except (AttributeError, TypeError, ValueError, KeyError):
-                raise Failure(None, "The stream held a chunk of an unknown shape.") from None
-            for piece in pieces:
-                started = True
-                yield piece
-        if not (reply.finish or started) and self._provider.name == "lmstudio":
-            raise Failure(None, "The stream was empty, as when the context size has been exceeded.")
+    def reader(self, reply: Reply) -> Reader:
+        return _Deltas(reply).add
 
 
-def _messages(request: Request) -> list[Json]:
-    profile = request.profile
-    wants_field = profile.needs_reasoning_back or any("reasoning_content" in m.echo for m in request.messages)
-    messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
-    for message in request.messages:
-        messages.append(_message(message))
-        if message.role == "assistant" and profile.protocol == "native" and wants_field:
-            messages[-1].setdefault("reasoning_content", "")
-    if profile.cache_markers:
-        for index in {0, len(messages) - 1}:
-            content = messages[index]["content"]
-            parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
-            messages[index]["content"] = [*parts[:-1], parts[-1] | {"cache_control": {"type": "ephemeral"}}]
-    return messages
+def _effort(profile: Profile) -> Json:
+    effort, thinks = profile.effort, profile.effort != "none"
+    if not effort:
+        return {}
+    match profile.endpoint.provider.effort_switch:
+        case "thinking" if thinks:
+            return {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
+        case "thinking":
+            return {"thinking": {"type": "disabled"}}
+        case "enable_thinking":
+            return {"enable_thinking": thinks, "thinking_budget": THINKING_BUDGETS.get(effort)}
+        case "reasoning":
+            return {"reasoning": {"effort": effort}}
+    return {"reasoning_effort": effort}
 
 
 def _message(message: Message) -> Json:
@@ -104,8 +98,7 @@ def _message(message: Message) -> Json:
 
 
 def _tool_call(call: Call) -> Json:
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown"
-    function = {"name": name, "arguments": json.dumps(call.args, ensure_ascii=False)}
+    function = {"name": tool_name(call.name), "arguments": json.dumps(call.args, ensure_ascii=False)}
     return {"id": call.id, "type": "function", "function": function} | call.echo
 
 
@@ -121,12 +114,9 @@ class _Deltas:
         reply, choice = self._reply, (chunk.get("choices") or [{}])[0]
         if usage := chunk.get("usage") or choice.get("usage"):
             self._set_usage(usage)
-        if (finish := choice.get("finish_reason")) in _FAILED:
+        finish = text_in(choice.get("finish_reason")).lower()
+        if _FAILED.search(finish):
             raise Failure(None, f"The reply ended with {finish}.")
-        if finish in ("content_filter", "sensitive"):
-            reply.finish = "filtered"
-        elif finish:
-            reply.finish = "length" if finish == "length" else "stop"
         reply.streamed |= "delta" in choice
         delta = choice.get("delta") or choice.get("message") or {}
         for name in (*_REASONING_FIELDS, "encrypted_content"):
@@ -135,20 +125,25 @@ class _Deltas:
         for fragment in delta.get("reasoning_details") or []:
             self._add_detail(fragment)
             reply.echo["reasoning_details"] = list(self._details.values())
+            reply.signed |= bool(fragment.get("signature")) or "anthropic" in text_in(fragment.get("format"))
         arguments = "".join(map(self._add_call, delta.get("tool_calls") or []))
         content = delta.get("content") or delta.get("refusal") or ""
         if isinstance(content, list):
             content = "".join(part.get("text") or "" for part in content)
         reasoning = next((delta[name] for name in _REASONING_FIELDS if isinstance(delta.get(name), str)), "")
-        return [Piece("reasoning", reasoning), Piece("action", arguments), Piece("text", content)]
+        pieces = [Piece("reasoning", reasoning), Piece("action", arguments), Piece("text", text_in(content))]
+        if _FILTERED.search(finish):
+            reply.finish = "filtered"
+        elif finish and reply.finish in ("", "stop"):
+            reply.finish = "length" if _CUT_SHORT.search(finish) else "stop"
+        return pieces
 
     def _set_usage(self, usage: Json) -> None:
         details = usage.get("prompt_tokens_details") or {}
         cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
-        self._reply.usage = Usage(
-            int(usage.get("prompt_tokens") or 0), int(cached or 0), int(usage.get("completion_tokens") or 0)
-        )
-        self._reply.cost = usage["cost"] if isinstance(usage.get("cost"), int | float) else None
+        self._reply.usage = Usage(*map(count_in, (usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))))
+        written = details.get("cache_write_tokens") or details.get("cache_creation_input_tokens")
+        self._reply.cache_writes, self._reply.cost = count_in(written), cost_in(usage)
 
     def _add_detail(self, fragment: Json) -> None:
         detail = self._details.setdefault((fragment.get("type"), fragment.get("index")), {})
@@ -159,8 +154,8 @@ class _Deltas:
                 detail[key] = value
 
     def _add_call(self, delta: Json) -> str:
-        function, call_id, index = delta.get("function") or {}, delta.get("id") or "", delta.get("index")
-        name, arguments = function.get("name") or "", function.get("arguments") or ""
+        function, call_id, index = delta.get("function") or {}, str(delta.get("id") or ""), delta.get("index")
+        name, arguments = text_in(function.get("name")), function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         known = [(i, c) for i, c in self._calls if (c.id == call_id if call_id else index in (None, i))]
         its_index, call = known[-1] if known else (None, None)
