@@ -69,7 +69,11 @@ class Agent:
         if not self.stepper.system:
             if self.profile.small or self.profile.endpoint.provider.local:
                 await self.stepper.learn_window()
-            self.stepper.system = "\n\n".join(filter(None, (source(self.scope(turn)) for source in FOR_THE_SYSTEM)))
+            self.stepper.write_system = lambda: self._system(turn)  # a fallback model may need another
+            self.stepper.system = self._system(turn)
+
+    def _system(self, turn: TurnRecord) -> str:
+        return "\n\n".join(filter(None, (source(self.scope(turn)) for source in FOR_THE_SYSTEM)))
 
     async def take_request(self, turn: TurnRecord, request: User, sent_as: str = "") -> None:
         """Adds a request, with what the context sources give for it. `sent_as` is text that they do not look into."""

@@ -22,11 +22,9 @@ def cost(entries: list[Entry]) -> int:
             case Observation():
                 total += tokens(entry.output) + 6 + IMAGE_TOKENS * len(entry.images)
             case Assistant():
-                total += tokens(entry.text or entry.answer or "")
+                total += tokens(entry.text or entry.answer or "") + entry.echo_tokens
                 if entry.native:
-                    total += tokens(
-                        json.dumps([[[c.name, c.args] for c in entry.calls], entry.echo], ensure_ascii=False)
-                    )
+                    total += tokens(json.dumps([[c.name, c.args] for c in entry.calls], ensure_ascii=False))
             case Note():
                 total += tokens(entry.text)
             case Digest():

@@ -79,7 +79,6 @@ async def surroundings(scope: Scope) -> str:
     if not scope.profile.small:  # a small model starts to write absolute paths, and reads each word slowly
         parts += [
             f"Root: {workspace.root} .",
-            scope.services.runner.rules(),
             await _uncommitted(scope) if branch else "",
         ]
     if added := workspace.roots[1:]:
