@@ -1,4 +1,4 @@
-"""The commands that need no model: undo, redo, diff, sessions, memory and completion."""
+"""The commands that need no model: undo, redo, diff, restore, sessions, memory and completion."""
 
 import asyncio
 import time
@@ -8,14 +8,14 @@ from ..config.settings import Settings
 from ..core.errors import ConfigError
 from ..core.i18n import _
 from ..core.text import one_line
-from ..history.log import saved_conversations
-from ..safety.masking import Mask, dotenv_secrets
+from ..history.conversation import Conversation
+from ..history.log import Log, find_conversation, follow_rename, saved_conversations
 from ..services.memory.search import Recall
 from ..services.memory.store import EVERYWHERE, Memory
-from ..workspace.diffs import masked
 from ..workspace.gate import Workspace
 from ..workspace.undo.journal import Journal
 from ..workspace.undo.restore import Restored
+from .changes import print_diff, restore_command
 from .dialog import Dialog, PlainDialog
 from .launch import settings_from
 from .wording import with_rest
@@ -33,6 +33,15 @@ def report_restored(dialog: Dialog, restored: Restored, undone: bool) -> bool:
         dialog.say(f"  {line}", "dim")
     for path, reason in restored.left.items():
         dialog.say(_("Left alone: {path} ({reason})", path=path, reason=reason), "yellow")
+    if restored.by_command:
+        paths = ", ".join(with_rest(restored.by_command[:10], len(restored.by_command)))
+        dialog.say(
+            _("These changed while a command ran, so a save of your own may be among them: {paths}", paths=paths),
+            "yellow",
+        )
+        dialog.say(_("What was overwritten is kept: agent-cli restore FILE brings it back."), "yellow")
+    for sentence in restored.stays:
+        dialog.say(sentence, "yellow")
     if restored.left and undone and not restored.try_again:
         dialog.say(_("The next undo goes further back; redo returns to this turn."), "yellow")
     return not restored.left
@@ -46,11 +55,18 @@ def undo_or_redo(dialog: Dialog, journal: Journal, undo: bool) -> bool:
 
 
 def show_diff(dialog: Dialog, journal: Journal) -> None:
-    mask = Mask(dotenv_secrets(journal.workspace))
     if changes := journal.latest_diffs():
-        dialog.show(masked(change, mask) for change in changes)
+        dialog.show(changes)
     else:
         dialog.say(_("No turn has changed files here."), "yellow")
+
+
+def _turns(settings: Settings, name: str | None) -> list[str]:
+    """The turns of the named conversation, or of the latest."""
+    if name is None and not saved_conversations(settings.folders, settings.workspace):
+        return []
+    saved = find_conversation(settings.folders, settings.workspace, name)
+    return Conversation(Log(settings.folders, settings.workspace, str, saved.id)).turns
 
 
 def conversation_lines(settings: Settings, most: int | None = None) -> dict[str, str]:
@@ -99,6 +115,7 @@ def main(args: Namespace) -> int:
         dialog.say(_completion_script(args.words))
         return 0
     settings, warnings = settings_from(args), []
+    follow_rename(settings.folders, settings.workspace)
 
     def warn(text: str) -> None:
         warnings.append(text)
@@ -108,12 +125,14 @@ def main(args: Namespace) -> int:
         Workspace(settings.workspace, settings.folders.all, settings.allow_secrets),
         settings.folders,
         warn,
-        lambda text: None,
+        dialog.progress,
     )
     if args.command in ("undo", "redo"):
         return 0 if undo_or_redo(dialog, journal, args.command == "undo") and not warnings else 1
+    if args.command == "restore":
+        return 0 if restore_command(dialog, journal, args.words, args.list) else 1
     if args.command == "diff":
-        show_diff(dialog, journal)
+        print_diff(dialog, journal, _turns(settings, args.resume) if args.all else None, args.words, args.stat)
     elif args.command == "sessions":
         dialog.say("\n".join(conversation_lines(settings).values()) or _("This workspace has no conversations."))
     else:

@@ -60,7 +60,8 @@ class Writer:
         before = None if old is None else file_state(old, mode)
 
         def plan(records: Records) -> list[Change]:
-            if Path(os.path.realpath(path)) != path or read_state(str(path)) != before:
+            current = read_state(str(path)) if os.path.lexists(path) else None
+            if Path(os.path.realpath(path)) != path or current != before:
                 raise Overtaken("{path} has changed since you last saw it. Read it again first.", path=relative)
             if before and old is not None:
                 records.keep(before, old)

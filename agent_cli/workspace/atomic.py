@@ -45,13 +45,19 @@ def _unlink(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
+def is_link(path: str | Path) -> bool:
+    """Whether it is a symbolic link, or a Windows junction."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return False
+    if sys.platform == "win32" and info.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return True
+    return stat.S_ISLNK(info.st_mode)
+
+
 def is_real_folder(path: Path) -> bool:
-    """Whether it is a folder, and neither a link nor a Windows junction to one."""
-    return path.is_dir() and not path.is_symlink() and not is_junction(path.lstat())
-
-
-def is_junction(info: os.stat_result) -> bool:
-    return sys.platform == "win32" and info.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return path.is_dir() and not is_link(path)
 
 
 def remove(path: Path) -> None:

@@ -80,20 +80,26 @@ def apply_hunks(change: FileDiff, taken: list[Hunk]) -> str:
     return "".join(lines)
 
 
-def counts(change: FileDiff) -> str:
-    if change.note:
-        return change.note
+def line_counts(change: FileDiff) -> tuple[int, int]:
+    """How many lines were added, and how many removed."""
     ranges = changed_ranges(split_lines(change.old or ""), split_lines(change.new or ""))
-    return f"+{sum(j2 - j1 for _, _, j1, j2 in ranges)} -{sum(i2 - i1 for i1, i2, _, _ in ranges)}"
+    return sum(j2 - j1 for _, _, j1, j2 in ranges), sum(i2 - i1 for i1, i2, _, _ in ranges)
+
+
+def counts(change: FileDiff) -> str:
+    return change.note or "+{} -{}".format(*line_counts(change))
 
 
 def unified(change: FileDiff) -> str:
     if change.note:
         return f"{change.path}: {change.note}\n"
-    lines = [
-        f"--- a/{change.path}\n" if change.old is not None else "--- /dev/null\n",
-        f"+++ b/{change.path}\n" if change.new is not None else "+++ /dev/null\n",
-    ]
+    old = f"a/{change.path}" if change.old is not None else "/dev/null"
+    new = f"b/{change.path}" if change.new is not None else "/dev/null"
+    return f"--- {old}\n+++ {new}\n{unified_hunks(change)}"
+
+
+def unified_hunks(change: FileDiff) -> str:
+    lines = []
     for hunk in hunks(change):
         lead = next(index for index, row in enumerate(hunk.rows) if row[0] != " ")
         old_size, new_size = (sum(sign != other for sign, _, _ in hunk.rows) for other in "+-")

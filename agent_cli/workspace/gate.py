@@ -5,7 +5,7 @@ import fnmatch
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +38,7 @@ class Workspace:
     ) -> None:
         self.root = root
         self.buffers = Buffers()
+        self.withheld: Callable[[str], bool] = lambda relative: False  # whether a rule keeps a file from the model
         self.roots: tuple[Path, ...] = (root,)  # the root comes first, and none lies in another
         self.own_data = tuple(own_data)
         self._allowed_secrets, self._writable = tuple(allow_secrets), tuple(writable)
@@ -70,7 +71,11 @@ class Workspace:
     def part(self, path: Path) -> "Workspace":
         """The root or added folder that holds a real path, as a workspace of its own, to walk or search it."""
         root = self.root_of(path) or path
-        return self if root == self.root else Workspace(root, self.own_data, self._allowed_secrets)
+        if root == self.root:
+            return self
+        part = Workspace(root, self.own_data, self._allowed_secrets)
+        part.withheld = lambda relative: self.withheld(self.relative(root / relative))
+        return part
 
     def relative(self, path: Path) -> str:
         """The name of a real path. `root / name` is that path again."""

@@ -4,7 +4,7 @@ from ...core.encoding import decode
 from ...core.events import FileDiff
 from ...core.i18n import _
 from ..gate import Workspace
-from .states import NOT_RECORDED, Change, State, digest_of, is_kept, net
+from .states import NOT_RECORDED, Change, State, digest_of, is_file, is_kept, net
 from .store import Records
 
 MAX_SHOWN_BYTES = 2 << 20
@@ -14,7 +14,7 @@ def worth_listing(changes: list[Change]) -> list[Change]:
     """The net changes. A folder is listed only where nothing in it is."""
     changes = [change for change in net(changes) if change != NOT_RECORDED]
     parents = {change.path.rpartition("/")[0] for change in changes}
-    return [change for change in changes if change.path not in parents or digest_of(change.before or change.after)]
+    return [change for change in changes if change.path not in parents or is_file(change)]
 
 
 def describe(workspace: Workspace, records: Records, change: Change) -> FileDiff:
@@ -35,6 +35,8 @@ def describe(workspace: Workspace, records: Records, change: Change) -> FileDiff
         return described(f"{what} ({_('folder') if kinds == {'d'} else _('link') if 'l' in kinds else _('file')})")
     if workspace.is_secret(path):
         return described(f"{what} ({_('secret')})")
+    if before == after:
+        return described(_("renamed"))
     if before and after and digest_of(before) == digest_of(after):
         return described(_("mode {old} → {new}", old=before.split(":")[1], new=after.split(":")[1]))
     old, new = text(before), text(after)

@@ -68,11 +68,14 @@ class Journal:
             if not as_planned:
                 with self.store.open() as records:
                     records.withdraw(rows)
-                    changes = net(
-                        [c._replace(after=read_state(str(self.workspace.root / c.path), records.keep)) for c in changes]
-                    )
+                    changes = net([self._as_it_turned_out(change, records) for change in changes])
                     records.add(turn.id, changes)
             turn.changes += changes
+
+    def _as_it_turned_out(self, change: Change, records: Records) -> Change:
+        path = str(self.workspace.root / change.path)
+        # A name that the system refuses, as Windows does a?b, is unreadable and yet was not created.
+        return change._replace(after=read_state(path, records.keep) if os.path.lexists(path) else None)
 
     def _has_planned_mode(self, change: Change) -> bool:
         """Whether the mode is as planned. Access lists, FAT and Windows do not follow the umask."""

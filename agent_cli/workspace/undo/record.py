@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .states import NOT_RECORDED, Change, is_folder, net
+from .states import NOT_RECORDED, Change, is_file, net
 
 
 @dataclass
@@ -46,8 +46,4 @@ class Attempt:
 
 
 def changed_files(changes: list[Change]) -> list[str]:
-    return [
-        change.path
-        for change in net(changes)
-        if change != NOT_RECORDED and any(state and not is_folder(state) for state in (change.before, change.after))
-    ]
+    return [change.path for change in net(changes) if is_file(change) and change != NOT_RECORDED]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.i18n import _
-from ..atomic import draft_of, make_folders, remove, write_atomically
+from ..atomic import draft_of, is_link, make_folders, remove, write_atomically
 from .states import NOT_RECORDED, UNKNOWN, Change, State, is_folder, is_kept, mode_of, net, read_state
 from .store import Records
 from .tree import CACHES
@@ -36,7 +36,8 @@ class Restoration:
         self, root: Path, records: Records, changes: list[Change], label: str, cause: str, turn: str = ""
     ) -> None:
         self.result, self.plan = Restored(label), list[Change]()
-        self._root, self._roots = root, [root / prefix for prefix in ("", *records.prefixes())]
+        self._root, self._roots = root, {str(root / prefix) for prefix in ("", *records.prefixes())}
+        self._plain: set[str] = set()  # folders that are known to be reached without a link
         self._steps: dict[str, list[Change]] = {}
         for change in changes:
             self._steps.setdefault(change.path, []).append(change)
@@ -58,9 +59,16 @@ class Restoration:
 
     def _inside(self, path: str) -> bool:
         """False where a folder on the way has become a link, or the record is not one that this program would write."""
-        parent = (self._root / path).parent
-        in_a_root = any(parent.is_relative_to(root) for root in self._roots) and ".git" not in Path(path).parts
-        return in_a_root and os.path.realpath(parent) == str(parent)
+        parts, folder, unknown = Path(path).parts, os.path.dirname(self._root / path), []
+        while folder not in self._roots and folder not in self._plain and folder != os.path.dirname(folder):
+            unknown.append(folder)
+            folder = os.path.dirname(folder)
+        if ".git" in parts or ".." in parts or any(map(is_link, unknown)):
+            return False
+        if folder not in self._plain and not (folder in self._roots and os.path.realpath(folder) == folder):
+            return False
+        self._plain.update([folder, *unknown])
+        return True
 
     def _current(self, path: str, records: Records, has_twin: bool) -> State:
         """Where the file system ignores case, the old name of a file renamed to its twin only seems to be there."""
@@ -94,6 +102,7 @@ class Restoration:
                 if os.path.lexists(draft := draft_of(self._root / path)) and self._inside(path):
                     draft.unlink()
         for phase, deepest_first in (("open", False), ("clear", True), ("fill", False), ("close", True)):
+            self._plain.clear()
             for change in reversed(self.plan) if deepest_first else self.plan:
                 if change.path not in self.result.left and _takes_part(change, phase):
                     self._try(change, phase, records)
@@ -112,6 +121,8 @@ class Restoration:
                 return
             with _writable(path.parent):
                 _perform(path, change, phase, records)
+            if change.after and change.after[0] == "l":
+                self._plain.clear()
         except OSError as error:
             self.result.left[change.path] = error.strerror or str(error)
             self.result.try_again |= error.errno in _PASSING_FAULTS

@@ -32,6 +32,11 @@ def is_folder(state: State) -> bool:
     return state is not None and state[0] == "d"
 
 
+def is_file(change: Change) -> bool:
+    """Whether anything but a folder was there, before or after."""
+    return any(state and not is_folder(state) for state in (change.before, change.after))
+
+
 def mode_of(state: str) -> int:
     return int(state.split(":")[1], 8)
 

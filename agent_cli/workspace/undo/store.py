@@ -78,7 +78,8 @@ class Records:
     def keep_version(self, path: str, state: str, cause: str, label: str) -> None:
         """Lists a kept content as a version of a file, for `restore`."""
         row = os.fsencode(path), os.fsencode(state), time.time(), cause, label.encode(errors="replace").decode()
-        self.execute("REPLACE INTO kept VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        if_listed = "IGNORE" if cause == "restore" else "REPLACE"  # trying one version after another keeps their order
+        self.execute(f"INSERT OR {if_listed} INTO kept VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
     def content(self, state: str) -> bytes | None:
         """A file's saved bytes, or None if they are missing or damaged."""
