@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from ...agent.checking.discovery import find_test_command
 from ...agent.session import Session
@@ -15,7 +15,7 @@ from ...core.i18n import _, later
 from ...core.text import nearest, one_line
 from ...dialects.formats import prompt
 from ...history.entries import Assistant, Note
-from .. import manage
+from .. import changes, manage
 from ..dialog import Dialog
 from . import reports
 from .picking import pick
@@ -32,7 +32,8 @@ COMMANDS = {
     "review": later("have a fresh agent review the change"),
     "undo": later("take back the latest turn that changed files"),
     "redo": later("make an undone turn's changes again"),
-    "diff": later("show what the latest turn changed"),
+    "diff": later("show what the latest turn changed: diff [--stat] [--all] [FILE...]"),
+    "restore": later("bring back what an undo overwrote: restore [--list] FILE"),
     "rewind": later("take conversation and files back to an earlier request"),
     "new": later("start a new conversation"),
     "clear": later("start a new conversation, and clear the screen"),
@@ -59,6 +60,7 @@ _COMMAND = re.compile(r"/([A-Za-z][\w-]*|\?)?(?:\s+(.*))?", re.DOTALL)
 class Commands:
     def __init__(self, session: Session, dialog: Dialog, clear_screen: Callable[[], None]) -> None:
         self.draft = ""  # for the input line, after a rewind
+        self.pager: Callable[[str], Awaitable[None]] | None = None  # where there is a terminal
         self._services = session.services
         self._session, self._dialog, self._say, self._wipe = session, dialog, dialog.say, clear_screen
 
@@ -168,8 +170,15 @@ class Commands:
     async def _redo(self) -> None:
         manage.undo_or_redo(self._dialog, self._services.journal, undo=False)
 
-    async def _diff(self) -> None:
-        manage.show_diff(self._dialog, self._services.journal)
+    async def _diff(self, argument: str) -> None:
+        turns = self._session.conversation.turns
+        await changes.diff_in_chat(self._dialog, self._services.journal, argument, turns, self.pager)
+
+    async def _restore(self, name: str) -> None:
+        listing, name = name.startswith("--list"), name.removeprefix("--list").strip()
+        file, _space, number = name.rpartition(" ")
+        words = [file, number] if file and number.isdecimal() else [name] if name else []
+        changes.restore_command(self._dialog, self._services.journal, words, listing or not name)
 
     async def _rewind(self, number: str) -> None:
         requests = {request.turn: request.text for request in self._session.conversation.requests}

@@ -128,6 +128,7 @@ class FullChat:
         )
         self._view = view.View(self.screen, self._prose_answers, self._command_output)
         self._controller = Controller(self._args, settings, endpoint, self, self._emit, self.screen.clear)
+        self._controller.commands.pager = self._page
         self.screen.app.create_background_task(in_thread(import_module("agent_cli.llm.wire.transport").load_sdk))
         if self.screen.draft.text:  # typed before the commands were known
             self.screen.draft.start_completion()
@@ -208,6 +209,13 @@ class FullChat:
     def show_hunk(self, hunk: "Hunk") -> None:
         assert self._view
         self._view.show_hunk(hunk)
+
+    async def _page(self, text: str) -> None:
+        from ..pager import page
+
+        with set_app(self.screen.app):
+            async with in_terminal():
+                await in_thread(lambda: page(text, self._settings.workspace))
 
     async def edit(self, text: str, name: str) -> str | None:
         from ..editor import edit_text
