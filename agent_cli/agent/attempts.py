@@ -94,7 +94,7 @@ class Attempts:
             self.check.before_change,
         )
         if self._helps_small_model:
-            loop.after_calls = small_model.CheckEachEdit(self.check, is_last_attempt=attempt.number == self.most)
+            loop.after_calls = small_model.CheckEachEdit(self.check, attempt.number, attempt.number == self.most)
         try:
             attempt.status = await loop.run()
             attempt.changed_files = bool(changed_files(self.turn.changes))

@@ -16,13 +16,14 @@ from ..workspace.ignore import Ignore
 
 MAX_CALLS, MAX_BYTES, MAX_CHOICES = 3, 4000, 60
 _FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
+_ATTACHED = re.compile(r'^<file path="(.+)">$', re.MULTILINE)
 _IDENTIFIER = re.compile(r"(?<![\w./@-])(?:[A-Za-z]\w*_\w+|[A-Z]{4,}|[a-z]+[A-Z]\w+)(?![\w/]|\.\w)", re.ASCII)
 
 
 async def prefetch(scope: Scope, request: User) -> str:
     """Shows a small model what its request is about."""
     parts = []
-    for call in _likely_calls(request.text, scope.workspace) if scope.profile.examples else ():
+    for call in _likely_calls(request.text, scope) if scope.profile.examples else ():
         path = call.args.get("path", "")
         limited = scope if path else replace(scope, room=scope.room // 4)
         outcome = await limited.run(scope.toolbox.find(call.name), call.args)
@@ -31,10 +32,28 @@ async def prefetch(scope: Scope, request: User) -> str:
     return "\n".join(parts)
 
 
-def _likely_calls(text: str, workspace: Workspace) -> list[Call]:
-    """Reads of the small files that a request names without an @; failing that, a search for its identifiers."""
+def _likely_calls(text: str, scope: Scope) -> list[Call]:
+    """Reads of the small files that a request names without an @; failing that, a search for its identifiers.
+
+    A first request that names nothing at all is about the whole project, which is read if it is tiny.
+    """
+    named, identifiers = _FILE_NAME.findall(text[:4000]), _IDENTIFIER.findall(text[:4000])[:MAX_CALLS]
+    # The check's failure is shown anyway, and says more than its source in fewer words.
+    beside_the_check = [name for name in named if name not in scope.settings.check.split()]
+    if found := _reads(beside_the_check, scope.workspace) or _reads(named, scope.workspace):
+        return found
+    if identifiers:
+        return [Call("SEARCH_TEXT", {"pattern": "|".join(identifiers)})]
+    if named or "@" in text or scope.conversation.requests:
+        return []
+    files = list(itertools.islice(Ignore(scope.workspace).walk(), MAX_CALLS + 2))
+    code = [path for path in files if not path.endswith((".md", ".txt"))]
+    return _reads(code, scope.workspace) if max(len(code), len(files) - 1) <= MAX_CALLS else []
+
+
+def _reads(names: list[str], workspace: Workspace) -> list[Call]:
     calls: dict[Path, Call] = {}
-    for word in _FILE_NAME.findall(text[:4000]):
+    for word in names:
         with contextlib.suppress(ToolError, OSError):
             if (path := workspace.resolve(word, "read")).is_file():
                 with path.open("rb") as file:
@@ -43,10 +62,7 @@ def _likely_calls(text: str, workspace: Workspace) -> list[Call]:
                     calls[path] = Call("QUERY_DB", {"path": word, "sql": "schema"})
                 elif len(start) <= MAX_BYTES and b"\0" not in start:
                     calls[path] = Call("READ_FILE", {"path": word})
-    found = list(calls.values())[:MAX_CALLS]
-    if not found and (names := _IDENTIFIER.findall(text[:4000])[:MAX_CALLS]):
-        found = [Call("SEARCH_TEXT", {"pattern": "|".join(names)})]
-    return found
+    return list(calls.values())[:MAX_CALLS]
 
 
 def unread_files(workspace: Workspace, entries: list[Entry]) -> list[str] | None:
@@ -58,7 +74,7 @@ def unread_files(workspace: Workspace, entries: list[Entry]) -> list[str] | None
     calls: dict[str, Call] = {}
     for entry in entries:
         if isinstance(entry, User) and entry.turn:
-            shown = set()
+            shown = set(_ATTACHED.findall(entry.context)) if "start=" not in entry.context else set()
         elif isinstance(entry, Assistant):
             calls = {call.id: call for call in entry.calls}
         elif isinstance(entry, Observation) and (call := calls.get(entry.call_id)):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from dataclasses import dataclass, replace
 
 from ...core.errors import Denied
@@ -15,10 +16,11 @@ from ...tools.scope import Scope
 from ..loop import Rejection
 from . import assert_values
 from .discovery import TEST_RUNNER, find_test_command
-from .failures import essentials, failing_tests
+from .failures import briefly, essentials, failing_tests
 
 MAX_FAILURES = 3
 SECONDS = 600
+GLANCE_SECONDS = 10
 # Python trusts its cache of a file that keeps its size within one second, and watchers never end outside CI.
 _VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "CI": "1"}
 _PYTHON_SCRIPT = re.compile(r"(\S*python[\d.]*(?:\.exe)?) ([\w./\\-]+\.py)")
@@ -39,15 +41,19 @@ class _Latest:
     verdict: Verdict | None = None
 
 
-async def check(scope: Scope, command: str) -> Outcome:
+async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcome:
     runner = scope.services.runner
     with scope.turn.checking():
-        outcome = await runner.run(scope, Command(command, SECONDS, variables=_VARIABLES))
+        outcome = await runner.run(scope, Command(command, seconds, variables=_VARIABLES))
     output = runner.latest_output()
     if not outcome.ok:
         ending = outcome.text[outcome.text.rfind("\n") + 1 :]  # the exit code, or why there is none
+        if ending.startswith("[Stopped after"):
+            ending = f"It had not ended after {seconds} s. A loop may never end."
         parts = [essentials(output), await _values_of_a_bare_assert(scope, command, output), ending]
         outcome.text = "\n".join(filter(None, parts))
+        if scope.profile.small:
+            outcome.text = briefly(outcome.text) or outcome.text
     latest = scope.state(_Latest)
     latest.command, latest.verdict = command, Verdict(outcome.ok, "", failing_tests(output))
     return outcome
@@ -73,6 +79,7 @@ class Check:
         self._looked_before = False
         self._failures = 0
         self._changes_checked = -1
+        self._seconds_for_an_edit = SECONDS
         if self._found:
             self.command = find_test_command(scope.workspace.root) or ""
             if not self.command:
@@ -80,6 +87,9 @@ class Check:
 
     def fails_only_as_before(self, verdict: Verdict | None) -> bool:
         return bool(verdict and self._before and verdict.failing and verdict.failing <= self._before.failing)
+
+    def fails_less_than_before(self, verdict: Verdict) -> bool:
+        return bool(self._before and verdict.failing and verdict.failing < self._before.failing)
 
     def start_again(self) -> None:
         self.verdict, self._failures = None, 0
@@ -92,34 +102,44 @@ class Check:
         if latest.command == self.command:
             self._looked_before, self._before = True, latest.verdict
         else:
-            await self.failure_at_the_start(scope)
+            await self._look_before(scope, SECONDS)
+
+    async def _look_before(self, scope: Scope, seconds: int) -> None:
+        self._looked_before = True
+        with contextlib.suppress(Denied):  # it is asked for again when it matters
+            self._before = await self._run(scope, seconds)
 
     async def failure_at_the_start(self, scope: Scope) -> str:
-        """What the check says of the files as the user left them, if it fails."""
+        """What the check says at a glance of the files as the user left them, if it fails."""
         if not self._looked_before:
-            self._looked_before = True
-            with contextlib.suppress(Denied):  # it is asked for again when it matters
-                self._before = await self._run(scope)
+            start = time.monotonic()
+            await self._look_before(scope, GLANCE_SECONDS)
+            if (took := time.monotonic() - start) < GLANCE_SECONDS:
+                self._seconds_for_an_edit = GLANCE_SECONDS + round(10 * took)
         if not self._before or self._before.passed:
             return ""
         return f"[Now `{self.command}` fails:\n{self._before.report}]"
 
-    async def _run(self, scope: Scope) -> Verdict | None:
+    async def _run(self, scope: Scope, seconds: int) -> Verdict | None:
         if not self.command:
             return None
         latest = scope.state(_Latest)
         latest.verdict = None
-        outcome = await scope.run(Tool.of(check), {"command": self.command})
+        limit = {} if seconds == SECONDS else {"seconds": seconds}
+        outcome = await scope.run(Tool.of(check), {"command": self.command, **limit})
         if outcome.declined:
             scope.emit(Notice(_("The work is not checked: you declined {command}", command=self.command)))
             self.command = ""
             return None
         return replace(latest.verdict or Verdict(False, "", frozenset()), report=outcome.text)
 
-    async def judge(self, scope: Scope) -> Verdict | None:
-        """Runs the check, unless it has passed and nothing has changed since."""
+    async def judge(self, scope: Scope, in_passing: bool = False) -> Verdict | None:
+        """Runs the check, unless it has passed and nothing has changed since.
+
+        `in_passing`, one that was quick at the start is not waited for long: an edit may have left an endless loop.
+        """
         if not (self.verdict and self.verdict.passed and self._changes_checked == len(scope.turn.changes)):
-            self.verdict = await self._run(scope)
+            self.verdict = await self._run(scope, self._seconds_for_an_edit if in_passing else SECONDS)
             self._changes_checked = len(scope.turn.changes)
         return self.verdict
 

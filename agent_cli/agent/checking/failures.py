@@ -1,5 +1,6 @@
 """Reading what test runners print."""
 
+import itertools
 import re
 
 SHORT_LINES, MOST_LINES, WIDEST = 30, 60, 300
@@ -24,6 +25,8 @@ _TELLING = re.compile(
     r"|\b\d+ (?:failed|failing)\b|^FAILED|^# fail"
 )
 _OPENS_DETAILS = re.compile(r"^\s*(?:[\w.]*(?:Error|Exception)\b|error\b|Expected|expected:|thread .* panicked)")
+_PADDING = re.compile(r"Traceback \(most|\s*[\^~]+$|[=-]{20,}$|Ran \d+ tests? in |\[Exit code \d+\.\]$|[.EFsx]+$")
+_FRAME = re.compile(r'\s+File "(?:.*[/\\])?(.+)", line (\d+)')
 
 
 def is_test_file(path: str) -> bool:
@@ -50,3 +53,16 @@ def essentials(output: str) -> str:
     ending = range(len(lines) - (3 if wanted else SHORT_LINES), len(lines))
     kept = [lines[number] for number in sorted({*sorted(wanted)[:MOST_LINES], *ending}) if number < len(lines)]
     return "\n".join([*kept, f"[{len(lines) - len(kept)} other lines are left out.]"])
+
+
+def briefly(report: str) -> str:
+    """A report without the frame of Python's tracebacks, for a model that reads a dozen tokens a second."""
+    kept: list[str] = []
+    place = ""
+    for line in report.splitlines():
+        if frame := _FRAME.match(line):
+            place = "" if line.endswith("<module>") else f"{frame[1]}:{frame[2]}: "
+        elif not _PADDING.match(line):
+            kept.append(place + line.strip() if place else line)
+            place = ""
+    return "\n".join(line for line, _repeats in itertools.groupby(kept))

@@ -1,30 +1,36 @@
 """Closer checking for a small model, to which each round trip is dear and which rarely mends its own mistake."""
 
+import re
+
 from ...core.events import Status
 from ...history.entries import Note
 from ...tools.scope import Scope
 from ..loop import Performed
 from .check import Check
 
-ATTEMPTS = 6  # where there is a check, unless the user says otherwise
-SETBACKS_IN_AN_ATTEMPT = 2
+ATTEMPTS = 10  # where there is a check, unless the user says otherwise
+PATIENT_EVERY = 4  # some tasks take several edits before the check shows any gain
+_COPY = re.compile(r"^Nothing changed|^Error: .* nothing would change")
 
 
 class CheckEachEdit:
     """Runs the check as soon as a file is written, and ends an attempt that makes no headway."""
 
-    def __init__(self, check: Check, is_last_attempt: bool) -> None:
+    def __init__(self, check: Check, attempt: int, is_last_attempt: bool) -> None:
         self._check, self._is_last_attempt = check, is_last_attempt
-        self._setbacks = 0
+        self._patience = 3.0 if attempt % PATIENT_EVERY == 0 else 1.0  # in edits that fail
 
     async def __call__(self, scope: Scope, calls: list[Performed]) -> Status | None:
-        if any(call.outcome.written for call in calls) and (verdict := await self._check.judge(scope)):
+        if any(call.outcome.written for call in calls) and (verdict := await self._check.judge(scope, True)):
             news = "passes now. Give the final answer." if verdict.passed else f"still fails:\n{verdict.report}"
             scope.conversation.add(Note(f"<observation>The check {news}</observation>"))
-            self._setbacks += not verdict.passed
+            if not (verdict.passed or self._check.fails_less_than_before(verdict)):
+                self._patience -= 1
+        elif any(_COPY.search(call.outcome.text[:200]) for call in calls):
+            self._patience -= 1
         elif not all(call.outcome.ok for call in calls):
-            self._setbacks += 1
+            self._patience -= 0.5
         has_passed = self._check.verdict is not None and self._check.verdict.passed
-        if self._setbacks >= SETBACKS_IN_AN_ATTEMPT and not (self._is_last_attempt or has_passed):
+        if self._patience <= 0 and not (self._is_last_attempt or has_passed):
             return "check_failed"
         return None

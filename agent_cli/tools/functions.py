@@ -1,0 +1,41 @@
+"""A cheap edit for small models, which cannot quote a file exactly and write slowly."""
+
+import ast
+from dataclasses import dataclass, field
+
+from ..core.errors import ToolError
+from ..core.outcome import Outcome
+from ..core.text import split_lines
+from .python_source import parse, with_functions
+from .files import edit_file, load_text
+from .scope import Scope
+
+
+@dataclass
+class _Shown:
+    """The lines that a refusal has shown to the model."""
+
+    texts: set[str] = field(default_factory=set)
+
+
+async def write_function(scope: Scope, path: str, content: str) -> Outcome:
+    """Add a Python function, or replace the one of its name. Its docstring stays."""
+    real, file = load_text(scope, path)
+    old = file.text.replace("\r\n", "\n")
+    if real.suffix not in (".py", ".pyi", ".pyw") or "\r" in old:
+        raise ToolError("{path} cannot be read as Python. Use EDIT_FILE.", path=path)
+    try:
+        before = ast.dump(parse(old))
+    except (SyntaxError, ValueError):
+        raise ToolError("{path} cannot be read as Python. Use EDIT_FILE.", path=path) from None
+    new = with_functions(old, content.replace("\r\n", "\n").replace("\r", "\n"))
+    if ast.dump(parse(new)) == before:
+        raise ToolError("This is the same code as in the file, so nothing would change.")
+    seen, kept = scope.conversation.reads.lines_seen(scope.workspace.relative(real), file.raw), set(split_lines(new))
+    unseen = "".join(line for line in split_lines(old)[seen:] if line not in kept and line + "\n" not in kept)
+    if unseen and unseen not in scope.state(_Shown).texts:
+        scope.state(_Shown).texts.add(unseen)
+        raise ToolError(
+            "This would drop lines that you have not seen. Keep those that are needed:\n{text}", text=unseen
+        )
+    return await edit_file(scope, path, old, new)
