@@ -128,9 +128,8 @@ def launch_aider(task: Task, setup: Setup) -> Launch:
     model = f"openai/{setup.model}"
     limits = {"max_input_tokens": setup.context_window, "litellm_provider": "openai", "mode": "chat"}
     # It has no tools to look around with, so do what its user would: add the files, and ask questions in ask mode.
-    args = [name for name in task.files if not name.endswith((".db", "/")) and name not in task.read_only]
-    for name in task.read_only:
-        args += ["--read", name]
+    # The check's own files stay out: a slow model would spend its time on reading them.
+    args = [name for name in task.files if not name.endswith((".db", "/")) and name not in task.check.split()]
     if task.check:
         args += ["--test-cmd", task.check, "--auto-test"]
     args += ["--edit-format", "whole" if task.solution else "ask"]

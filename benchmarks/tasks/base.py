@@ -32,7 +32,6 @@ class Task:
     answer: str = ""  # a name or number that the final answer must hold
     decoys: tuple[str, ...] = ()  # and those it must not, so that quoting everything solves nothing
     check: str = ""  # the test command, for assistants that have an option for one
-    read_only: tuple[str, ...] = ()  # files to consult, for assistants that must be told which to edit
 
     def judge(self, workspace: Path, answer: str, python: Python) -> str | None:
         """Why the task is not solved, or None.

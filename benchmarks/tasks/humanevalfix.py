@@ -42,7 +42,6 @@ def bug_fix(record: Mapping[str, str]) -> BugFix:
         files={SOURCE: record["prompt"] + record["buggy_solution"], TEST: f"from solution import *\n{record['test']}"},
         solution={SOURCE: record["prompt"] + record["canonical_solution"]},
         check=CHECK,
-        read_only=(TEST,),
     )
 
 

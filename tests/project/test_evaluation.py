@@ -212,9 +212,7 @@ def test_every_assistant_gets_the_same_words_and_the_test_command(tmp_path: Path
     assert all(task.prompt in words for words in args.values())
     assert "python3 test_solution.py" in task.prompt
     assert args["agent-cli"][-2:] == ["--check", "python3 test_solution.py"]
-    assert "|".join(args["aider"]).startswith(
-        "solution.py|--read|test_solution.py|--test-cmd|python3 test_solution.py|--auto-test|"
-    )
+    assert "|".join(args["aider"]).startswith("solution.py|--test-cmd|python3 test_solution.py|--auto-test|")
 
 
 def test_tokens_are_counted_once_the_server_has_finished(tmp_path: Path) -> None:
