@@ -19,6 +19,7 @@ from ..services.shared import Services
 from ..tools.base import Tool
 from ..tools.catalog import built_in_tools
 from ..tools.custom import custom_tool
+from ..tools.functions import write_function
 from ..tools.shell import run_for_user
 from ..tools.todo import todo
 from ..workspace.undo.journal import TurnRecord
@@ -28,13 +29,15 @@ from .explore import explore
 from .pipeline import run_call
 
 _FOR_STRONG_MODELS = (Tool.of(todo), Tool.of(explore, read_only=True))
+_FOR_SMALL_MODELS = (Tool.of(write_function),)
 
 
 def _for(profile: Profile, tools: list[Tool]) -> list[Tool]:
-    """The tools, with or without those that only a strong model can use. The user's own keep their names."""
-    tools = [tool for tool in tools if tool not in _FOR_STRONG_MODELS]
+    """The tools, with those that suit the size of the model. The user's own keep their names."""
+    tools = [tool for tool in tools if tool not in (*_FOR_STRONG_MODELS, *_FOR_SMALL_MODELS)]
     taken = {tool.name.upper() for tool in tools}
-    return tools if profile.small else [*tools, *(tool for tool in _FOR_STRONG_MODELS if tool.name not in taken)]
+    extras = _FOR_SMALL_MODELS if profile.small else _FOR_STRONG_MODELS
+    return [*tools, *(tool for tool in extras if tool.name not in taken)]
 
 
 class Session:
@@ -56,7 +59,7 @@ class Session:
             self.services, Conversation(self._log), profile, _for(profile, built_in_tools(self.services))
         )
         for tool in tools:
-            if self.agent.toolbox.get(tool.name) not in (None, *_FOR_STRONG_MODELS):
+            if self.agent.toolbox.get(tool.name) not in (None, *_FOR_STRONG_MODELS, *_FOR_SMALL_MODELS):
                 raise ConfigError("There is already a tool called {name}. Rename yours.", name=tool.name)
             self.agent.toolbox.add([custom_tool(tool)])
 

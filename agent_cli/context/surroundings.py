@@ -75,10 +75,11 @@ async def surroundings(scope: Scope) -> str:
         facts.append(f"git branch {branch}")
     if len(names) > MAX_NAMES:
         names[MAX_NAMES:] = ["…"]
-    parts = [f"{', '.join(facts)}.", scope.services.runner.rules()]
+    parts = [f"{', '.join(facts)}."]
     if not scope.profile.small:  # a small model starts to write absolute paths, and reads each word slowly
         parts += [
             f"Root: {workspace.root} .",
+            scope.services.runner.rules(),
             await _uncommitted(scope) if branch else "",
         ]
     if added := workspace.roots[1:]:

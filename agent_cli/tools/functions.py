@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ..core.errors import ToolError
 from ..core.outcome import Outcome
 from ..core.text import split_lines
-from .python_source import parse, with_functions
 from .files import edit_file, load_text
+from .python_source import parse, with_functions
 from .scope import Scope
 
 
