@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ..config.endpoint import known_keys, other_endpoint
 from ..config.urls import origin
 from ..context.compaction import compact, cost
-from ..context.prefetch import unread_files
+from ..context.next_reply import reply_grammar
 from ..core import literals
 from ..core.cursor import Malformed
 from ..core.errors import ConfigError, ModelError, Overflow
@@ -17,7 +17,6 @@ from ..core.i18n import _, later
 from ..core.text import clip, tokens
 from ..dialects.examples import examples
 from ..dialects.formats import Format, prompt
-from ..dialects.grammar import grammar
 from ..dialects.render import to_messages
 from ..dialects.scanner import ACTION_IN_REASONING, Parsed, Scanner
 from ..history.conversation import Conversation
@@ -70,8 +69,7 @@ class Stepper:
     def _grammar(self) -> str:
         if not self.profile.grammar:
             return ""
-        unread = unread_files(self.services.workspace, self.conversation.entries)
-        return grammar(self.format.name, self.toolbox.all, unread, self.conversation.requests[-1].text)
+        return reply_grammar(self.format.name, self.toolbox.all, self.services.workspace, self.conversation)
 
     def _preamble(self) -> list[Entry]:
         opening = [Note(self.conversation.opening)] if self.conversation.opening else []
