@@ -11,37 +11,51 @@ _FRONT_ENDS = {"run": "run", "chat": "chat", "doctor": "doctor", "acp": "acp.ser
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    _import_nothing_from(".", argv)
+
+    from .frontends.stdout import Guarded, open_stdout, say_lost
+
+    if sys.stdout is None:
+        say_lost()
+        return 1
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
-    if sys.stdout is None:
-        return _output_lost(None)
+    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+        sys.stdout = open_stdout(1)
     try:
-        try:
-            return _dispatch(argv)
-        finally:
-            sys.stdout.flush()
+        code = _dispatch(argv)
     except KeyboardInterrupt:
-        return 130
-    except OSError as error:  # any other one has been reported
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it ends
-        return _output_lost(error)
+        code = 130
+    finally:
+        sys.stdout.flush()
+    return 1 if Guarded.lost else code
 
 
-def _output_lost(error: OSError | None) -> int:
-    """Says that stdout is closed or full."""
-    import contextlib
+class _NoModules:
+    def find_spec(self, name: str, target: object = None) -> None:
+        return None
 
-    from .core.i18n import _, use_language
 
-    use_language(_configured_language())
-    if error is None or isinstance(error, BrokenPipeError):
-        message = _("stdout is closed, so the output is lost.")
-    else:
-        message = _("Cannot write to stdout: {reason}.", reason=error.strerror)
-    with contextlib.suppress(OSError, AttributeError):  # stderr may be the same pipe, or closed too
-        os.write(sys.stderr.fileno(), f"agent-cli: {message}\n".encode())
-    return 1
+def _import_nothing_from(folder: str, argv: list[str]) -> None:
+    """Closes the entries of `sys.path` in a folder that a model writes to, as an editable install puts there.
+
+    They stay listed, as the sandbox shields what Python would run from them at the next start.
+    """
+    if any(word.startswith("--tools") for word in argv):  # the user's own code may import the project
+        return
+
+    def real(path: str) -> str:
+        return os.path.join(os.path.realpath(os.path.expanduser(path)), "")
+
+    installed = [real(sys.prefix), real(sys.base_prefix)]
+    beside = real(os.path.dirname(os.path.dirname(__file__)))
+    if beside in map(real, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))):  # pip install --target
+        installed.append(beside)
+    for entry in sys.path:
+        path = real(entry)
+        if path.startswith(real(folder)) and not path.startswith(tuple(installed)) and "-packages" not in path:
+            sys.path_importer_cache[entry or os.getcwd()] = _NoModules()
 
 
 def _configured_language() -> str:
@@ -72,6 +86,7 @@ def _dispatch(argv: list[str]) -> int:
 
     use_language(_configured_language())
     args = parse(argv)
+    _import_nothing_from(getattr(args, "workspace", "."), argv)
 
     import gc
     from importlib import import_module
@@ -83,12 +98,9 @@ def _dispatch(argv: list[str]) -> int:
     module = _FRONT_ENDS.get(args.command, "manage")
     try:
         code: int = import_module(f"{__package__}.frontends.{module}").main(args)
-    except BrokenPipeError:
-        raise
     except (AgentError, OSError) as error:
         from .frontends.reporting import report_failure
 
-        sys.stdout.flush()  # raises again if stdout is the cause
         report_failure(str(error), args.output_format)
         code = error.exit_code if isinstance(error, AgentError) else 1
     gc.freeze()  # nor is there any use in collecting them on the way out

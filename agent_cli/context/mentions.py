@@ -76,7 +76,7 @@ def _longest_name(root: Path, word: str, whole: bool) -> tuple[str, int]:
 
 def _spellings(name: str) -> list[str]:
     unescaped = re.sub(r"\\([ ()\[\]$&'])", r"\1", name)
-    forms = [name, unescaped, unescaped.replace("\\", "/"), os.path.expanduser(unescaped.replace("\0", ""))]
+    forms = [name, unescaped, name.replace("\\", "/"), os.path.expanduser(name) if name.startswith("~/") else name]
     return list(dict.fromkeys([*forms, *(unicodedata.normalize(form, unescaped) for form in ("NFC", "NFD"))]))
 
 
@@ -91,12 +91,11 @@ def _seems_a_path(root: Path, name: str) -> bool:
     if re.match(r"[\w.-]{2,}:|[\w.]+\(|.*@", name) or not name.strip("./"):
         return False
     first, slash, _rest = name.replace("\\", "/").partition("/")
-    if slash and os.path.isdir(root / "node_modules" / f"@{first}"):
-        return False
     if _has_file_ending(name) or " " in name or (slash and (first in (".", "..", "~") or name.endswith("/"))):
         return True
     if slash:
-        return bool(first) and first != "types" and os.path.isdir(root / first)
+        is_package = first == "types" or os.path.isdir(root / "node_modules" / f"@{first}")
+        return bool(first) and not is_package and os.path.isdir(root / first)
     return bool(difflib.get_close_matches(name, os.listdir(root)[:500], 1, 0.85))
 
 

@@ -180,6 +180,8 @@ def _named_by(commands: list[Simple], root: Path) -> Action:
         named.reads += filter(os.path.lexists, paths(candidates + command.reads))
         in_place = program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words)
         targets = arguments if program in _CHANGES or in_place else arguments[-1:] if program in _COPIES else []
+        if targets and (program in _COPIES or program in ("mv", "move")):  # the last may be a folder
+            targets = [*targets, *(f"{targets[-1]}/{os.path.basename(word)}" for word in arguments[:-1])]
         named.changes += paths(targets + command.writes + [word[3:] for word in arguments if word.startswith("of=")])
         if program in _REMOVES:
             named.trees += filter(os.path.isdir, paths(arguments[:-1] if program == "mv" else arguments))

@@ -1,5 +1,6 @@
 """Skills and commands: the prompt names the skills, and the text of either loads on demand."""
 
+import contextlib
 import functools
 import os
 import re
@@ -14,7 +15,7 @@ from ..core.text import one_line
 from .setup.instructions import may_load
 
 _HEADER = re.compile(r"\s*---[^\S\n]*\n(.*?\n)??---[^\S\n]*(?:\n|\Z)(.*)", re.DOTALL)
-_FIELD = re.compile(r"(?m)^([\w-]+)[^\S\n]*[:：](.*(?:\n[^\S\n].*)*)")
+_FIELD = re.compile(r"(?m)^([\w-]+)[^\S\n]*[:：](.*(?:\n+[^\S\n].*)*)")
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d)\])?|\$(\d)(?![\d]|[.,]\d)")
 _ARGUMENT = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
@@ -86,7 +87,8 @@ def _skill(file: Path, text: str) -> Skill:
         raise ValueError(_("it has no description"))
     description = one_line(f"{description} {header.get('when_to_use', '')}", 1024)
     body = match[2].strip().replace("${CLAUDE_SKILL_DIR}", str(folder))
-    return Skill(names[0], description, folder, body, header.get("disable-model-invocation", "").lower() != "true")
+    only_by_hand = header.get("disable-model-invocation", "").lower().startswith("true")
+    return Skill(names[0], description, folder, body, listed=not only_by_hand)
 
 
 def _command(file: Path, text: str, name: str) -> Skill:
@@ -100,15 +102,18 @@ def _first_line(body: str) -> str:
     return body.lstrip("# \n").partition("\n")[0]
 
 
-@functools.lru_cache(maxsize=1024)  # skills are looked for before each turn
 def _read_header(text: str) -> dict[str, str]:
-    """The header's text fields. People write `description: Use when: …`, which is not YAML but is clear."""
-    import yaml
+    """The header's fields. People write `description: Use when: …`, which is not YAML but is clear."""
+    return {key.lower(): _value(value) for key, value in _FIELD.findall(text)}
 
-    try:
-        header = yaml.load(text, yaml.BaseLoader)  # every value stays text
-    except (yaml.YAMLError, RecursionError):
-        header = None
-    as_typed = {key.lower(): value.strip().lstrip(">|").strip().strip("\"'") for key, value in _FIELD.findall(text)}
-    parsed = header.items() if isinstance(header, dict) else ()
-    return as_typed | {key: value.strip() for key, value in parsed if isinstance(value, str)}
+
+@functools.lru_cache(maxsize=1024)  # skills are looked for before each turn
+def _value(text: str) -> str:
+    """Text in quotes or in a block is read as YAML, and any other as it was typed."""
+    if text.lstrip().startswith(("'", '"', ">", "|")):
+        import yaml
+
+        with contextlib.suppress(yaml.YAMLError, RecursionError):
+            if isinstance(value := yaml.load(f"key: {text}\n", yaml.BaseLoader)["key"], str):
+                return value.strip()
+    return text.strip()

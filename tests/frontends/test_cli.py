@@ -172,10 +172,11 @@ def test_a_piped_chat_that_could_not_ask_ends_with_code_5(user, server):
     assert user.cli("--mode", "ask", stdin="go\n").returncode == 5
 
 
-def test_no_module_is_imported_from_the_workspace(user, ws, monkeypatch):
-    user.files({f"{name}.py": "open('ran', 'w')" for name in ("json", "argparse", "openai", "winreg", "brotli")})
+@pytest.mark.parametrize("search_path", ["", "."])
+def test_no_module_is_imported_from_the_workspace(user, ws, monkeypatch, search_path):
+    user.files({f"{name}.py": "open('ran', 'w')" for name in ("json", "argparse", "openai", "brotli")})
     monkeypatch.chdir(ws)
-    assert user.cli("run", "x").stdout == "Done.\n"
+    assert user.cli("run", "x", env={"PYTHONPATH": search_path}).stdout == "Done.\n"
     assert not (ws / "ran").exists()
 
 

@@ -19,7 +19,8 @@ from ...safety.rules import VERDICTS, Origin, Rule
 
 EVENTS = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop")
 _HOOK = {"type": str, "command": str, "args": [str], "timeout": float, "if": str, "sandbox": bool, "statusMessage": str}
-_COMMENT_OR_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n)*+[]}])|[^\S\n]', re.S)
+_COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/"
+_COMMENT_OR_COMMA = re.compile(rf'("(?:[^"\\\n]|\\.)*")|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[]}}])|[^\S\n ]')
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|pwsh|powershell|python[\d.]*|py|node|bun|deno|tsx|ruby|perl|php|source|\.")
 _PROJECT_FOLDER = re.compile(r"\$\{CLAUDE_PROJECT_DIR[^}]*\}|\$CLAUDE_PROJECT_DIR|%CLAUDE_PROJECT_DIR%")
 

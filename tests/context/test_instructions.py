@@ -1,0 +1,126 @@
+import sys
+
+import pytest
+from server import action
+from user import write
+
+
+def system(user, **settings):
+    user.task(**settings)
+    return user.server.requests[-1]["messages"][0]["content"]
+
+
+def test_claude_md_stands_in_where_there_is_no_agents_md(user, tmp_path):
+    write(tmp_path, {".git/HEAD": "", "AGENTS.md": "ROOT", "CLAUDE.md": "SHADOWED"})
+    write(user.home, {".claude/CLAUDE.md": "MINE"})
+    user.files({".claude/CLAUDE.md": "HERE", "CLAUDE.local.md": "LOCAL", "sub/CLAUDE.md": "BELOW"})
+    text = system(user)
+    assert text.index("MINE") < text.index("ROOT") < text.index("HERE") < text.index("LOCAL")
+    assert "SHADOWED" not in text
+    assert "BELOW" not in text
+    assert "BELOW" in user.call("LIST_DIR", path="sub").output
+
+
+def test_imports_are_relative_to_their_file_and_loaded_once(user):
+    user.files(
+        {
+            "CLAUDE.md": "See @docs/a.md. 另见@b\\ c.md的说明\n`@code.md` me@code.md @types/node\n```\n@code.md\n```",
+            "docs/a.md": "FIRST @deep.md @../CLAUDE.md @a.md",
+            "docs/deep.md": "第二个文件的内容在这里".encode("gbk"),
+            "b c.md": "THIRD".encode("utf-16"),
+            "code.md": "canary",
+        }
+    )
+    text = system(user)
+    assert [text.count(word) for word in ("FIRST", "第二个文件", "THIRD", "另见", "canary")] == [1, 1, 1, 1, 0]
+    assert user.notices == []
+
+
+def test_an_import_reaches_nothing_outside_or_secret_and_says_so(user, ws, tmp_path):
+    write(tmp_path, {"outside.md": "canary", "home/x.md": "canary"})
+    user.files({"CLAUDE.md": "@../outside.md @~/x.md @.env @.git/config @gone.md", ".env": "canary"})
+    user.files({".git/config": "canary"})
+    assert "canary" not in system(user)
+    assert len(user.notices) == 5
+    assert "gone.md are skipped: it does not exist" in user.notices[-1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_a_link_out_of_the_repository_is_not_read(user, ws, tmp_path):
+    write(tmp_path, {"outside.md": "canary", "skill/SKILL.md": "---\ndescription: canary\n---\n"})
+    (ws / "CLAUDE.md").symlink_to(tmp_path / "outside.md")
+    (ws / ".claude/skills").mkdir(parents=True)
+    (ws / ".claude/skills/s").symlink_to(tmp_path / "skill")
+    assert "canary" not in system(user)
+    assert len(user.notices) == 2
+
+
+def test_cut_instructions_are_named_and_a_short_file_stays_whole(user):
+    user.files({"AGENTS.md": "Long rule.\n" * 2000, "CLAUDE.local.md": "short " * 50 + "MIDDLE" + " short" * 50})
+    assert "MIDDLE" in system(user, context_window=8000)
+    (notice,) = user.notices
+    assert "% of AGENTS.md fits" in notice
+
+
+def test_a_mention_brings_its_folders_instructions_once(user, server):
+    user.files({"sub/a.py": "", "sub/b.py": "", "sub/AGENTS.md": "SUB-NOTE"})
+    user.task(text="see @sub/a.py @sub/b.py")
+    assert server.told.count("SUB-NOTE") == 1
+
+
+def skill(description, body="BODY"):
+    return f"---\ndescription: {description}\n---\n{body}"
+
+
+def test_skills_come_from_both_folders_from_the_root_down(user, tmp_path):
+    write(user.home, {".claude/skills/own/SKILL.md": skill("Mine"), ".claude/skills/both/SKILL.md": skill("Far")})
+    write(tmp_path, {".git/HEAD": "", ".agents/skills/top/SKILL.md": skill("Above")})
+    user.files({".claude/skills/both/SKILL.md": skill("Near")})
+    user.files({".claude/skills/manual/SKILL.md": skill("Far\ndisable-model-invocation: true")})
+    text = system(user)
+    assert [line in text for line in ("own: Mine", "top: Above", "both: Near", "Far")] == [True, True, True, False]
+    assert not user.call("SKILL", name="manual").ok
+
+
+@pytest.mark.parametrize(
+    ("header", "listed"),
+    [
+        ("description: Use when: a PDF: is given", "s: Use when: a PDF: is given"),
+        ("name: My Skill\ndescription: [beta] Two\n  lines: here\nargument-hint: [a] [b]", "s: [beta] Two lines: here"),
+        ('description: "Quoted" and not', 's: "Quoted" and not'),
+        ("description: For C# and issue #1", "s: For C# and issue #1"),
+        ("description：处理文件", "s: 处理文件"),
+        ("description: 'It''s YAML'\nmetadata:\n  description: other", "s: It's YAML"),
+        ("name: other", "other: Title"),
+    ],
+)
+def test_headers_as_people_write_them(user, header, listed):
+    user.files({".claude/skills/s/SKILL.md": f"---\n{header}\n---\n# Title\nText"})
+    assert listed in system(user).splitlines()
+
+
+@pytest.mark.parametrize(
+    ("body", "typed", "sent"),
+    [
+        ("Fix $ARGUMENTS now", "/fix a $1", "Fix a $1 now"),
+        ("---\nargument-hint: [a] [b]\n---\n$2, then $1 for $3.50", '/fix "a b" c', "c, then a b for $3.50"),
+        ("$0 and $1 and $ARGUMENTS[0]", "/git:fix a b", "a and b and a"),
+        ("Fix it", "/fix\nthe parser", "Fix it\n\nthe parser"),
+    ],
+)
+def test_a_command_is_filled_in_and_costs_the_prompt_nothing(user, server, body, typed, sent):
+    without = system(user)
+    user.files({".claude/commands/git/fix.md": body})
+    assert system(user, text=typed) == without
+    assert server.told.endswith(sent)
+
+
+def test_a_loaded_skill_outlasts_compaction(user, server):
+    user.files({".agents/skills/s/SKILL.md": skill("Style", "ALWAYS-TABS")})
+    user.files({f"{n}.txt": f"line {n}\n" * 300 for n in range(12)})
+    reads = iter([action("SKILL", name="s"), *(action("READ_FILE", path=f"{n}.txt") for n in range(12))])
+    server.otherwise = lambda body: next(reads, "<final_answer>Read.</final_answer>")
+    user.task(context_window=5000)
+    last = str(server.requests[-1])
+    assert "line 0" not in last
+    assert "ALWAYS-TABS" in last
