@@ -12,6 +12,7 @@ from ..config.endpoint import Endpoint
 from ..config.settings import RULES, Settings, load_settings
 from ..core.errors import ConfigError
 from ..core.events import Approver, Sink
+from .stdout import open_stdout
 
 if TYPE_CHECKING:
     from ..agent.session import Session
@@ -42,7 +43,7 @@ def open_session(
 
 def take_stdout() -> TextIO:
     """The real stdout. Whatever else writes there from now on, such as a user's tool, lands on stderr."""
-    real = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    real = open_stdout(os.dup(1))
     os.dup2(2, 1)
     return real
 
