@@ -1,45 +1,52 @@
 """The process runner and both sandboxes, on throwaway folders and the test's own servers."""
 
+import asyncio
+import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from server import action
-from user import eventually, git, processes_in, repository, snapshot
+from server import action, answer
+from user import PROGRAM, eventually, git, processes_in, repository, snapshot
 
-from agent_cli import ConfigError, Decision
-from agent_cli.safety.process.sandbox import Sandbox
-
-
-@pytest.fixture(params=["bubblewrap", "landlock"])
-def sandbox(request, ws):
-    try:
-        return Sandbox.find(request.param, ws).name
-    except ConfigError:
-        pytest.skip(f"{request.param} does not work here")
-
-
-@pytest.fixture
-def run(user, sandbox):
-    return lambda command, **settings: user.call(
-        "RUN_COMMAND", command=command, settings={"sandbox": sandbox} | settings
-    )
+from agent_cli import Decision
+from agent_cli.config.settings import load_settings
+from agent_cli.safety.process import job, seatbelt
+from agent_cli.safety.process.output import as_text
+from agent_cli.safety.process.policy import Policy
+from agent_cli.services.sandbox_proof import prove_sandbox
 
 
 def python(code):
     return f"{sys.executable} -c '{code}'"
 
 
-def test_nothing_waits_for_a_terminal(run, ws):
-    repository(ws, {"a": "1\n" * 500})
-    assert run("git log -p").ok
-    assert not run("read x").ok
-    assert not run("test -t 0 || test -t 1 || cat /dev/tty").ok
-    assert not run("git commit --allow-empty", allow=["git"]).ok
+@pytest.mark.parametrize("name", ["auto", "off"])
+def test_nothing_waits_for_the_users_terminal(user, server, ws, name):
+    pty = pytest.importorskip("pty")
+    repository(ws, {"a": "1"})
+    user.configure(f'sandbox = "{name}"')
+    user.files({"ask": "#!/bin/sh\necho opened; echo message > $1"})
+    (ws / "ask").chmod(0o755)
+    commit = "git -c user.name=a -c user.email=a@example.com commit --allow-empty"
+    checks = "".join(f"{check} && echo reached; " for check in ["test -t 0", "test -t 1", "(: </dev/tty)", "read x"])
+    server.will(action("RUN_COMMAND", command=f"{checks} {commit}; $PAGER a"), answer())
+    ours, terminal = pty.openpty()
+    os.write(ours, b"typed\n" * 9)
+    editors = dict.fromkeys(["EDITOR", "VISUAL", "GIT_EDITOR", "PAGER"], "./ask")
+    with_terminal = ["sh", "-c", f'exec <{os.ttyname(terminal)}; : </dev/tty && exec "$@"', "sh"]
+    command = [*with_terminal, *PROGRAM, *user.options, "run", "x", "-y", "--allow", "git"]
+    subprocess.run(command, env=os.environ | editors, start_new_session=True, check=True, timeout=300)
+    os.close(ours)
+    os.close(terminal)
+    assert "reached" not in server.told.replace("echo reached", "")
+    assert "problem with the editor 'false'" in server.told
+    assert "opened" not in server.told
 
 
 def test_no_key_and_no_dotenv_value_reaches_a_command(run, user, monkeypatch, ws):
@@ -55,7 +62,8 @@ def test_no_key_and_no_dotenv_value_reaches_a_command(run, user, monkeypatch, ws
 def test_a_timeout_leaves_no_process_and_keeps_the_output(user, ws, sandbox):
     command = "echo started; setsid sleep 99 & sleep 99 & sleep 99"
     result = user.call("RUN_COMMAND", command=command, timeout=2, settings={"sandbox": sandbox})
-    assert (result.ok, result.output[:8]) == (False, "started\n")
+    assert result.output.startswith("started\n[Stopped after 2 s")
+    assert not result.ok
     eventually(lambda: not processes_in(ws))
 
 
@@ -67,6 +75,7 @@ def test_no_process_outlives_the_program(user, ws, server, number):
     )
     process = user.start("run", "x", "-y", "--output-format", "stream-json")
     eventually((ws / "up").exists)
+    assert processes_in(ws)
     process.send_signal(number)
     assert ('"output": "part' in process.communicate()[0]) == (number == signal.SIGINT)
     eventually(lambda: not processes_in(ws))
@@ -95,6 +104,7 @@ def test_a_job_outlives_the_turn(user, ws):
     )
     user.files({"go": ""})
     eventually((ws / "said").exists)
+    assert processes_in(ws)
     user.task(action("JOB", id=1), action("JOB", id=1, stop=True), agent=agent)
     assert user.results[0].output.startswith("late\n[Still running")
     eventually(lambda: not processes_in(ws))
@@ -107,7 +117,10 @@ def test_commands_write_only_inside(run, user, ws, tmp_path):
     assert run('echo a > in && echo b > "$TMPDIR/t" && mkdir -p "$XDG_CACHE_HOME/x"').ok
     assert "writes only to the workspace" in run("touch ~/out ../elsewhere/out").output
     assert not list(tmp_path.rglob("out"))
-    assert "canary" not in run(f"cat ~/.ssh/id_rsa {user.own}/config.toml").output
+    (user.home / "plain").write_text("readable")
+    output = run(f"cat ~/plain ~/.ssh/id_rsa {user.own}/config.toml").output
+    assert "readable" in output
+    assert "canary" not in output
 
 
 def test_the_hosts_loopback_needs_a_grant(run, user, server, sandbox):
@@ -126,7 +139,7 @@ def test_the_hosts_unix_sockets_are_out_of_reach(run):
         listener.listen()
         result = run(python(f'import socket; socket.socket(socket.AF_UNIX).connect("{folder}/s")'), allow=["network"])
     assert not result.ok
-    assert "Error" in result.output
+    assert "ConnectionRefusedError" in result.output or "PermissionError" in result.output
 
 
 def test_git_is_shielded_or_asked_about(user, ws, sandbox):
@@ -135,7 +148,7 @@ def test_git_is_shielded_or_asked_about(user, ws, sandbox):
     before = snapshot(ws / ".git")
     for command in ("rm -rf .git", "git commit -am x"):
         user.task(action("RUN_COMMAND", command=command), sandbox=sandbox, yes=True)
-        assert not user.results[0].ok
+        assert ("Read-only" if sandbox == "bubblewrap" else "needs approval") in user.results[0].output
     assert snapshot(ws / ".git") == before
     commit = "git -c user.name=a -c user.email=a@example.com commit -am second"
     user.task(action("RUN_COMMAND", command=commit, needs=["git"]), sandbox=sandbox, approve=lambda question: True)
@@ -149,6 +162,7 @@ def test_git_is_shielded_or_asked_about(user, ws, sandbox):
         ("cc", "echo 'int main(){return 0;}' > a.c && cc a.c && ./a.out"),
         ("npm", """echo '{"scripts": {"test": "node -e 1"}}' > package.json && npm test"""),
         ("sh", f"{sys.executable} -m venv --without-pip v && v/bin/python -c 'import multiprocessing as m; m.Lock()'"),
+        ("sh", python('import os, pty; pty.spawn(["sh", "-c", "test -t 0 && : </dev/tty"]) and os.abort()')),
         ("sh", f"echo 'def test(tmp_path): assert tmp_path' > test_a.py && {sys.executable} -m pytest -q"),
     ],
 )
@@ -170,10 +184,16 @@ def test_plan_mode_runs_commands_read_only(run, user, ws):
     assert not Path(ws / "b").exists()
 
 
-def test_a_stray_byte_spoils_no_other_output(user):
-    assert user.call("RUN_COMMAND", command="echo 测试失败; printf '\\377'", settings={"yes": True}).output.startswith(
-        "测试失败"
-    )
+def test_output_in_gbk_is_read(user):
+    user.files({"log": b"ok\n" * 500 + "通过\n".encode() + "失败\r\n".encode("gbk")})
+    show = f'"{sys.executable}" -c "import sys; sys.stdout.buffer.write(open(sys.argv[1], sys.argv[2]).read())" log rb'
+    assert "ok\n通过\n失败\n[Exit" in user.call("RUN_COMMAND", command=show, settings={"yes": True}).output
+
+
+@pytest.mark.parametrize("stray", [b"\xff", b"\xff\xfe\0", b"\xe4\xb8"])
+def test_a_stray_byte_spoils_no_other_output(stray):
+    assert as_text(stray + "\n测试失败\n".encode() + stray).split("\n")[1] == "测试失败"
+    assert as_text("测试失败".encode() + stray).startswith("测试失败")
 
 
 def test_a_nested_repository_survives_the_first_command(run, user, ws):
@@ -185,3 +205,62 @@ def test_a_nested_repository_survives_the_first_command(run, user, ws):
 def test_the_user_can_open_a_cache_folder(run, user):
     (user.home / "cache").mkdir()
     assert run("touch ~/cache/a", writable=["~/cache"]).ok
+
+
+def test_an_added_folder_is_writable_but_for_its_git(run, tmp_path, sandbox):
+    added = tmp_path / "added"
+    repository(added, {"a": "1"})
+    assert not run(f"touch {added}/b").ok
+    assert f"[Changed: {added}/b]" in run(f"touch {added}/b", add_dir=[str(added)]).output
+    assert not run(f"touch {added}/.git/x", add_dir=[str(added)]).ok
+
+
+def test_a_result_names_the_files_that_changed(commands, user):
+    user.files({"a": "1", "b": "1", "c": "1"})
+    few, none, many = commands("echo 2 > a; rm b; echo done", "cat c", "touch $(seq 30)", yes=True)
+    assert (few, none) == ("done\n[Changed: a, b]\n[Exit code 0.]", "1\n[Exit code 0.]")
+    assert " and 10 more]" in many
+
+
+def test_a_kill_that_failed_is_not_called_a_stop(user, monkeypatch):
+    async def fail(self):
+        return await self.wait(0)
+
+    agent = user.agent(yes=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(job.Job, "stop", fail)
+        user.task(action("RUN_COMMAND", command="sleep 99", timeout=0.1), action("JOB", id=1, stop=True), agent=agent)
+    assert [(result.ok, "could not be stopped" in result.output) for result in user.results] == [(False, True)] * 2
+
+
+@pytest.mark.parametrize("allow", [[], ["git", "network"]])
+def test_the_model_is_told_the_rules_that_hold(user, server, sandbox, allow):
+    user.task(answer(), sandbox=sandbox, allow=allow)
+    assert "in a sandbox" in server.told
+    assert ('needs=["git"]' in server.told) == (not allow)
+    assert ("private localhost" in server.told) == (not allow and sandbox == "bubblewrap")
+
+
+def test_the_model_is_told_of_no_sandbox_where_there_is_none(user, server):
+    user.task(answer(), sandbox="off")
+    assert "sandbox" not in str(server.requests).replace("with no sandbox", "").replace(str(user.ws), "")
+
+
+def test_the_doctors_proof_fails_when_the_sandbox_leaks(sandbox, ws, monkeypatch):
+    def verdicts():
+        return [ok for ok, _detail in asyncio.run(prove_sandbox(load_settings(ws, sandbox=sandbox, allow=["network"])))]
+
+    assert verdicts() == [True, True]
+    monkeypatch.setattr("agent_cli.safety.process.sandbox.Sandbox.wrap", lambda self, line, policy: ["--", *line])
+    assert verdicts() == [False, False]
+
+
+def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text():
+    root = Path('/a")(allow default)')
+    _flag, profile, *parameters = seatbelt.arguments(Policy(root=root, temporary=root, writable=[root], proxy_port=81))
+    assert profile.startswith("(version 1)\n(deny default)")
+    assert "allow default" not in profile
+    assert f"-DP0={root}" in parameters
+    assert [line for line in profile.splitlines() if " ip" in line and "ipc" not in line] == [
+        '(allow network-outbound (remote ip "localhost:81"))'
+    ]

@@ -11,14 +11,20 @@ from ...core.text import plain
 MAX_SAVED_BYTES = 32 << 20
 EDGE_BYTES = 64 << 10
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_LONG_IN_UTF_8 = re.compile("[\u0800-\ud7ff\ue000-\U0010ffff]")  # rarely valid by chance
 
 
 def as_text(raw: bytes) -> str:
     """Output as text. One command's programs may differ, so lines that are not UTF-8 get an encoding of their own."""
     lines = raw.decode(errors="surrogateescape").split("\n")
-    foreign = {line: line.encode(errors="surrogateescape") for line in lines if _UNDECODED.search(line)}
+    foreign = {line: line.encode(errors="surrogateescape") for line in lines if _is_foreign(line)}
     codec = decode(b"\n".join(foreign.values())[:EDGE_BYTES]).codec if foreign else ""
     return plain("\n".join(foreign[line].decode(codec, "replace") if line in foreign else line for line in lines))
+
+
+def _is_foreign(line: str) -> bool:
+    """False for UTF-8 with a stray byte, as where output was cut inside a character."""
+    return not line.isascii() and len(_UNDECODED.findall(line)) > len(_LONG_IN_UTF_8.findall(line))
 
 
 class Output:

@@ -78,9 +78,6 @@ def _could_be_planted(name: str, workspace: Workspace) -> bool:
 def _git_reads(action: str, arguments: list[str], workspace: Workspace) -> bool:
     if action not in _GIT_OPTIONS or not _is_plain_repository(workspace):
         return False
-    shows_content = action == "diff" and not (
-        any(re.fullmatch(_NAMES_ONLY, word) for word in arguments) and not any(word[:2] == "-U" for word in arguments)
-    )
     for word in arguments:
         if word.startswith("-"):
             if word != "--" and not re.fullmatch(_GIT_OPTIONS[action], word):
@@ -89,9 +86,16 @@ def _git_reads(action: str, arguments: list[str], workspace: Workspace) -> bool:
             return False
         else:
             workspace.resolve(word, "read")
-    # A patch must not show a secret file, nor one above the workspace.
-    listing = ["diff", "--name-only", "--no-renames", "--no-relative", "-z", *arguments]
-    return not shows_content or _all_readable(_git(workspace, *listing), workspace)
+    options = [word for word in arguments if word.startswith("-") and word not in ("--", "--cached", "--staged")]
+    if action != "diff" or (options and all(re.fullmatch(_NAMES_ONLY, word) for word in options)):
+        return True
+    # A patch must not show a secret file, nor one above the workspace, nor one that is named by its hash.
+    others = [word for word in arguments if not word.startswith("-") or word in ("--", "--cached", "--staged")]
+    if any(re.search(r"(?i)(?:^|\.\.|-g)[0-9a-f]{4,}(?:$|\.\.)", word) for word in others):
+        return False
+    return _all_readable(
+        _git(workspace, "diff", "--name-only", "--no-renames", "--no-relative", "-z", *others), workspace
+    )
 
 
 def _all_readable(listing: str, workspace: Workspace) -> bool:
