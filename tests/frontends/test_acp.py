@@ -1,101 +1,232 @@
-"""`agent-cli acp`, driven by the protocol's own client."""
+"""`agent-cli acp`."""
 
-import asyncio
-import contextlib
-import os
+import json
 import sys
 
-import acp
 import pytest
-from acp import schema
+from editor import Editor, Refused
 from server import Refusal, action, answer, stalls
 from user import MCP_STUB as STUB
-from user import PROGRAM, eventually
+from user import eventually
+
+EDIT = action("EDIT_FILE", path="a.py", old="1", new="2")
+SERVER = {"name": "s", "command": sys.executable, "args": [STUB], "env": []}
 
 
-class Editor:
-    def __init__(self):
-        self.updates, self.questions, self.choice = [], [], "yes"
-
-    async def session_update(self, session_id, update, **rest):
-        self.updates.append(update)
-
-    async def request_permission(self, session_id, tool_call, options, **rest):
-        self.questions.append(tool_call)
-        return schema.RequestPermissionResponse(
-            outcome=schema.AllowedOutcome(outcome="selected", option_id=self.choice)
-        )
-
-    def text(self, kind):
-        return "".join(update.content.text for update in self.updates if update.session_update == kind)
-
-    @contextlib.asynccontextmanager
-    async def connected(self, user, *options):
-        async with acp.spawn_agent_process(
-            self, *PROGRAM, *user.options[2:], "acp", *options, env=dict(os.environ)
-        ) as (agent, _):
-            assert (await agent.initialize(protocol_version=1)).agent_capabilities.load_session
-            yield agent
-
-
-def words(text):
-    return [schema.TextContentBlock(type="text", text=text)]
+def current(opened):
+    return {option["id"]: option["currentValue"] for option in opened["configOptions"]}
 
 
 def test_an_editor_works_asks_cancels_and_loads(user, server, ws):
     user.files({"a.py": "x = 1\n"})
-    edit = action("EDIT_FILE", path="a.py", old="1", new="2")
+    link = {"type": "resource_link", "name": "a.py", "uri": (ws / "a.py").as_uri()}
+    with Editor(user, process=True) as editor:
+        editor.open()
+        editor.request("session/set_mode", sessionId=editor.session, modeId="ask")
+        for choice, content in (("no", "x = 1\n"), ("yes", "x = 2\n")):
+            editor.choose = choice.lower
+            ended = editor.prompt("Fix it", "<thought>Easy.</thought>" + EDIT, answer("Edited."), blocks=[link])
+            assert (ended["stopReason"], (ws / "a.py").read_text()) == ("end_turn", content)
+        assert "x = 1" in server.requests[0]["messages"][-1]["content"]
+        assert editor.questions[0]["content"][0]["newText"] == "x = 2\n"
+        (start,), (end,) = editor.all("tool_call"), editor.all("tool_call_update")
+        assert (start["kind"], start["locations"]) == ("edit", [{"path": str(ws / "a.py")}])
+        assert (end["status"], end["content"][0]["oldText"]) == ("completed", "x = 1\n")
+        assert (editor.text("agent_thought_chunk"), editor.text().count("Edited.")) == ("Easy.", 1)
 
-    async def work():
-        async with (editor := Editor()).connected(user) as agent:
-            session = (await agent.new_session(cwd=str(ws), mcp_servers=[])).session_id
-            await agent.set_session_mode(session_id=session, mode_id="ask")
-            for editor.choice, content in (("no", "x = 1\n"), ("yes", "x = 2\n")):
-                server.will("<thought>Easy.</thought>" + edit, answer("Edited."))
-                link = schema.ResourceContentBlock(type="resource_link", name="a.py", uri=(ws / "a.py").as_uri())
-                assert (
-                    await agent.prompt(session_id=session, prompt=[*words("Fix it"), link])
-                ).stop_reason == "end_turn"
-                assert (ws / "a.py").read_text() == content
-            assert "x = 1" in server.requests[0]["messages"][-1]["content"]
-            assert editor.questions[0].content[0].new_text == "x = 2\n"
-            start, end = [update for update in editor.updates if update.session_update.startswith("tool_call")][-2:]
-            assert (start.kind, start.locations[0].path, end.status, end.content[0].old_text) == (
-                "edit",
-                str(ws / "a.py"),
-                "completed",
-                "x = 1\n",
-            )
-            assert editor.text("agent_thought_chunk") == "Easy.Easy."
-            assert editor.text("agent_message_chunk").count("Edited.") == 2
-
-            server.will(stalls(), Refusal(401, {"error": "no"}))
-            turn = asyncio.create_task(agent.prompt(session_id=session, prompt=words("Slow")))
-            await asyncio.to_thread(eventually, lambda: len(server.requests) == 5)
-            await agent.cancel(session_id=session)
-            assert (await turn).stop_reason == "cancelled"
-            with pytest.raises(acp.RequestError, match="wants a key"):
-                await agent.prompt(session_id=session, prompt=words("Again"))
-        async with (editor := Editor()).connected(user) as agent:
-            await agent.load_session(cwd=str(ws), session_id=session, mcp_servers=[])
-            await asyncio.to_thread(eventually, lambda: "Again" in editor.text("user_message_chunk"))
-            assert "Edited." in editor.text("agent_message_chunk")
-
-    asyncio.run(work())
+        server.will(stalls())
+        turn = editor.begin("session/prompt", sessionId=editor.session, prompt=[{"type": "text", "text": "Slow"}])
+        eventually(lambda: len(server.requests) == 5)
+        with pytest.raises(Refused, match="still working"):
+            editor.set("model", "other")
+        editor.send(method="session/cancel", params={"sessionId": editor.session})
+        assert editor.wait(turn)["stopReason"] == "cancelled"
+    with Editor(user) as later:
+        later.open(editor.session)
+        assert "Slow" in later.text("user_message_chunk") and "Edited." in later.text()
 
 
-def test_the_editors_servers_work_and_a_printing_tool_does_no_harm(user, server, ws, tmp_path, caplog):
-    (tmp_path / "t.py").write_text(
-        "import os\nfrom agent_cli import tool\n@tool\ndef noisy():\n    print('x'); os.system('echo y')"
+def test_a_loaded_conversation_keeps_its_mode(user, ws):
+    user.files({"a.py": "x = 1\n"})
+    with Editor(user) as editor:
+        editor.open()
+        editor.prompt("Hello")
+        editor.set("mode", "plan")  # and no request after it
+        assert editor.all("current_mode_update")[-1]["currentModeId"] == "plan"
+    with Editor(user) as later:
+        opened = later.open(editor.session)
+        assert opened["modes"]["currentModeId"] == current(opened)["mode"] == "plan"
+        later.prompt("Fix it", EDIT)
+        assert (ws / "a.py").read_text() == "x = 1\n"
+        later.prompt("/mode auto")
+    with Editor(user, "--mode", "ask") as stricter:
+        assert current(stricter.open(editor.session))["mode"] == "ask"
+
+
+def test_a_conversation_from_the_first_release_keeps_plan_mode(user):
+    session = user.task(mode="plan").session
+    user.leave()
+    (log,) = user.own.rglob(f"{session}.jsonl")
+    records = [json.loads(line) for line in log.read_text("utf-8").splitlines()]
+    older = [{k: v for k, v in record.items() if k != "planning"} for record in records if record["type"] != "mode"]
+    log.write_text("".join(json.dumps(record) + "\n" for record in older))
+    with Editor(user) as editor:
+        assert current(editor.open(session))["mode"] == "plan"
+
+
+def test_a_missing_key_is_the_authentication_error_until_one_is_set(user):
+    with Editor(user, "-m", "lmstudio/x", model=False, abilities={"auth": {"terminal": True}}) as editor:
+        assert [(one["type"], one["args"]) for one in editor.agent["authMethods"]] == [("terminal", ["--login"])]
+    user.configure('model = "deepseek/x"')
+    with Editor(user, model=False) as editor:
+        assert "agent-cli acp --login" in editor.agent["authMethods"][0]["description"]
+        for attempt in (editor.open, lambda: editor.request("authenticate", methodId="login")):
+            with pytest.raises(Refused, match="DEEPSEEK_API_KEY") as refused:
+                attempt()
+            assert refused.value.code == -32000
+        user.configure(f'model = "scripted"\nbase_url = "{user.server.url}"\napi_key = "old-key"')
+        editor.request("authenticate", methodId="login")
+        editor.open()
+        with pytest.raises(Refused, match="refused the key") as refused:
+            editor.prompt("Hello", Refusal(401, {"error": "no"}))
+        assert refused.value.code == -32000
+        user.configure(f'model = "scripted"\nbase_url = "{user.server.url}"\napi_key = "new-key"')
+        editor.prompt("Again")
+        assert user.server.headers[-1]["Authorization"] == "Bearer new-key"
+
+
+def test_every_other_error_has_its_code_and_data(user, ws):
+    with Editor(user) as editor:
+        editor.open()
+        for attempt, code in [
+            (lambda: editor.prompt("Hello", Refusal(400, {"error": "no"})), -32603),
+            (lambda: editor.open(cwd=ws / "nowhere"), -32603),
+            (lambda: editor.open("unknown"), -32002),
+            (lambda: editor.request("session/prompt", sessionId="unknown", prompt=[]), -32002),
+            (lambda: editor.request("session/list", cursor="x"), -32602),
+            (lambda: editor.set("mode", "wild"), -32602),
+            (lambda: editor.set("model", ""), -32602),
+            (lambda: editor.set("colour", "red"), -32602),
+        ]:
+            with pytest.raises(Refused) as refused:
+                attempt()
+            assert refused.value.code == code
+
+
+def test_commands_skills_and_prompts(user, server, ws):
+    skill = "---\nname: ship\ndescription: Release\n---\nTag $ARGUMENTS."
+    user.files({"a.py": "x = 1\n", ".agents/skills/ship/SKILL.md": skill})
+
+    def offered():
+        updates = editor.all("available_commands_update")
+        return {one["name"]: one.get("input") for update in updates[-1:] for one in update["availableCommands"]}
+
+    with Editor(user) as editor:
+        editor.open(servers=[SERVER])
+        eventually(lambda: "s:greet" in offered())
+        assert offered()["s:greet"] == {"hint": "who [how]"}
+        assert {"undo", "redo", "diff", "compact", "review", "init", "ship"} <= set(
+            offered()
+        ) and "exit" not in offered()
+        editor.prompt("/s:greet Ann")
+        assert server.told.endswith('{"who": "Ann"}')
+        editor.prompt("House rules.", EDIT, blocks=[{"type": "text", "text": "/ship v2"}])
+        assert "Tag v2.\n\nHouse rules." in server.requests[1]["messages"][-1]["content"]
+        editor.prompt("/review", answer("Looks fine."))
+        assert "+x = 2" in server.told and editor.text().count("Looks fine.") == 1
+        asked = len(server.requests)
+        for command, shown, content in [
+            ("/diff", "```diff\n", "x = 2\n"),
+            ("/undo", "Undid", "x = 1\n"),
+            ("/redo", "Redid", "x = 2\n"),
+            ("/udno", "Did you mean /undo?", "x = 2\n"),
+            ("/new", "only in the terminal", "x = 2\n"),
+        ]:
+            editor.prompt(command)
+            assert shown in editor.text() and (ws / "a.py").read_text() == content
+        assert len(server.requests) == asked
+        editor.prompt("/plan Think")
+        assert editor.all("current_mode_update")[0]["currentModeId"] == "plan" and "Plan mode" in server.told
+
+
+def test_conversations_are_listed_closed_and_resumed(user, ws, tmp_path):
+    with Editor(user) as editor:
+        for text, folder in (("First", ws), ("Other", tmp_path / "elsewhere"), ("Latest", ws)):
+            editor.open(cwd=folder)
+            editor.prompt(text)
+        assert editor.all("session_info_update")[0]["title"] == "Latest"
+        here = editor.request("session/list", cwd=str(ws))["sessions"]
+        assert [(one["title"], one["cwd"]) for one in here] == [("Latest", str(ws)), ("First", str(ws))]
+        assert len(editor.request("session/list")["sessions"]) == 3
+        editor.request("session/close", sessionId=editor.session)
+        user.agent(resume=editor.session).close()  # it is free for another process
+        editor.updates.clear()
+        editor.request("session/resume", sessionId=here[0]["sessionId"], cwd=str(ws))
+        assert not editor.text()
+        editor.prompt("More")
+        assert "Latest" in json.dumps(user.server.requests[-1])
+
+
+def test_the_model_and_the_effort_are_chosen_and_usage_is_shown(user, server):
+    server.pages["/v1/models"] = {"data": [{"id": "scripted"}, {"id": "larger"}, {"id": "text-embedding"}]}
+    with Editor(user, "--context-window", "50000") as editor:
+        (models,) = [option for option in editor.open()["configOptions"] if option["category"] == "model"]
+        assert [option["value"] for option in models["options"]] == ["scripted", "larger"]
+        editor.set("model", "larger")
+        assert current(editor.set("effort", "high")) == {"mode": "auto", "model": "larger", "effort": "high"}
+        spent = editor.prompt("Hello")["usage"]
+        assert (server.requests[0]["model"], server.requests[0]["reasoning_effort"]) == ("larger", "high")
+        assert (spent["inputTokens"], spent["outputTokens"]) == (server.count(server.requests[0]), 10)
+        (usage,) = editor.all("usage_update")
+        assert usage["size"] == 50000 and usage["used"] == pytest.approx(spent["totalTokens"], rel=0.2)
+        editor.prompt("/model scripted")
+        assert current(editor.all("config_option_update")[0])["model"] == "scripted"
+
+
+def test_a_model_that_only_the_endpoint_names_gets_its_own_profile(user, server):
+    server.pages["/v1/models"] = {"data": [{"id": "tiny-1b"}]}
+    user.task(model="tiny-1b")
+    with Editor(user, "--base-url", server.url, model=False) as editor:
+        assert current(editor.open())["model"] == "tiny-1b"
+        editor.prompt("Do it.")
+    named, unnamed = (request["messages"] for request in server.requests)
+    assert len(unnamed) == len(named) > 2  # the examples for small models
+
+
+def test_the_task_list_is_a_plan_and_a_nested_agent_is_folded(user):
+    user.files({"a.py": "x = 1\n"})
+    tasks = action("TODO", items=["[x] look", "[>] fix", "[ ] test"])
+    nested = action("EXPLORE", task="Find x"), action("READ_FILE", path="a.py"), answer("In a.py.")
+    plan = [("look", "completed"), ("fix", "in_progress"), ("test", "pending")]
+    with Editor(user) as editor:
+        editor.open()
+        editor.prompt("Go", tasks, *nested, answer("Found."))
+        assert [(entry["content"], entry["status"]) for entry in editor.all("plan")[0]["entries"]] == plan
+        assert ([call["kind"] for call in editor.all("tool_call")], editor.text()) == (["think", "search"], "Found.")
+        steps, findings = (part["content"]["text"] for part in editor.all("tool_call_update")[-1]["content"])
+        assert "READ_FILE" in steps and findings == "In a.py."
+        editor.updates.clear()
+        editor.open(editor.session)
+        assert len(editor.all("plan")[0]["entries"]) == 3
+
+
+def test_a_projects_servers_are_asked_about_inside_a_request(user, server):
+    user.files({".mcp.json": json.dumps({"mcpServers": {"s": SERVER | {"env": {}}}})})
+    with Editor(user) as editor:
+        editor.open(servers=[SERVER | {"name": "gone", "command": "no-such-program"}])
+        eventually(lambda: editor.all("available_commands_update"))
+        assert not editor.questions
+        editor.prompt("Go", action("s__echo", item={"n": 7}))
+        assert '{"n": 7}' in server.told and "gone is not available" in editor.text()
+        assert [call["toolCallId"] for call in editor.questions] == [c["toolCallId"] for c in editor.all("tool_call")]
+
+
+def test_a_printing_tool_does_no_harm(user, server, tmp_path):
+    code = (
+        "import os\nfrom agent_cli import tool\n@tool\ndef noisy():\n    print('x'); os.system('echo y'); return 'ok'"
     )
-    server.will(action("noisy"), action("s__echo", item={"n": 7}))
-
-    async def work():
-        async with Editor().connected(user, "--tools", str(tmp_path / "t.py")) as agent:
-            servers = [schema.McpServerStdio(name="s", command=sys.executable, args=[STUB], env=[])]
-            session = (await agent.new_session(cwd=str(ws), mcp_servers=servers)).session_id
-            await agent.prompt(session_id=session, prompt=words("Go"))
-
-    asyncio.run(work())
-    assert '{"n": 7}' in server.told
-    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+    (tmp_path / "t.py").write_text(code)
+    with Editor(user, "--tools", str(tmp_path / "t.py"), process=True) as editor:
+        editor.open()
+        assert editor.prompt("Go", action("noisy"))["stopReason"] == "end_turn"  # the editor takes nothing but JSON
+        assert server.told == "<observation>ok</observation>"

@@ -1,157 +1,168 @@
 """`agent-cli acp`: the Agent Client Protocol on stdio, for editors."""
 
 import asyncio
-import contextlib
 import gc
-import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, cast
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import acp
 from acp import schema
 
 from ... import __version__
-from ...agent.session import Session
-from ...agent.turn import Turn
-from ...config.endpoint import resolve_endpoint
-from ...core.errors import AgentError
+from ...config.folders import Folders
 from ...core.i18n import _
-from ..launch import on_signals, open_session, settings_from, take_stdout
-from .updates import Updates
+from ...core.text import one_line
+from ...history.log import find_conversation, read_records, saved_conversations
+from ..launch import on_signals, settings_from, take_stdout
+from .choices import project_endpoint
+from .conversation import EditorConversation
+from .errors import INVALID_PARAMS, NOT_FOUND, as_request_error, request_error
+from .files import EditorFiles
+from .login import auth_methods, log_in
 
-
-@contextlib.contextmanager
-def _as_request_error() -> Iterator[None]:
-    try:
-        yield
-    except AgentError as error:
-        raise acp.RequestError(-32603, str(error)) from None
+PAGE = 50
 
 
 def _server_config(server: Any) -> dict[str, Any]:
     if isinstance(server, schema.McpServerStdio):
         return {"command": server.command, "args": server.args, "env": {one.name: one.value for one in server.env}}
-    return {"url": server.url, "headers": {one.name: one.value for one in server.headers}}
+    return {"type": server.type, "url": server.url, "headers": {one.name: one.value for one in server.headers}}
 
 
-def _modes(session: Session) -> schema.SessionModeState:
-    modes = {
-        "auto": _("Asks only for what cannot be contained or undone"),
-        "ask": _("Asks before each change or command"),
-        "plan": _("Changes nothing"),
-    }
-    available = [schema.SessionMode(id=name, name=name.title(), description=text) for name, text in modes.items()]
-    return schema.SessionModeState(current_mode_id=session.settings.mode, available_modes=available)
-
-
-def _read_prompt(session: Session, blocks: list[Any]) -> tuple[str, list[str], str]:
-    """The words, the pictures and the attached text. A linked file becomes a mention, so that it passes the gate."""
-    words, images, attached = [], [], []
-    for block in blocks:
-        if block.type == "text":
-            words.append(block.text)
-        elif block.type == "image":
-            images.append(f"data:{block.mime_type};base64,{block.data}")
-        elif block.type == "resource_link":
-            path = url2pathname(urlsplit(block.uri).path).removeprefix(os.path.join(session.settings.workspace, ""))
-            words.append(f'@"{path}"' if block.uri.startswith("file:") else block.uri)
-        elif block.type == "resource" and hasattr(block.resource, "text"):
-            attached.append(f'<file path="{block.resource.uri}">\n{block.resource.text}\n</file>')
-    return " ".join(words).strip() or "See what is attached.", images, "\n".join(attached)
+def _workspaces(folders: Folders) -> set[Path]:
+    """Every folder that has conversations."""
+    logs = {log.parent: log for log in (folders.data / "conversations").glob("*/*.jsonl")}
+    return {Path(root) for log in logs.values() if (root := next(read_records(log), {}).get("workspace"))}
 
 
 class EditorAgent:
+    """The protocol's methods. The SDK finds them by name, and passes each field of a request as a keyword."""
+
     def __init__(self, args: Namespace) -> None:
-        self._args = Namespace(**vars(args) | {"latest": False, "resume": None})
-        self._sessions: dict[str, tuple[Session, Updates]] = {}
-        self._turns: dict[str, asyncio.Task[Any]] = {}
+        self._args = args
+        self._abilities = schema.ClientCapabilities()
+        self._open: dict[str, EditorConversation] = {}
+        self._latest_cwd: str | None = None
 
     def on_connect(self, connection: acp.Client) -> None:
         self._client = connection
 
-    async def initialize(self, protocol_version: int, **_rest: Any) -> schema.InitializeResponse:
-        capabilities = schema.AgentCapabilities(
-            load_session=True,
-            prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
-            mcp_capabilities=schema.McpCapabilities(http=True),
-        )
-        about = schema.Implementation(name="agent-cli", version=__version__)
+    async def initialize(
+        self, protocol_version: int, client_capabilities: schema.ClientCapabilities | None = None, **_rest: Any
+    ) -> schema.InitializeResponse:
+        self._abilities = client_capabilities or self._abilities
+        capabilities = {
+            "loadSession": True,
+            "promptCapabilities": {"image": True, "embeddedContext": True},
+            "mcpCapabilities": {"http": True, "sse": True},
+            "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "additionalDirectories": {}},
+        }
         return schema.InitializeResponse(
-            protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=capabilities, agent_info=about
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_capabilities=schema.AgentCapabilities.model_validate(capabilities),
+            agent_info=schema.Implementation(name="agent-cli", version=__version__),
+            auth_methods=auth_methods(self._abilities),
         )
 
-    def _open(self, cwd: str, servers: list[Any] | None, resume: str | None = None) -> tuple[Session, Updates]:
-        with _as_request_error():
-            settings = settings_from(self._args, cwd)
-            settings.mcp = settings.mcp | {
-                s.name: _server_config(s) for s in servers or [] if hasattr(s, "command") or hasattr(s, "url")
-            }
-            updates = Updates(self._client, settings)
-            with contextlib.chdir(settings.workspace):  # an editor starts its agents anywhere; .env is the project's
-                endpoint = resolve_endpoint(settings)
-            session = open_session(self._args, settings, endpoint, updates, updates.approve)
+    async def authenticate(self, method_id: str, **_rest: Any) -> schema.AuthenticateResponse:
+        """Checks that there is a key now. Before the editor has named a folder, that one's `.env` may yet hold it."""
+        if self._latest_cwd:
+            with as_request_error():
+                project_endpoint(settings_from(self._args, self._latest_cwd))
+        return schema.AuthenticateResponse()
+
+    def _start(self, cwd: str, resume: str | None, request: dict[str, Any]) -> EditorConversation:
+        self._latest_cwd = cwd
+        folders = [*(self._args.add_dir or []), *(request.get("additional_directories") or [])]
+        args = Namespace(**vars(self._args) | {"latest": False, "fork": False, "resume": resume, "add_dir": folders})
+        with as_request_error():
+            settings = settings_from(args, cwd)
+            servers = [one for one in request.get("mcp_servers") or [] if not isinstance(one, schema.AcpMcpServer)]
+            settings.mcp = settings.mcp | {one.name: _server_config(one) for one in servers}
             if resume is not None:
-                session.resume(resume)
-        updates.session_id = resume or session.id
-        self._sessions[updates.session_id] = session, updates
-        return session, updates
-
-    def _find(self, session_id: str) -> tuple[Session, Updates]:
-        if session_id not in self._sessions:
-            raise acp.RequestError(
-                -32602, _("No single conversation here is called {name}. See agent-cli sessions.", name=session_id)
+                with as_request_error(NOT_FOUND):
+                    if find_conversation(settings.folders, settings.workspace, resume).id != resume:
+                        raise self._unknown(resume)
+            conversation = EditorConversation(
+                self._client, EditorFiles(self._client, self._abilities.fs, cwd), args, settings
             )
-        return self._sessions[session_id]
+        conversation.restore_mode()
+        self._open[conversation.session.id] = conversation
+        return conversation
 
-    async def new_session(
-        self, cwd: str, mcp_servers: list[Any] | None = None, **_rest: Any
-    ) -> schema.NewSessionResponse:
-        session, _updates = self._open(cwd, mcp_servers)
-        return schema.NewSessionResponse(session_id=session.id, modes=_modes(session))
+    def _unknown(self, session_id: str) -> acp.RequestError:
+        text = _("No single conversation here is called {name}. See agent-cli sessions.", name=session_id)
+        return request_error(NOT_FOUND, text)
 
-    async def load_session(
-        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_rest: Any
-    ) -> schema.LoadSessionResponse:
-        session, updates = self._sessions.get(session_id) or self._open(cwd, mcp_servers, session_id)
-        updates.replay(session.conversation.whole(), session.agent.toolbox)
-        await updates.sent()
-        return schema.LoadSessionResponse(modes=_modes(session))
+    def _find(self, session_id: str) -> EditorConversation:
+        if session_id not in self._open:
+            raise self._unknown(session_id)
+        return self._open[session_id]
+
+    async def new_session(self, cwd: str, **request: Any) -> schema.NewSessionResponse:
+        conversation = self._start(cwd, None, request)
+        return schema.NewSessionResponse(session_id=conversation.session.id, **await conversation.opening())
+
+    async def load_session(self, cwd: str, session_id: str, **request: Any) -> schema.LoadSessionResponse:
+        conversation = self._open.get(session_id) or self._start(cwd, session_id, request)
+        await conversation.replay()
+        return schema.LoadSessionResponse(**await conversation.opening())
+
+    async def resume_session(self, cwd: str, session_id: str, **request: Any) -> schema.ResumeSessionResponse:
+        conversation = self._open.get(session_id) or self._start(cwd, session_id, request)
+        return schema.ResumeSessionResponse(**await conversation.opening())
+
+    async def close_session(self, session_id: str, **_rest: Any) -> schema.CloseSessionResponse:
+        conversation = self._find(session_id)
+        del self._open[session_id]
+        await conversation.close()
+        return schema.CloseSessionResponse()
+
+    async def list_sessions(
+        self, cwd: str | None = None, cursor: str | None = None, **_rest: Any
+    ) -> schema.ListSessionsResponse:
+        if cursor and not (cursor.isdecimal() and len(cursor) < 10):
+            raise request_error(INVALID_PARAMS, _("Valid: {names}.", names="nextCursor"))
+        start, folders = int(cursor or 0), Folders.find()
+        with as_request_error():
+            roots = {Path(cwd).resolve(): cwd} if cwd else {root: str(root) for root in _workspaces(folders)}
+            found = [(saved, name) for root, name in roots.items() for saved in saved_conversations(folders, root)]
+            found.sort(key=lambda pair: pair[0].modified, reverse=True)
+            sessions = [
+                schema.SessionInfo(
+                    session_id=saved.id,
+                    cwd=name,
+                    title=title,
+                    updated_at=datetime.fromtimestamp(saved.modified, UTC).isoformat(),
+                )
+                for saved, name in found[start : start + PAGE]
+                if (title := one_line(saved.title))
+            ]
+        more = start + PAGE < len(found)
+        return schema.ListSessionsResponse(sessions=sessions, next_cursor=str(start + PAGE) if more else None)
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_rest: Any) -> schema.SetSessionModeResponse:
-        if mode_id not in ("plan", "ask", "auto"):
-            raise acp.RequestError(-32602, _("Valid: {names}.", names="plan, ask, auto"))
-        self._find(session_id)[0].settings.mode = mode_id
+        await self._find(session_id).choose("mode", mode_id)
         return schema.SetSessionModeResponse()
 
+    async def set_config_option(
+        self, session_id: str, config_id: str, value: str | bool, **_rest: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        await (conversation := self._find(session_id)).choose(config_id, value)
+        return schema.SetSessionConfigOptionResponse(config_options=conversation.config_options)
+
     async def prompt(self, session_id: str, prompt: list[Any], **_rest: Any) -> schema.PromptResponse:
-        session, updates = self._find(session_id)
-        if session_id in self._turns:
-            raise acp.RequestError(-32600, _("This conversation is still working on a request."))
-        turn = self._turns[session_id] = asyncio.create_task(Turn(session, *_read_prompt(session, prompt)).run())
-        try:
-            await asyncio.wait([turn])
-        finally:
-            del self._turns[session_id]
-        await updates.sent()
-        if turn.cancelled():
-            return schema.PromptResponse(stop_reason="cancelled")
-        if (result := turn.result()).status == "error":
-            raise acp.RequestError(-32603, result.error)
-        return schema.PromptResponse(stop_reason="max_turn_requests" if result._at_step_limit else "end_turn")
+        return await self._find(session_id).prompt(prompt)
 
     async def cancel(self, session_id: str, **_rest: Any) -> None:
-        if turn := self._turns.get(session_id):
-            turn.cancel()
+        if conversation := self._open.get(session_id):
+            conversation.cancel()
 
     async def close(self) -> None:
-        for turn in (turns := list(self._turns.values())):
-            turn.cancel()
-        await asyncio.gather(*turns, return_exceptions=True)
-        await asyncio.gather(*(session.close() for session, _updates in self._sessions.values()))
+        await asyncio.gather(*(conversation.close() for conversation in self._open.values()))
 
 
 async def _serve(args: Namespace) -> None:
@@ -168,5 +179,5 @@ async def _serve(args: Namespace) -> None:
 
 def main(args: Namespace) -> int:
     gc.enable()
-    asyncio.run(_serve(args))
+    asyncio.run(log_in(args) if args.login else _serve(args))
     return 0

@@ -1,154 +1,187 @@
 """One conversation's events and questions, as an editor wants them."""
 
-import asyncio
-import contextlib
 import os
 import sys
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
-import acp
 from acp import schema
 
-from ...config.settings import Settings
-from ...core.events import Decision, Event, FileDiff, Live, Notice, Question, Result, Step, ToolResult, ToolUse
-from ...core.i18n import _
-from ...history.entries import Assistant, Entry, Observation, User
-from ...tools.toolbox import Toolbox
+from ...agent.session import Session
+from ...core.events import (
+    MAIN_AGENT,
+    Decision,
+    Event,
+    FileDiff,
+    Live,
+    Notice,
+    Question,
+    Result,
+    Step,
+    Tasks,
+    ToolResult,
+    ToolUse,
+)
+from ...history.entries import Assistant, Observation, User
+from ...tools.todo import task_list
 from ..reporting import write
 from ..wording import call_title, summary
+from .files import EditorFiles
+from .outbox import Outbox, call_content, text_block
 
 _KINDS: dict[str, Any] = {
     **dict.fromkeys(["READ_FILE", "LIST_DIR", "SKILL"], "read"),
     **dict.fromkeys(["CREATE_FILE", "UPDATE_FILE", "EDIT_FILE", "CREATE_DIR"], "edit"),
     **dict.fromkeys(["DELETE_FILE", "DELETE_DIR"], "delete"),
-    **dict.fromkeys(["SEARCH_FILE", "SEARCH_TEXT", "RECALL"], "search"),
+    **dict.fromkeys(["SEARCH_FILE", "SEARCH_TEXT", "RECALL", "EXPLORE"], "search"),
     **dict.fromkeys(["RUN_COMMAND", "JOB", "CHECK"], "execute"),
     **dict.fromkeys(["WEB_SEARCH", "FETCH_URL"], "fetch"),
+    **dict.fromkeys(["TODO", "REVIEW"], "think"),
     "MOVE": "move",
 }
+_STATUSES: dict[str, Any] = {"[x]": "completed", "[>]": "in_progress"}
 
 
-def _text(text: str) -> schema.TextContentBlock:
-    return schema.TextContentBlock(type="text", text=text.encode(errors="replace").decode())
+@dataclass
+class _OpenCall:
+    agents: set[str] = field(default_factory=set)  # those that work inside it
+    steps: list[str] = field(default_factory=list)  # what they have done
 
-
-def _content(text: str) -> schema.ContentToolCallContent:
-    return schema.ContentToolCallContent(type="content", content=_text(text))
+    @property
+    def folded(self) -> list[Any]:
+        return [call_content("\n".join(f"- {step}" for step in self.steps))] if self.steps else []
 
 
 class Updates:
-    def __init__(self, client: acp.Client, settings: Settings) -> None:
-        self.session_id = ""
-        self._client, self._settings = client, settings
-        self._queue: list[Any] = []
-        self._sender: asyncio.Task[None] | None = None
+    session: Session  # set once it is made, as it is made with this
+
+    def __init__(self, outbox: Outbox, files: EditorFiles) -> None:
+        self._outbox, self._files = outbox, files
+        self._open: dict[str, _OpenCall] = {}
+        self._held: list[Notice] | None = []
         self._streamed = self._answer_streamed = False
 
-    def _send(self, update: Any) -> None:
-        """Queues an update. Events come from plain calls, and must go out in order."""
+    def hold_notices(self) -> None:
+        """Between requests, editors drop what the agent says."""
+        self._held = []
 
-        async def drain() -> None:
-            while self._queue:
-                with contextlib.suppress(ConnectionError):
-                    await self._client.session_update(self.session_id, self._queue.pop(0))
-
-        self._queue.append(update)
-        if self._sender is None or self._sender.done():
-            self._sender = asyncio.create_task(drain())
-
-    async def sent(self) -> None:
-        if self._sender:
-            await asyncio.shield(self._sender)
-
-    def _message(self, text: str) -> None:
-        self._send(schema.AgentMessageChunk(content=_text(text)))
-
-    def _diff(self, change: FileDiff) -> Any:
-        if change.note:
-            return _content(f"{change.path}: {change.note}")
-        old, new = (side and _text(side).text for side in (change.old, change.new))
-        return schema.FileEditToolCallContent(
-            type="diff", path=str(self._settings.workspace / change.path), old_text=old, new_text=new or ""
-        )
+    def release_notices(self) -> None:
+        held, self._held = self._held or [], None
+        for notice in held:
+            self(notice)
 
     def __call__(self, event: Event | Live) -> None:
+        if isinstance(event, Live) and event.kind == "wire":
+            write(event.text, sys.stderr)
+        elif isinstance(event, Notice) and self._held is not None:
+            self._held.append(event)
+        elif event.agent == MAIN_AGENT:
+            self._show(event)
+        else:
+            self._fold(event)
+
+    def _show(self, event: Event | Live) -> None:
         match event:
-            case Live("answer" | "prose") if event.kind == "answer" or self._settings.protocol == "native":
+            case Live("answer" | "prose") if event.kind == "answer" or self.session.agent.profile.protocol == "native":
                 self._streamed = True
-                self._message(event.text)
+                self._outbox.say(event.text)
             case Live("thought" | "reasoning" | "prose"):
-                self._send(schema.AgentThoughtChunk(content=_text(event.text)))
-            case Live("wire"):
-                write(event.text, sys.stderr)
+                self._outbox.send(schema.AgentThoughtChunk(content=text_block(event.text)))
             case Step():
                 self._answer_streamed, self._streamed = self._streamed, False
+                self.show_usage()
             case Notice():
-                self._message(f"\n\n> {event.text}\n\n")
+                self._outbox.say("\n\n> " + event.text.replace("\n", "  \n> ") + "\n\n")
+            case Tasks():
+                self._show_tasks(event.items)
             case ToolUse():
                 self._start_call(event)
             case ToolResult():
-                content = [*map(self._diff, event._diffs), _content(event.output)]
-                self._send(
-                    schema.ToolCallProgress(
-                        tool_call_id=event.id, status="completed" if event.ok else "failed", content=content
-                    )
-                )
+                steps = self._open.pop(event.id, _OpenCall()).folded
+                content = [*steps, *map(self._diff, event._diffs), call_content(event.output)]
+                status: Any = "completed" if event.ok else "failed"
+                self._outbox.send(schema.ToolCallProgress(tool_call_id=event.id, status=status, content=content))
             case Result():
                 if event.answer and not self._answer_streamed:
-                    self._message(event.answer)
+                    self._outbox.say(event.answer)
+                self._streamed = self._answer_streamed = False
                 if event._changes or event.commands or event.status in ("stuck", "check_failed"):
-                    self._message("\n\n" + "".join(f"> {line}  \n" for line in [*summary(event), event.error] if line))
+                    lines = filter(None, [*summary(event), event.error])
+                    self._outbox.say("\n\n" + "".join(f"> {line}  \n" for line in lines))
+
+    def _fold(self, event: Event | Live) -> None:
+        """Lists a nested agent's calls inside the call that started it. Its words are for the main agent."""
+        if event.call in self._open:
+            self._open[event.call].agents.add(event.agent)
+        if isinstance(event, ToolUse | Notice) and (outer := self._call_of(event.agent)):
+            self._open[outer].steps.append(call_title(event) if isinstance(event, ToolUse) else event.text)
+            self._outbox.send(schema.ToolCallProgress(tool_call_id=outer, content=self._open[outer].folded))
+
+    def _call_of(self, agent: str) -> str | None:
+        return next((name for name, call in self._open.items() if agent in call.agents), None)
+
+    def show_usage(self) -> None:
+        stepper = self.session.agent.stepper
+        cost = None if stepper.model.cost is None else schema.Cost(amount=stepper.model.cost, currency="USD")
+        self._outbox.send(schema.UsageUpdate(used=stepper.context_used, size=stepper.profile.window, cost=cost))
+
+    def _show_tasks(self, items: list[str]) -> None:
+        entries = [
+            schema.PlanEntry(content=item[3:].strip(), priority="medium", status=_STATUSES.get(item[:3], "pending"))
+            for item in items
+        ]
+        self._outbox.send(schema.AgentPlanUpdate(entries=entries))
+
+    def _diff(self, change: FileDiff) -> Any:
+        if change.note:
+            return call_content(f"{change.path}: {change.note}")
+        old, new = (side and text_block(side).text for side in (change.old, change.new))
+        path = self._files.name(change.path)
+        return schema.FileEditToolCallContent(type="diff", path=path, old_text=old, new_text=new or "")
 
     def _start_call(self, call: ToolUse) -> None:
+        self._open[call.id] = _OpenCall()
         paths = [call.args.get(name) for name in ("path", "source", "destination")]
-        places = [
-            schema.ToolCallLocation(path=str(self._settings.workspace / path))
-            for path in paths
-            if isinstance(path, str)
-        ]
-        kind = _KINDS.get(call.tool, "other")
-        self._send(
+        self._outbox.send(
             schema.ToolCallStart(
                 tool_call_id=call.id,
                 title=call_title(call),
-                kind=kind,
+                kind=_KINDS.get(call.tool, "other"),
                 status="in_progress",
-                locations=places,
+                locations=[schema.ToolCallLocation(path=self._files.name(p)) for p in paths if isinstance(p, str)],
                 raw_input=call.args,
             )
         )
 
     async def approve(self, question: Question) -> Decision:
-        options = [schema.PermissionOption(option_id="yes", name=_("yes"), kind="allow_once")]
-        if question.always:
-            options.append(
-                schema.PermissionOption(
-                    option_id="always", name=_("always: {scope}", scope=question.always), kind="allow_always"
-                )
-            )
-        options.append(schema.PermissionOption(option_id="no", name=_("no"), kind="reject_once"))
-        content = (
-            [self._diff(question._change)]
-            if question._change
-            else [_content(f"{question.subject}\n\n{question.reason}".strip())]
-        )
+        words = call_content(f"{question.subject}\n\n{question.reason}".strip())
+        content = [self._diff(question._change)] if question._change else [words]
+        shown = question._call in self._open
         call = schema.ToolCallUpdate(
-            tool_call_id=question._call or os.urandom(4).hex(), title=question.subject[:200], content=content
+            tool_call_id=question._call if shown else os.urandom(4).hex(), title=question.subject[:200], content=content
         )
-        await self.sent()
-        outcome = (await self._client.request_permission(self.session_id, call, options)).outcome
-        chosen = getattr(outcome, "option_id", "no")
-        return Decision(chosen in ("yes", "always"), always=chosen == "always")
+        if not shown:  # an editor shows a question only on a call that it knows
+            self._outbox.send(schema.ToolCallStart(tool_call_id=call.tool_call_id, title=question.subject[:200]))
+        chosen = await self._outbox.ask(call, question.always)
+        allowed = chosen in ("yes", "always")
+        if not shown:
+            status: Any = "completed" if allowed else "failed"
+            self._outbox.send(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status=status))
+        return Decision(allowed, always=chosen == "always")
 
-    def replay(self, entries: Iterable[Entry], toolbox: Toolbox) -> None:
-        for entry in entries:
+    def replay(self) -> None:
+        conversation = self.session.conversation
+        for entry in conversation.whole():
             if isinstance(entry, User):
-                self._send(schema.UserMessageChunk(content=_text(entry.text)))
+                self._outbox.send(schema.UserMessageChunk(content=text_block(entry.text)))
             elif isinstance(entry, Observation):
                 self(ToolResult(entry.call_id, entry.ok, entry.output))
             elif isinstance(entry, Assistant):
                 for call in entry.calls:
-                    self._start_call(ToolUse(call.id, *toolbox.describe(call)))
+                    self._start_call(ToolUse(call.id, *self.session.agent.toolbox.describe(call)))
                 if entry.answer:
-                    self._message(entry.answer)
+                    self._outbox.say(entry.answer)
+        for unfinished in list(self._open):  # the program was killed during it
+            self(ToolResult(unfinished, False, ""))
+        if tasks := task_list(conversation.pinned):
+            self._show_tasks(tasks)

@@ -17,11 +17,11 @@ from .server import Server
 
 
 class Servers:
-    def __init__(self, permissions: Permissions, emit: Sink, workspace: Workspace | None = None) -> None:
+    def __init__(self, permissions: Permissions, emit: Sink, workspace: Workspace) -> None:
         self.all: list[Server] = []
         self.tool_names = ToolNames()
         self._permissions, self._emit = permissions, emit
-        self._workspace = workspace or Workspace(permissions.settings.workspace)
+        self._workspace = workspace
         self._project_settled = False
         self._tried: set[Server] = set()
         self._asked_to_sign_in: set[Server] = set()

@@ -1,0 +1,193 @@
+"""One conversation that an editor has open."""
+
+import asyncio
+import contextlib
+from argparse import Namespace
+from typing import Any
+
+import acp
+from acp import schema
+
+from ...agent.turn import Turn
+from ...config.settings import Settings, read_config
+from ...core.errors import AgentError
+from ...core.events import Result
+from ...core.i18n import _
+from ...core.text import one_line
+from ..launch import open_session
+from . import choices
+from .commands import EditorCommands
+from .errors import AUTH_REQUIRED, INTERNAL, INVALID_PARAMS, INVALID_REQUEST, as_request_error, request_error
+from .files import EditorFiles
+from .outbox import Outbox
+from .prompt import Prompt, read_prompt
+from .updates import Updates
+
+MODEL_LIST_SECONDS = 3  # a slower list follows as an update
+
+
+class EditorConversation:
+    def __init__(self, client: acp.Client, files: EditorFiles, args: Namespace, settings: Settings) -> None:
+        self._outbox, self._files = Outbox(client), files
+        self._updates = Updates(self._outbox, files)
+        endpoint = choices.project_endpoint(settings)
+        self.session = open_session(args, settings, endpoint, self._updates, self._updates.approve)
+        self._updates.session, self.session.is_chat = self.session, True
+        self._outbox.session_id = files.session_id = self.session.id
+        if files.can_read:
+            self.session.services.workspace.buffers.editor = files
+        self._commands = EditorCommands(self.session, self._updates)
+        self._models: list[str] = []
+        self._announced: dict[type, Any] = {}
+        self._background: list[asyncio.Task[None]] = []
+        self._work: asyncio.Task[Any] | None = None
+        self._key_refused = False
+
+    def restore_mode(self) -> None:
+        """Takes the mode that the conversation had, unless the editor's command line names a stricter one."""
+        conversation, settings = self.session.conversation, self.session.settings
+        planning = conversation.requests and conversation.requests[-1].planning
+        if stored := conversation.mode or ("plan" if planning else ""):
+            settings.set_mode(min(stored, settings.options.get("mode", stored), key=list(choices.MODES).index))
+
+    async def replay(self) -> None:
+        self._updates.replay()
+        await self._outbox.sent()
+
+    async def opening(self) -> dict[str, Any]:
+        """The fields of the answer that opens the conversation. Commands and slow news follow that answer."""
+        await self._connect()
+        listing = asyncio.create_task(self._list_models())
+        await asyncio.wait([listing], timeout=MODEL_LIST_SECONDS)
+        self._announced = {type(update): update for update in self._choices()}
+        self._background += [listing, asyncio.create_task(self._follow_up(listing))]
+        return {"modes": choices.modes(self.session), "config_options": self.config_options}
+
+    async def _connect(self) -> None:
+        """Loads the wire, and settles the model where none is named. The built-in model waits for a request."""
+        endpoint = self.session.endpoint
+        if endpoint.provider.name != "local" and not self._work:
+            with contextlib.suppress(AgentError):  # the first request reports it
+                unnamed = not endpoint.model
+                await self.session.agent.stepper.model.connect()
+                if unnamed:
+                    await self.session.use_model(endpoint)
+
+    async def _list_models(self) -> None:
+        self._models = await choices.offered_models(self.session)
+
+    async def _follow_up(self, listing: asyncio.Task[None]) -> None:
+        await asyncio.sleep(0.05)  # an editor drops updates for a conversation whose id it has not had yet
+        self._announce()
+        with contextlib.suppress(AgentError):
+            await self.session.services.servers.ready(ask=False)
+        await asyncio.wait([listing])
+        self._announce()
+
+    @property
+    def config_options(self) -> list[Any]:
+        return choices.config_options(self.session, self._models)
+
+    def _choices(self) -> list[Any]:
+        mode = schema.CurrentModeUpdate(current_mode_id=self.session.settings.mode)
+        return [mode, schema.ConfigOptionUpdate(config_options=self.config_options)]
+
+    def _announce(self) -> None:
+        """Tells the editor of the choices and commands that differ from what it has."""
+        for update in [*self._choices(), self._commands.available()]:
+            if self._announced.get(type(update)) != update:
+                self._announced[type(update)] = update
+                self._outbox.send(update)
+
+    async def choose(self, option: str, value: Any) -> None:
+        valid = {"mode": list(choices.MODES), "effort": choices.EFFORT_CHOICES, "model": [str(value).strip() or "NAME"]}
+        if value not in valid.get(option, []):
+            raise request_error(INVALID_PARAMS, _("Valid: {names}.", names=", ".join(valid.get(option, valid))))
+        session, settings = self.session, self.session.settings
+        with as_request_error(INVALID_PARAMS):
+            if option == "mode":
+                settings.set_mode(value)
+                session.conversation.note_mode(value)
+            elif option == "effort":
+                self._refuse_if_busy()
+                settings.effort = "" if value == "default" else value
+                await session.use_model(session.endpoint)
+            elif value != session.endpoint.label:
+                self._refuse_if_busy()
+                await choices.switch_model(session, value)
+        self._announce()
+        await self._outbox.sent()
+
+    def _refuse_if_busy(self) -> None:
+        if self._work:
+            raise request_error(INVALID_REQUEST, _("This conversation is still working on a request."))
+
+    async def prompt(self, blocks: list[Any]) -> schema.PromptResponse:
+        self._refuse_if_busy()
+        prompt = read_prompt(blocks, self.session.settings.workspace, self._commands.knows)
+        self._updates.release_notices()
+        work = self._work = asyncio.create_task(self._handle(prompt))
+        try:
+            await asyncio.wait([work])
+        finally:
+            if work.cancel():  # the editor has withdrawn the request, or has gone
+                await asyncio.wait([work])
+            self._work = None
+            self._updates.hold_notices()
+        self._announce()
+        await self._outbox.sent()
+        if work.cancelled():
+            return schema.PromptResponse(stop_reason="cancelled")
+        with as_request_error():
+            return self._response(work.result())
+
+    async def _handle(self, prompt: Prompt) -> Result:
+        session, settings = self.session, self.session.settings
+        if self._key_refused:  # the user may have set another since
+            settings.stored = read_config(settings.folders.config_file)
+            await session.use_model(choices.project_endpoint(settings))
+            self._key_refused = False
+        mode = settings.mode
+        shown, request = await self._commands.run(prompt.words)
+        if shown:
+            self._outbox.say(shown)
+        if settings.mode != mode:
+            session.conversation.note_mode(settings.mode)
+        if not request:
+            return Result("done")
+        self._announce()
+        if not session.conversation.requests:
+            self._outbox.send(
+                schema.SessionInfoUpdate(title=session.services.secrets.mask_keys(one_line(prompt.words)))
+            )
+        turn = Turn(session, request, prompt.images, "\n".join(prompt.attached))
+        result = await turn.run()
+        self._key_refused = bool(turn.failure and turn.failure.about_key)
+        with contextlib.suppress(AgentError, OSError):
+            await session.services.workspace.buffers.end_turn()
+        return result
+
+    def _response(self, result: Result) -> schema.PromptResponse:
+        if result.status == "error":
+            raise request_error(AUTH_REQUIRED if self._key_refused else INTERNAL, result.error)
+        spent = result.usage
+        usage = schema.Usage(
+            total_tokens=spent.input_tokens + spent.output_tokens,
+            input_tokens=spent.input_tokens,
+            output_tokens=spent.output_tokens,
+            cached_read_tokens=spent.cached_input_tokens,
+        )
+        return schema.PromptResponse(
+            stop_reason="max_turn_requests" if result._at_step_limit else "end_turn", usage=usage
+        )
+
+    def cancel(self) -> None:
+        if self._work:
+            self._work.cancel()
+
+    async def close(self) -> None:
+        tasks = [*self._background, *([self._work] if self._work else [])]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self.session.close()
