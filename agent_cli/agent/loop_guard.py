@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 REFLECT = (
-    "\n[Before your next action, reflect in one short thought: "
-    "what you tried, why it failed, what you will do differently.]"
+    "\n[Before your next action, reflect: tell the user in one line what failed and what you will do differently.]"
 )
 
 

@@ -36,7 +36,7 @@ class Turn:
         self._record = TurnRecord(session.id, one_line(text, 60))
         self._attempts: Attempts | None = None
         self._findings = ""  # of /review
-        self._usage_before = session.agent.stepper.usage
+        self._usage_before, self._cost_before = session.agent.stepper.usage, session.services.cost
 
     async def run(self) -> Result:
         """Runs the turn. A failure is a result too; a cancel emits the result and is then passed on."""
@@ -115,6 +115,8 @@ class Turn:
             error=problem,
             recorded=self._record.recorded,
             _changes=tuple(files),
+            _cost=self._services.cost - self._cost_before,
+            _own_price=bool(self._session.settings.price),
             _exit_code=EXIT_CODES[status] if exit_code is None else exit_code,
         )
         self.result = self._with_attempts(result)

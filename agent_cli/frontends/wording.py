@@ -50,13 +50,11 @@ def tokens_used(usage: Usage) -> str:
     )
 
 
-def cost(usage: Usage, price: dict[str, float], reported: float | None) -> str:
-    """What was spent. Prices are for a million tokens, in any currency; an endpoint reports dollars."""
-    if not price:
-        return "" if reported is None else f"${reported:.4f}"
-    fresh = (usage.input_tokens - usage.cached_input_tokens) * price.get("input", 0)
-    cached = usage.cached_input_tokens * price.get("cached_input", price.get("input", 0))
-    return _("cost {amount:.4f}", amount=(fresh + cached + usage.output_tokens * price.get("output", 0)) / 1e6)
+def cost(amount: float, own_price: bool) -> str:
+    """What was spent: in the currency of the user's own prices, or in dollars by the list."""
+    if not amount:
+        return ""
+    return _("cost {amount:.4f}", amount=amount) if own_price else _("about ${amount:.4f}", amount=amount)
 
 
 def with_rest(shown: Sequence[str], total: int) -> list[str]:
@@ -91,4 +89,6 @@ def summary(result: Result) -> list[str]:
     facts.append(_("steps: {count}", count=result.steps))
     if result.usage != Usage():
         facts.append(_("tokens: {usage}", usage=tokens_used(result.usage)))
+    if result._cost:
+        facts.append(cost(result._cost, result._own_price))
     return [*lines, " · ".join(facts)]

@@ -51,6 +51,7 @@ class Services:
         self.setup = Setup(self.workspace, self.permissions, self._tell, self.secrets, self.runner)
         self.skills = self.setup.skills
         self._models: dict[Endpoint, Model] = {}
+        self._cost_of_closed_models = 0.0
         self._emit_from_any_thread: Sink = emit
 
     def refresh(self) -> None:
@@ -78,6 +79,11 @@ class Services:
             self._models[profile.endpoint] = Model(profile, self.settings, self.emit)
         return self._models[profile.endpoint]
 
+    @property
+    def cost(self) -> float:
+        """What all replies so far have cost, as far as prices are known."""
+        return self._cost_of_closed_models + sum(model.cost or 0 for model in self._models.values())
+
     def remember(self, text: str, everywhere: bool = False) -> bool:
         """Saves a fact and tells the user. Returns whether it is new."""
         is_new = self.memory.add_fact(text, everywhere)
@@ -88,7 +94,9 @@ class Services:
 
     async def close_models(self) -> None:
         while self._models:
-            await self._models.popitem()[1].close()
+            model = self._models.popitem()[1]
+            self._cost_of_closed_models += model.cost or 0
+            await model.close()
 
     async def close(self) -> None:
         await asyncio.gather(self.runner.close(), self.servers.close(), self.close_models())

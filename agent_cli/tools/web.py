@@ -14,7 +14,7 @@ from ..core.i18n import _
 from ..core.outcome import Outcome
 from ..core.text import head, one_line, plain
 from ..core.threads import in_thread
-from ..llm.http import http_client, proxy_for
+from ..llm.http import http_client, proxy_for, root_certificates
 from ..safety.permissions import Effect
 from ..safety.rulings import Action
 from .scope import Scope
@@ -196,18 +196,16 @@ async def _searxng(address: str, query: str) -> list[tuple[str, str, str]]:
 
 
 def _duckduckgo(query: str, count: int) -> list[tuple[str, str, str]]:
-    from ddgs import DDGS
+    from ddgs.engines.duckduckgo import Duckduckgo
     from ddgs.exceptions import DDGSException, TimeoutException
 
-    try:
-        # The default backend would send the query to several other engines as well.
-        found = DDGS(proxy=proxy_for("https://duckduckgo.com"), timeout=10).text(
-            query, max_results=count, backend="duckduckgo"
-        )
+    root_certificates()
+    try:  # the engine itself, as `DDGS` asks other engines too, and tells a refusal as "no results"
+        found = Duckduckgo(proxy_for("https://duckduckgo.com"), timeout=10).search(query)
     except TimeoutException:
         raise TimeoutError from None
-    except DDGSException as error:
-        if "No results" in str(error):
-            return []
+    except DDGSException:
         raise ConnectionError from None
-    return [(result["title"], result["href"], result["body"]) for result in found]
+    if found is None:
+        raise ConnectionError
+    return [(result.title, result.href, result.body) for result in found if result.href][:count]

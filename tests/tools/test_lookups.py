@@ -108,6 +108,10 @@ def test_duckduckgo_is_the_default(user, server, monkeypatch):
     monkeypatch.setattr("ddgs.engines.duckduckgo.Duckduckgo.search_url", f"{server.origin}/html/")
     monkeypatch.setattr("agent_cli.tools.web.proxy_for", lambda url: None)
     assert user.call("WEB_SEARCH", query="x").output.endswith("Title\nhttps://example.com/\nSnippet")
+    server.pages["/html/"] = Refusal(202, b"<p>Are you a robot?</p>", {"Content-Type": "text/html"})
+    assert "blocked" in user.call("WEB_SEARCH", query="x").output
+    server.pages["/html/"] = Refusal(200, b"<p>Nothing.</p>", {"Content-Type": "text/html"})
+    assert user.call("WEB_SEARCH", query="x").output.startswith("No results")
 
 
 @pytest.fixture

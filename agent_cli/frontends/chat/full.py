@@ -155,7 +155,7 @@ class FullChat:
             parts.append(_("context {percent}%", percent=max(1, 100 * stepper.context_used // stepper.profile.window)))
             parts += (
                 wording.tokens_used(stepper.usage),
-                wording.cost(stepper.usage, self._settings.price, stepper.model.cost),
+                wording.cost(self._controller.session.services.cost, bool(self._settings.price)),
             )
         if self._controller and (jobs := self._controller.session.services.runner.running):
             parts.insert(1, _("jobs: {commands}", commands=", ".join(one_line(job.command, 20) for job in jobs)))

@@ -12,7 +12,7 @@ from ..dialog import Dialog
 
 async def status(session: Session, dialog: Dialog) -> None:
     stepper = session.agent.stepper
-    spent = wording.cost(stepper.usage, session.settings.price, stepper.model.cost)
+    spent = wording.cost(session.services.cost, bool(session.settings.price))
     dialog.say(_("Model: {name}", name=f"{session.endpoint.label} ({stepper.profile.protocol})"))
     dialog.say(_("Workspace: {path}", path=session.settings.workspace))
     dialog.say(_("Mode: {name}", name=session.settings.mode))
