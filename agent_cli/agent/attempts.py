@@ -68,11 +68,12 @@ class Attempts:
 
     async def run(self, request: User, sent_as: str) -> Status:
         stepper, first = self.agent.stepper, self.agent.profile
+        temperature = small_model.TEMPERATURE if self._helps_small_model else TEMPERATURE
         try:
             attempt = await self._attempt(request, sent_as)
             while not attempt.succeeded and len(self.made) < self.most:
                 self._take_back(attempt)
-                stepper.profile = replace(stepper.profile, temperature=TEMPERATURE)
+                stepper.profile = replace(stepper.profile, temperature=temperature)
                 attempt = await self._attempt(request, sent_as)
         except ModelError:
             if len(self.made) > 1:

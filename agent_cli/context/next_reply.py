@@ -4,28 +4,53 @@ import re
 
 from ..dialects.grammar import grammar
 from ..history.conversation import Conversation
-from ..history.entries import Entry, Observation, User
+from ..history.entries import Assistant, Entry, Note, Observation, User
 from ..tools.base import Tool
 from ..workspace.gate import Workspace
 from .prefetch import unread_files
 
+STILL_FAILS = "The check still fails:"
 _ASKS_FOR_A_FIX = re.compile(r"\b(?:fix|repair|debug)\b|\bmake\b.{0,80}\bpass\b|修复|修正|修好|改正", re.IGNORECASE)
 _QUESTION = re.compile(r"^\W*(?:how|what|why|which|where|did|does|is|explain)\b|怎么|如何|为什么|解释", re.IGNORECASE)
+_ATTACHED = re.compile(r'^<file path="([^\n]+)">\n(.*?)^</file>', re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(r"^(?:async )?def (\w+)", re.MULTILINE)
+_CLASS_OR_VARIABLE = re.compile(r"^(?:class |[\w.]+ *[:=])", re.MULTILINE)
+_QUOTING_TOOLS = ("CREATE_FILE", "UPDATE_FILE", "EDIT_FILE")
 
 
 def reply_grammar(protocol: str, tools: list[Tool], workspace: Workspace, conversation: Conversation) -> str:
     request = conversation.requests[-1]
-    wants_a_fix = _ASKS_FOR_A_FIX.search(request.text[:4000]) and not _QUESTION.search(request.text[:4000])
-    diagnose = bool(wants_a_fix) and not request.planning and _is_about_to_fix(conversation.entries)
-    return grammar(protocol, tools, unread_files(workspace, conversation.entries), request.text, diagnose)
+    words = request.text[:4000]
+    wants_a_fix = bool(_ASKS_FOR_A_FIX.search(words)) and not (_QUESTION.search(words) or request.planning)
+    files = _files_to_fix(conversation.entries) if wants_a_fix else {}
+    if _is_in_a_function(files, words) and any(tool.name == "WRITE_FUNCTION" for tool in tools):
+        # With these it would quote the whole function twice, docstring and all.
+        tools = [tool for tool in tools if tool.name not in _QUOTING_TOOLS]
+    return grammar(protocol, tools, unread_files(workspace, conversation.entries), request.text, diagnose=bool(files))
 
 
-def _is_about_to_fix(entries: list[Entry]) -> bool:
-    """Whether the last thing that the model was given is the text of a file."""
-    in_view = False
+def _files_to_fix(entries: list[Entry]) -> dict[str, str]:
+    """The files shown for the latest request, if the last thing that the model got is one, or a failed check."""
+    files: dict[str, str] = {}
+    paths: dict[str, str] = {}
+    is_due = False
     for entry in entries:
-        if isinstance(entry, User) and entry.turn:
-            in_view = '<file path="' in entry.context
-        elif isinstance(entry, Observation):
-            in_view = entry.ok and entry.tool == "READ_FILE"
-    return in_view
+        if isinstance(entry, User):
+            files, is_due = dict(_ATTACHED.findall(entry.context)), True
+        elif isinstance(entry, Assistant):
+            paths, is_due = {call.id: str(call.args.get("path")) for call in entry.calls}, False
+        elif isinstance(entry, Observation) and entry.ok and entry.tool == "READ_FILE":
+            files[paths.get(entry.call_id, "")], is_due = entry.output, True
+        elif isinstance(entry, Note) and STILL_FAILS in entry.text:
+            is_due = True
+    return files if is_due else {}
+
+
+def _is_in_a_function(files: dict[str, str], request: str) -> bool:
+    """Whether the fault must lie in a Python function: the request names one, or the files hold nothing else."""
+    if not all(path.endswith(".py") for path in files):
+        return False
+    sources = [text for path, text in files.items() if "test" not in path.rpartition("/")[2]]
+    names = {name for text in sources for name in _FUNCTION.findall(text)}
+    is_named = bool(names & set(re.findall(r"\w+(?!\w|\.\w)", request, re.ASCII)))
+    return is_named or (bool(names) and not any(map(_CLASS_OR_VARIABLE.search, sources)))

@@ -35,20 +35,23 @@ async def prefetch(scope: Scope, request: User) -> str:
 def _likely_calls(text: str, scope: Scope) -> list[Call]:
     """Reads of the small files that a request names without an @; failing that, a search for its identifiers.
 
-    A first request that names nothing at all is about the whole project, which is read if it is tiny.
+    A first request that names no file is about the whole project, which is read if it is tiny.
     """
     named, identifiers = _FILE_NAME.findall(text[:4000]), _IDENTIFIER.findall(text[:4000])[:MAX_CALLS]
     # The check's failure is shown anyway, and says more than its source in fewer words.
-    beside_the_check = [name for name in named if name not in scope.settings.check.split()]
-    if found := _reads(beside_the_check, scope.workspace) or _reads(named, scope.workspace):
-        return found
-    if identifiers:
-        return [Call("SEARCH_TEXT", {"pattern": "|".join(identifiers)})]
-    if named or "@" in text or scope.conversation.requests:
-        return []
-    files = list(itertools.islice(Ignore(scope.workspace).walk(), MAX_CALLS + 2))
+    check = scope.settings.check.split()
+    beside_the_check = [name for name in named if name not in check]
+    if not (beside_the_check or "@" in text or scope.conversation.requests):
+        beside_the_check = [name for name in _tiny_project(scope.workspace) if name not in check]
+    found = _reads(beside_the_check, scope.workspace) or _reads(named, scope.workspace)
+    return found or ([Call("SEARCH_TEXT", {"pattern": "|".join(identifiers)})] if identifiers else [])
+
+
+def _tiny_project(workspace: Workspace) -> list[str]:
+    """The files of code, if there are only a few."""
+    files = list(itertools.islice(Ignore(workspace).walk(), MAX_CALLS + 2))
     code = [path for path in files if not path.endswith((".md", ".txt"))]
-    return _reads(code, scope.workspace) if max(len(code), len(files) - 1) <= MAX_CALLS else []
+    return sorted(code) if max(len(code), len(files) - 1) <= MAX_CALLS else []
 
 
 def _reads(names: list[str], workspace: Workspace) -> list[Call]:

@@ -29,7 +29,7 @@ _DIAGNOSING_ROOTS = {
 }
 _DIAGNOSIS = r"""
 diagnosis ::= opener sentence (" "? sentence)?
-sentence ::= ([^.。<\n] | "." [^ <\n] | "<" [^/\n]){8,260} [.。]
+sentence ::= ([^.。<\n] | "." [a-z0-9_,] | "<" [ =0-9]){8,260} [.。]
 """
 # Functions with no docstring, as the file's own stays and a copy takes longer to write than the code.
 _FUNCTIONS = r"""
