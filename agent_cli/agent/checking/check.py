@@ -23,7 +23,7 @@ SECONDS = 600
 GLANCE_SECONDS = 10
 # Python trusts its cache of a file that keeps its size within one second, and watchers never end outside CI.
 _VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "CI": "1"}
-_PYTHON_SCRIPT = re.compile(r"(\S*python[\d.]*(?:\.exe)?"?(?: -[BIOu]+)*) ([\w./\\-]+\.py)")
+_PYTHON_SCRIPT = re.compile(r"(\S*python[\d.]*(?:\.exe)?\"?(?: -[BIOu]+)*) ([\w./\\-]+\.py)")
 
 
 @dataclass(frozen=True)
