@@ -7,7 +7,7 @@ does not depend on how the stream was chunked. Nothing is read twice, so time is
 
 import re
 from collections.abc import Callable, Generator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 T = TypeVar("T")
 Reader = Generator[None, None, T]
@@ -96,3 +96,16 @@ class Cursor:
 
     def at_end(self) -> bool:
         return self.ended and self._position == len(self._buffer)
+
+
+def whole(text: str, read: Callable[[Cursor], Reader[T]]) -> T:
+    """What a reader makes of a text that has all arrived, and that it must use up."""
+    cursor = Cursor()
+    cursor.feed(text)
+    cursor.ended = True
+    try:
+        next(read(cursor))
+    except StopIteration as done:
+        if cursor.at_end():
+            return cast(T, done.value)
+    raise Malformed("There is text after the value.")

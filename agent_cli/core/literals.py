@@ -1,10 +1,9 @@
 """Python and JSON literals, decoded exactly once."""
 
 import re
-import unicodedata
 from typing import Any
 
-from .cursor import Cursor, Malformed, Reader
+from .cursor import Cursor, Malformed, Reader, whole
 
 MAX_DEPTH = 40
 _QUOTE = re.compile(r"""([rRuUbBfF]{0,2})(\"\"\"|'''|"|'|“)""")
@@ -12,14 +11,15 @@ _STRING_STOPS = {
     quote: re.compile(rf"\\|{closing}")
     for quote, closing in {'"""': '"""', "'''": "'''", '"': '"', "'": "'", "“": "”"}.items()
 }
+_RAW_QUOTE = re.compile(r'<\|"\|>|<escape>')  # Gemma's: what stands between two of them has no escapes
 _ESCAPE = re.compile(
     r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}"
-    r"|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|N\{[A-Z0-9 -]{1,80}\}|[0-7]{1,3}|\r\n|.)?",
+    r"|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)?",
     re.DOTALL,
 )
-_SHARED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\", '"': '"', "'": "'"}
-_PYTHON = _SHARED | {"a": "\a", "v": "\v", "\n": "", "\r\n": ""}
-_JSON = _SHARED | {"/": "/"}
+# Not all of Python's: in a model's string, \1, \b and \a belong to a regex or a Windows path.
+_PYTHON = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
+_JSON = _PYTHON | {"/": "/", "b": "\b", "f": "\f"}
 _OPEN = re.compile(r"[\[{]")
 _CLOSE = {"[": re.compile(r"\]"), "{": re.compile(r"\}")}
 _COMMA, _COLON = re.compile(","), re.compile(":")
@@ -50,16 +50,15 @@ def _unescape(escape: str, json: bool) -> str:
         return table[code]
     if len(code) > 1 and code[0] == "u":
         return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be", "surrogatepass")
-    if json or not code:
-        return escape
-    if len(code) > 1 and code[0] in "xU":
-        return chr(int(code[1:], 16))
-    if code[0] in "01234567":
-        return chr(int(code, 8))
-    try:
-        return unicodedata.lookup(code[2:-1]) if code.startswith("N{") else escape
-    except KeyError:
-        return escape
+    return chr(int(code[1:], 16)) if len(code) > 1 and not json else escape
+
+
+def _raw_string(cursor: Cursor, quote: str) -> Reader[str]:
+    parts: list[str] = []
+    if not (end := (yield from cursor.until(re.compile(re.escape(quote)), parts.append, len(quote)))):
+        raise Malformed("A string is never closed.")
+    cursor.skip(end)
+    return "".join(parts)
 
 
 def string(cursor: Cursor, json: bool = False) -> Reader[str | None]:
@@ -88,6 +87,8 @@ def literal(cursor: Cursor, json: bool = False, depth: int = 0) -> Reader[Any]:
     yield from cursor.spaces()
     if (text := (yield from string(cursor, json))) is not None:
         return text
+    if quote := (yield from cursor.accept(_RAW_QUOTE)):
+        return (yield from _raw_string(cursor, quote[0]))
     if word := (yield from cursor.accept(_WORD)):
         return constant(word[0])
     if not (opening := (yield from cursor.accept(_OPEN))):
@@ -140,12 +141,4 @@ def argument(cursor: Cursor) -> Reader[Any]:
 
 def parse(text: str) -> Any:
     """The one literal that a whole text holds."""
-    cursor = Cursor()
-    cursor.feed(text.strip())
-    cursor.ended = True
-    try:
-        next(literal(cursor, json=True))
-    except StopIteration as done:
-        if cursor.at_end():
-            return done.value
-    raise Malformed("There is text after the value.")
+    return whole(text.strip(), lambda cursor: literal(cursor, json=True))

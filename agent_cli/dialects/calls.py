@@ -1,5 +1,6 @@
 """The ways in which models write one call."""
 
+import json
 import re
 from typing import Any, Protocol
 
@@ -8,17 +9,15 @@ from ..core.cursor import Cursor, Malformed, Reader
 from ..history.entries import Call
 
 NAME = r"[A-Za-z_][\w.-]{0,79}"
+CALL_START = re.compile(rf"({NAME})[ \t]*[(（]")
 _NAME = re.compile(NAME)
+_END_OF_LIST = re.compile(r"\]")
 _OPEN, _CLOSE, _COMMA = re.compile(r"[ \t]*[(（]"), re.compile(r"[)）]"), re.compile(r"[,，]")
-_KEYWORD = re.compile(r"([A-Za-z_][\w-]*)[ \t]*(?:=(?!=)|:(?=\s*[\"']))")
+_KEYWORD = re.compile(r"(-?[A-Za-z_][\w-]*)[ \t]*(?:=(?!=)|:(?=\s*[\"']))")
 _BLOCK = re.compile(r"<([A-Za-z_]\w*)(-\w+)?>")
 _LINE_BREAK = re.compile(r"\r?\n")
 _END_OF_ACTION = re.compile(r"</action>", re.IGNORECASE)
-_PARAMETER = re.compile(r"""<(?:\w+:)?parameter(?:=|\s+name=)["']?([\w.-]+)["']?[^>\n]*>""")
-_END_OF_PARAMETER = re.compile(r"</(?:\w+:)?parameter>")
-_END_OF_FUNCTION = re.compile(r"</(?:\w+:)?(?:function|invoke)>")
 _NEXT_STEP = re.compile(rf"(?:Action|Thought|Observation|Final Answer)[:：]|<final_answer>|<observation>|({NAME})\(")
-_OBJECT = re.compile(r"\{")
 _NAME_KEYS = ("action", "tool", "tool_name", "name", "function")
 _ARGUMENT_KEYS = ("params", "arguments", "parameters", "args", "action_input", "input")
 
@@ -28,37 +27,59 @@ class Signatures(Protocol):
 
     def knows(self, tool: str) -> bool: ...
 
+    def understands(self, tool: str) -> bool:
+        """Whether the name is one of the tools, or another assistant's name for one."""
+
     def takes(self, call: Call, argument: str) -> bool:
         """Whether the name is an argument of the call's tool that has no value yet."""
 
 
-def _set(call: Call, name: str, value: Any) -> None:
-    if name in call.args:
+def give(call: Call, name: str, value: Any) -> None:
+    """Gives a call an argument. Saying the same again does no harm."""
+    if call.args.setdefault(name, value) != value:
         raise Malformed(f"The argument {name} is given twice.")
-    call.args[name] = value
 
 
 def name_and_arguments(cursor: Cursor) -> Reader[Call]:
     """`NAME(value, key=value)`; the brackets may be left out when there is nothing in them."""
     if not (name := (yield from cursor.accept(_NAME))):
         raise Malformed("An action must start with the name of a tool.")
-    call = Call(name[0])
-    if not (yield from cursor.accept(_OPEN)):
-        return call
+    call = Call(name[0].removesuffix(".call"))  # as Llama 3.1 writes it
+    if (yield from cursor.accept(_OPEN)):
+        yield from arguments(cursor, call)
+    return call
+
+
+def arguments(cursor: Cursor, call: Call) -> Reader[None]:
+    """What follows the opening bracket."""
     separated = True
     while True:
         yield from cursor.spaces()
         if (yield from cursor.accept(_CLOSE)):
-            return call
+            return
         if not separated:
             raise Malformed("A comma or ) is missing, or a quote inside a string is not escaped.")
         if keyword := (yield from cursor.accept(_KEYWORD)):
             yield from cursor.spaces()
-            _set(call, keyword[1], (yield from literals.argument(cursor)))
+            give(call, keyword[1], (yield from literals.argument(cursor)))
         else:
             call.positional.append((yield from literals.argument(cursor)))
         yield from cursor.spaces()
         separated = bool((yield from cursor.accept(_COMMA)))
+
+
+def listed(cursor: Cursor) -> Reader[list[Call]]:
+    """What follows the opening bracket of `[NAME(key=value), NAME(key=value)]`."""
+    found: list[Call] = []
+    while True:
+        yield from cursor.spaces()
+        if found and (yield from cursor.accept(_END_OF_LIST)):
+            return found
+        if not (yield from cursor.peek(CALL_START)):
+            raise Malformed("A list of calls holds nothing else, and ends with ].")
+        found.append((yield from name_and_arguments(cursor)))
+        yield from cursor.spaces()
+        yield from cursor.accept(_COMMA)
 
 
 def blocks(cursor: Cursor, call: Call, tools: Signatures, enclosed: bool = True) -> Reader[None]:
@@ -67,7 +88,9 @@ def blocks(cursor: Cursor, call: Call, tools: Signatures, enclosed: bool = True)
     while (opening := (yield from cursor.peek(_BLOCK))) and opening[1] not in ("action", "observation", "final_answer"):
         cursor.skip(opening)
         yield from cursor.accept(_LINE_BREAK)
-        _set(call, opening[1], "")
+        if opening[1] in call.args:
+            raise Malformed(f"The argument {opening[1]} is given twice.")
+        call.args[opening[1]] = ""
         closing = re.compile(re.escape("</" + opening[0][1:]))
         parts: list[str] = []
         while True:
@@ -85,32 +108,6 @@ def blocks(cursor: Cursor, call: Call, tools: Signatures, enclosed: bool = True)
         call.args[opening[1]] = "".join(parts)
 
 
-def parameters(cursor: Cursor, name: str) -> Reader[Call]:
-    """The body of a leaked `<function=NAME>` or `<invoke name=NAME>`."""
-    call = Call(name)
-    yield from cursor.spaces()
-    if (yield from cursor.peek(_OBJECT)):
-        call.args = yield from literals.literal(cursor, json=True)
-        yield from cursor.spaces()
-    while opening := (yield from cursor.accept(_PARAMETER)):
-        parts: list[str] = []
-        while True:
-            if not (end := (yield from cursor.until(_END_OF_PARAMETER, parts.append))):
-                raise Malformed("A parameter is never closed.")
-            cursor.skip(end)
-            gap = yield from cursor.spaces()
-            if (yield from cursor.peek(_PARAMETER)) or (yield from cursor.peek(_END_OF_FUNCTION)) or cursor.at_end():
-                break
-            parts += end[0], gap
-        text = "".join(parts)
-        if "parameter=" in opening[0]:
-            text = re.sub(r"\A\r?\n|\r?\n\Z", "", text)
-        _set(call, opening[1], text)
-    if not (yield from cursor.accept(_END_OF_FUNCTION)) and not cursor.at_end():
-        raise Malformed("The call is not closed.")
-    return call
-
-
 def with_input(name: str, value: Any) -> Call:
     """A call whose arguments came as one value: an object, an object as JSON text, or the first argument."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
@@ -120,24 +117,45 @@ def with_input(name: str, value: Any) -> Call:
     return Call(name, positional=value if isinstance(value, list) else [] if value in (None, "") else [value])
 
 
-def from_object(data: dict[str, Any], tools: Signatures, expected: bool) -> Call | None:
-    """The call that a JSON object stands for. Unless one is `expected`, the object may be mere data."""
+def from_data(data: Any, tools: Signatures, expected: bool) -> list[Call]:
+    """The calls that JSON stands for. Unless calls are `expected`, it may be mere data."""
+    if isinstance(data, dict) and isinstance(data.get("tool_calls"), list):
+        data = data["tool_calls"]
+    items = data if isinstance(data, list) else [data]
+    found = [call for item in items if isinstance(item, dict) and (call := _from_object(item, tools, expected))]
+    if len(found) < len(items) and (expected or found):
+        raise Malformed("The action names no tool.")
+    return found
+
+
+def _from_object(data: dict[str, Any], tools: Signatures, expected: bool) -> Call | None:
     key = next((key for key in _NAME_KEYS if key in data), None)
     if key is None:
         return None
     if isinstance(name := data[key], dict):
-        return from_object(name, tools, expected)
-    if not isinstance(name, str):
+        return _from_object(name, tools, expected)
+    if not isinstance(name, str) or not name:
         return None
     given = next((key for key in _ARGUMENT_KEYS if key in data), None)
-    if not (expected or is_answer(name) or tools.knows(name) or (key == "action" and given)):
+    if not expected and key == "name" and (given is None or "description" in data):  # that is a tool's definition
         return None
-    if given is None:
-        if key == "name" and not expected:
+    if not (expected or is_answer(name) or tools.knows(name) or (given and key == "action")):
+        # Other assistants' names, such as `view` and `create`, are common in data too.
+        foreign = tools.understands(name) and isinstance(data.get(given or ""), dict | str)
+        if not foreign:
             return None
+    if given is None:
         return Call(name, {k: v for k, v in data.items() if k not in (key, "thought")})
     return Call(name, positional=[data[given]]) if is_answer(name) else with_input(name, data[given])
 
 
 def is_answer(name: str) -> bool:
-    return name.lower().replace(" ", "_") == "final_answer"
+    return name.lower().replace(" ", "_") in ("final_answer", "attempt_completion")
+
+
+def answer_of(call: Call) -> str:
+    """The text of a call that stands for the answer."""
+    value: Any = call.args or [*call.positional, ""][0]
+    if isinstance(value, dict) and (len(value) == 1 or call.name == "attempt_completion"):
+        value = value.get("result", next(iter(value.values()), ""))
+    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,73 +1,66 @@
 """One incremental scanner for every dialect, whichever was taught."""
 
-import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal
 
-from ..core import literals
-from ..core.cursor import Cursor, Malformed, Reader
+from ..core.cursor import Malformed, Reader
 from ..history.entries import Call
-from . import calls, markers
+from . import calls, markers, tagged, untagged
+from .families import Form, Reasoning, Section
+from .lookalikes import looks_like_a_call, shows_a_broken_call
+from .reading import NOT_READ, Kind, Reading
+from .reading import Parsed as Parsed
+from .sections import section
 
 ACTION_IN_REASONING = "An action inside your reasoning is not run. Write it again, after the reasoning."
-Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
+_CALLS = ("action", "section", "form", "element")
+_TAUGHT = ("action", "observation", "closing", "thought_label", "action_label", "answer_label", "observation_label")
 
 
-@dataclass
-class Parsed:
-    text: str = ""  # the reply as history keeps it: without what the model invented
-    thoughts: list[str] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    answer: str | None = None
-    prose: str = ""
-    problem: str = ""
-
-
-class Scanner:
+class Scanner(Reading):
     def __init__(
-        self,
-        tools: calls.Signatures,
-        show: Callable[[Kind, str], None] = lambda kind, text: None,
-        prose_answers: bool = False,
+        self, tools: calls.Signatures, show: Callable[[Kind, str], None] = lambda kind, text: None, native: bool = False
     ) -> None:
-        """With `prose_answers`, as under `native`, prose is the answer, and so may show examples."""
+        super().__init__(tools, show, native)
         self.had_unopened_reasoning = False
-        self._prose_answers = prose_answers
-        self.inventing = False  # all that follows will be dropped, so the stream may be closed
-        self._tools, self._show = tools, show
-        self._cursor = Cursor()
-        self._chunks: list[str] = []
-        self._acting = False
-        self._restart()
         self._reader = self._read()
 
-    def _restart(self) -> None:
-        self._parsed = Parsed()
-        self._prose: list[str] = []
-        self._recent, self._backticks = "", 0
-        self._start, self._end = self._cursor.offset, 0
-        self.inventing = False
-
     def feed(self, chunk: str) -> None:
-        self._chunks.append(chunk)
-        self._cursor.feed(chunk)
+        self.chunks.append(chunk)
+        self.cursor.feed(chunk)
         next(self._reader, None)
-        if self._acting:
-            self._show("action", chunk)
+        if self.acting:
+            self.show("action", chunk)
 
     def finish(self) -> Parsed:
-        self._cursor.ended = True
+        self.cursor.ended = True
         next(self._reader, None)
-        parsed, whole = self._parsed, "".join(self._chunks)
-        parsed.text = whole[self._start : self._end if self.inventing else None].strip()
-        parsed.prose = "".join(self._prose).strip()
+        parsed, whole = self.parsed, "".join(self.chunks)
+        kept = whole[: self.end if self.inventing else None]
+        gaps = zip(self.dropped, [*self.dropped[1:], (len(kept), 0)], strict=True)
+        parsed.text = "".join(kept[span[1] : following[0]] for span, following in gaps).strip()
+        parsed.prose = self.prose.text
+        parsed.problem = parsed.problem or self._oversight(whole)
         if parsed.problem:
             parsed.calls, parsed.answer = [], None
-        elif not parsed.text and markers.MENTIONS_CALL.search(whole):
-            parsed.problem = ACTION_IN_REASONING
+        elif self.final_from is not None and not parsed.calls and parsed.answer is None:
+            parsed.answer = "".join(self.prose.parts[self.final_from :]).strip()
+            parsed.prose = "".join(self.prose.parts[: self.final_from]).strip()
         return parsed
+
+    def _oversight(self, whole: str) -> str:
+        """Why the reply cannot be taken as it was read: a call in it would be lost, or was only a part of another."""
+        parsed, prose = self.parsed, self.prose
+        if not parsed.text:
+            return ACTION_IN_REASONING if markers.MENTIONS_CALL.search(whole) else ""
+        if not parsed.prose:
+            return ""
+        if parsed.calls:
+            after = "".join(prose.parts[self.prose_before_calls :])
+            doubtful = shows_a_broken_call(parsed.prose, after, parsed.calls, self.tools)
+        else:
+            doubtful = looks_like_a_call(parsed.prose, self.tools, self.native)
+        return NOT_READ if doubtful or prose.lost_a_call else ""
 
     def _read(self) -> Reader[None]:
         while True:
@@ -76,280 +69,172 @@ class Scanner:
                 yield from self._reply()
             except Malformed as error:
                 # The rest of a broken call may be a string that merely holds the tag.
-                self._parsed.problem, closing = str(error), markers.UNTHINK_AT_A_LINE_END
-            self._acting = False
+                self.parsed.problem, closing = str(error), markers.UNTHINK_AT_A_LINE_END
+            self.acting = False
             # Some chat templates open <think> themselves: then all so far was reasoning.
-            if not (end := (yield from self._cursor.until(closing, len))):
+            if not (end := (yield from self.cursor.until(closing, len))):
                 return
-            self._cursor.skip(end)
+            self.cursor.skip(end)
             self.had_unopened_reasoning = True
-            self._restart()
+            self.start_over()
 
     def _reply(self) -> Reader[None]:
-        cursor, parsed = self._cursor, self._parsed
-        yield from self._bare_calls()
-        while marker := (
-            yield from cursor.until(markers.MARKER, self._add_prose, unfinished=markers.UNFINISHED_MARKER)
-        ):
-            kind = marker.lastgroup
-            if self._is_quoted(kind):
-                self._pass(marker)
-            elif kind == "unthink":
+        cursor, parsed = self.cursor, self.parsed
+        yield from untagged.bare_calls(self)
+        while not self.inventing and parsed.answer is None:
+            marker = yield from cursor.until(markers.MARKER, self.add_prose, unfinished=markers.UNFINISHED_MARKER)
+            if not marker:
                 return
+            kind = markers.kind(marker)
+            if self._is_quoted(kind):
+                if kind in ("section", "form", "unthink") or (kind == "action" and not self.native):
+                    self.prose.note_quoted_call()
+                cursor.skip(marker)
+                self.add_prose(marker[0])
             elif parsed.calls and kind in markers.AFTER_ACTING:
                 self.inventing = True
+            elif kind in ("object", "list"):
+                yield from untagged.data_in_prose(self, marker)
+            elif kind == "unthink" and not (yield from self._is_mentioned(marker, "unthink")):
                 return
-            elif kind == "observation":
-                self.inventing, self._end = True, cursor.offset
-                raise Malformed("Only the program writes observations. Write an action and stop.")
-            elif kind == "observation_label":
-                self._pass(marker)
-            elif kind == "object":
-                yield from self._object_in_prose(marker)
             else:
+                mentioned = kind == "unthink" or (yield from self._is_mentioned(marker, kind))
                 cursor.skip(marker)
-                yield from self._section(marker)
-            if self.inventing or parsed.answer is not None:
-                return
+                if mentioned:
+                    self.add_prose(marker[0])
+                else:
+                    yield from self._follow(marker)
 
-    def _is_quoted(self, kind: str | None) -> bool:
-        """Whether a marker is only shown: after a backtick, in a string of a call in prose, or in a fence."""
-        if kind in ("object", "unthink"):
-            return kind == "unthink" and self._cursor.before == "`"
-        in_a_fence = self._backticks % 2 == 1 and not self._recent.lstrip().startswith("`")
-        return (
-            self._cursor.before == "`"
-            or bool(markers.OPEN_STRING.search(self._recent))
-            or (self._prose_answers and in_a_fence)
-        )
+    def _is_quoted(self, kind: str) -> bool:
+        """Whether a marker is only shown. A model that was taught a form may put its calls in a fence."""
+        prose = self.prose
+        if prose.in_span and not prose.in_fence:
+            return True
+        if self.native and not self.parsed.calls:
+            if kind in _TAUGHT or (kind in ("answer", "thought") and prose.parts):
+                return True
+            return prose.in_block or (prose.in_fence and (prose.introduced or kind not in _CALLS))
+        return prose.in_fence and kind in ("reasoning", "unthink", "noise", "final", "end", "list", "observation")
 
-    def _section(self, marker: re.Match[str]) -> Reader[None]:
-        match marker.lastgroup:
-            case "think":
-                yield from self._enclosed(markers.UNTHINK, "reasoning")
-                if not (self._prose or self._parsed.calls or self._parsed.thoughts):
-                    self._start = self._cursor.offset
-                yield from self._bare_calls()
+    def _is_mentioned(self, marker: re.Match[str], kind: str) -> Reader[bool]:
+        """Whether a tag stands in a sentence as one of its words."""
+        if kind in ("bracket", "reasoning") or not self.prose.in_sentence or marker[0][-1] not in ">]▷":
+            return False
+        if kind in ("unthink", "answer", "thought") and self.prose.tail[-1] != " ":
+            return False
+        if not (rest := (yield from self.cursor.peek(markers.REST_OF_LINE))):
+            return False
+        return kind != "answer" and bool(markers.SENTENCE_GOES_ON.match(rest[0], len(marker[0])))
+
+    def _follow(self, marker: re.Match[str]) -> Reader[None]:
+        """Reads what a marker opens."""
+        cursor, parsed, piece = self.cursor, self.parsed, markers.piece(marker)
+        match markers.kind(marker):
+            case "reasoning" if isinstance(piece, Reasoning):
+                yield from self._reasoning(marker, piece)
+            case "action" | "section" | "form":
+                if piece:
+                    self._refuse_if_fenced()
+                self.acting = True
+                if isinstance(piece, Form):
+                    self.add([(yield from piece.read(cursor, self.tools))])
+                else:
+                    has_an_end = not isinstance(piece, Section) or bool(piece.closes)
+                    self.add((yield from section(cursor, self.tools, has_an_end)))
+            case "element":
+                yield from self._element(marker)
+            case "bracket":
+                yield from untagged.call_in_prose(self, marker)
+            case "noise" | "final":
+                self.dropped.append((cursor.offset - len(marker[0]), cursor.offset))
+                if markers.kind(marker) == "final":
+                    self.final_from = len(self.prose.parts)
+                    yield from untagged.bare_calls(self)
             case "thought":
-                text, closed = yield from self._enclosed(re.compile("</thought>", re.IGNORECASE), "thought")
-                self._parsed.thoughts.append(text.strip())
-                if not closed and not self._parsed.calls:
+                text, closed = yield from self.enclosed(re.compile("</thought>", re.IGNORECASE), "thought")
+                parsed.thoughts.append(text.strip())
+                if not closed and not parsed.calls:
                     raise Malformed("<thought> is never closed, and nothing inside a thought is run.")
-                yield from self._bare_calls()
+                yield from untagged.bare_calls(self)
             case "thought_label":
                 yield from self._labelled_thought()
-            case "action":
-                yield from self._action()
             case "action_label":
-                yield from self._labelled_action(marker)
-            case "function":
-                self._acting = True
-                self._add((yield from calls.parameters(self._cursor, marker["function_name"] or marker["invoke_name"])))
+                yield from untagged.labelled_action(self, marker)
             case "answer":
                 yield from self._answer()
             case "answer_label":
-                self._parsed.answer = (yield from self._enclosed(markers.NEVER, "answer", 1))[0].strip()
+                parsed.answer = (yield from self.enclosed(markers.NEVER, "answer"))[0].strip()
+            case "observation":
+                self.inventing, self.end = True, cursor.offset - len(marker[0])
+                raise Malformed("Only the program writes observations. Write an action and stop.")
+            case kind if kind == "observation_label" or (kind == "end" and not parsed.calls):
+                self.add_prose(marker[0])
 
-    def _add_prose(self, text: str) -> None:
-        if self._prose or text.strip():
-            self._prose.append(text)
-            self._backticks += text.count("`")
-            self._recent = (self._recent + text)[-300:]
-            self._show("prose", text)
+    def _refuse_if_fenced(self) -> None:
+        """A server leaks a call without a fence, so one in a fence may as well be an example."""
+        if self.prose.in_fence and (self.native or self.prose.introduced):
+            raise Malformed("A call in a code fence is not run. If it is an example, it belongs in the final answer.")
 
-    def _pass(self, marker: re.Match[str]) -> None:
-        self._cursor.skip(marker)
-        self._add_prose(marker[0])
-
-    def _collect(self, parts: list[str], kind: Kind) -> Callable[[str], None]:
-        def collect(text: str) -> None:
-            parts.append(text)
-            self._show(kind, text)
-
-        return collect
-
-    def _enclosed(self, closing: re.Pattern[str], kind: Kind, width: int = 11) -> Reader[tuple[str, bool]]:
-        parts: list[str] = []
-        if end := (yield from self._cursor.until(closing, self._collect(parts, kind), width, markers.UNFINISHED_TAG)):
-            self._cursor.skip(end)
-        return "".join(parts), end is not None
-
-    def _add(self, call: Call) -> None:
-        self._acting = False
-        if not calls.is_answer(call.name):
-            self._parsed.calls.append(call)
-            self._end = self._cursor.offset
-        elif self._parsed.calls:
-            self.inventing = True
+    def _reasoning(self, marker: re.Match[str], reasoning: Reasoning) -> Reader[None]:
+        start = self.cursor.offset - len(marker[0])
+        text, closed = yield from self.enclosed(re.compile(reasoning.closes), "reasoning")
+        mentioned = self.prose.in_sentence and self.prose.tail[-1] == " " and markers.SENTENCE_GOES_ON.match(text)
+        if not closed and self.prose.parts and markers.MENTIONS_CALL.search(marker[0] + text):
+            raise Malformed(ACTION_IN_REASONING)
+        if mentioned or (not closed and self.prose.in_sentence):
+            self.add_prose(self.since(start))
         else:
-            value: Any = call.args or [*call.positional, ""][0]
-            if isinstance(value, dict) and len(value) == 1:
-                (value,) = value.values()
-            self._parsed.answer = str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            self.dropped.append((start, self.cursor.offset))
+            yield from untagged.bare_calls(self)
 
-    def _action(self) -> Reader[None]:
-        cursor = self._cursor
-        found: list[Call] = []
-        self._acting = True
-        while True:
-            yield from cursor.spaces()
-            if (yield from cursor.accept(markers.FENCE)):
-                continue
-            if found and ((yield from cursor.accept(markers.END_OF_ACTION)) or cursor.at_end()):
-                break
-            if found and (following := (yield from cursor.peek(markers.MARKER))) and not following["function"]:
-                break  # the closing tag was forgotten
-            if function := (yield from cursor.accept(markers.FUNCTION)):
-                found.append((yield from calls.parameters(cursor, function[1] or function[2])))
-            elif (yield from cursor.peek(markers.ACTION_OBJECT)):
-                data = yield from literals.literal(cursor, json=True)
-                if not (call := calls.from_object(data, self._tools, expected=True)):
-                    raise Malformed("The action names no tool.")
-                found.append(call)
-            elif found and not (yield from cursor.peek(markers.CALL_START)):
-                raise Malformed("An action holds a call and nothing else.")
-            else:
-                found.append((yield from calls.name_and_arguments(cursor)))
-                yield from calls.blocks(cursor, found[-1], self._tools)
-        for call in found:
-            self._add(call)
+    def _element(self, tag: re.Match[str]) -> Reader[None]:
+        """`<read_file><path>…`: a tool's name as a tag, with one of its arguments or its end next."""
+        name = tag[0][1:-1]
+        inner = (self.tools.understands(name) or calls.is_answer(name)) and (yield from self.cursor.peek(markers.TAG))
+        if inner and (inner[2] == name and "_" in name if inner[1] else self.tools.takes(Call(name), inner[2])):
+            self._refuse_if_fenced()
+            self.acting = True
+            self.add([(yield from tagged.element(self.cursor, self.tools, name))])
+        else:
+            self.add_prose(tag[0])
 
     def _labelled_thought(self) -> Reader[None]:
         parts: list[str] = []
-        end = yield from self._cursor.until(markers.END_OF_THOUGHT, self._collect(parts, "thought"))
-        self._parsed.thoughts.append(re.sub(r"```\w*$", "", "".join(parts).strip()).strip())
-        if end and end.lastgroup == "answer_label" and self._parsed.calls:
+        end = yield from self.cursor.until(markers.END_OF_THOUGHT, self.collect(parts, "thought"))
+        self.parsed.thoughts.append(re.sub(r"```\w*$", "", "".join(parts).strip()).strip())
+        if end and end.lastgroup == "answer_label" and self.parsed.calls:
             self.inventing = True
         elif end and end.lastgroup:
-            self._cursor.skip(end)
-            yield from self._section(end)
-
-    def _labelled_action(self, label: re.Match[str]) -> Reader[None]:
-        cursor = self._cursor
-        start = yield from cursor.peek(markers.LABELLED_CALL)
-        if not start or not (start[2] or self._tools.knows(start[1])):
-            self._add_prose(label[0])
-            return
-        self._acting = True
-        yield from cursor.spaces()
-        yield from cursor.accept(markers.FENCE)
-        call = yield from calls.name_and_arguments(cursor)
-        if not (call.args or call.positional) and (yield from cursor.accept(markers.INPUT_LABEL)):
-            yield from cursor.spaces()
-            yield from cursor.accept(markers.FENCE)
-            call = yield from self._action_input(call.name)
-        elif (block := (yield from cursor.peek(re.compile(r"\s*<(\w+)")))) and self._tools.takes(call, block[1]):
-            yield from calls.blocks(cursor, call, self._tools, enclosed=False)
-        self._add(call)
-
-    def _action_input(self, name: str) -> Reader[Call]:
-        cursor = self._cursor
-        if (yield from cursor.peek(markers.QUOTED)):
-            return calls.with_input(name, (yield from literals.literal(cursor, json=True)))
-        parts: list[str] = []
-        yield from cursor.until(markers.END_OF_LINE, parts.append, 1)
-        line = "".join(parts).strip(" \r`")
-        if re.match(r"""\w+ ?= ?["']""", line):
-            keywords = scan(f"<action>{name}({line})</action>", self._tools)
-            if not keywords.calls:
-                raise Malformed(keywords.problem)
-            return keywords.calls[0]
-        return Call(name, positional=[literals.Bare(line)] if line else [])
-
-    def _since(self, start: int) -> str:
-        """The raw text from an offset to the cursor. It is recent, so the chunks are searched from the end."""
-        parts: list[str] = []
-        first = self._cursor.received
-        for chunk in reversed(self._chunks):
-            parts.append(chunk)
-            if (first := first - len(chunk)) <= start:
-                break
-        return "".join(reversed(parts))[start - first : self._cursor.offset - first]
-
-    def _object_in_prose(self, brace: re.Match[str]) -> Reader[None]:
-        start = self._cursor.offset
-        if not (yield from self._cursor.peek(markers.ACTION_OBJECT)):
-            self._pass(brace)
-            return
-        self._acting, may_be_an_example = True, self._prose_answers and bool(self._recent.strip("`json \n"))
-        try:
-            data = yield from literals.literal(self._cursor, json=True)
-        except Malformed:
-            if not may_be_an_example and re.search(r"""["'](action|arguments|params)["']\s*:""", self._since(start)):
-                raise
-            data = {}
-        self._acting = False
-        if isinstance(data.get("thought"), str):
-            self._parsed.thoughts.append(data["thought"])
-        call = calls.from_object(data, self._tools, expected=False)
-        if call and (self._tools.knows(call.name) or calls.is_answer(call.name) or not may_be_an_example):
-            self._add(call)
-        elif set(data) != {"thought"}:
-            self._add_prose(self._since(start))
-
-    def _bare_calls(self) -> Reader[None]:
-        """A reply that is nothing but calls to known tools. If more follows, the calls were only talked about."""
-        cursor = self._cursor
-        if self._prose or self._parsed.calls:
-            return
-        yield from cursor.spaces()
-        if (yield from cursor.next_character()) in ("<", "{"):
-            return
-        start = cursor.offset
-        found: list[Call] = []
-        while True:
-            if (yield from cursor.accept(markers.FENCE)) is None:
-                name = yield from cursor.peek(markers.CALL_START)
-                if not name or not (self._tools.knows(name[1]) or calls.is_answer(name[1])):
-                    break
-                found.append((yield from calls.name_and_arguments(cursor)))
-                yield from cursor.spaces()
-                if (block := (yield from cursor.peek(re.compile(r"<(\w+)")))) and self._tools.takes(
-                    found[-1], block[1]
-                ):
-                    yield from calls.blocks(cursor, found[-1], self._tools, enclosed=False)
-                    yield from cursor.accept(markers.END_OF_ACTION)
-            yield from cursor.spaces()
-        following = yield from cursor.peek(markers.MARKER)
-        if found and (cursor.at_end() or (following and following.lastgroup in markers.AFTER_ACTING)):
-            for call in found:
-                self._add(call)
-        else:
-            self._add_prose(self._since(start))
+            self.cursor.skip(end)
+            yield from self._follow(end)
 
     def _answer(self) -> Reader[None]:
         """Reads an answer up to its last closing tag, because an answer may quote one."""
-        cursor = self._cursor
+        cursor = self.cursor
         parts: list[str] = []
         held: list[str] = []
         depth = 1
         while depth and (
             tag := (
-                yield from cursor.until(markers.ANSWER_TAG, self._collect(parts, "answer"), 15, markers.UNFINISHED_TAG)
+                yield from cursor.until(markers.ANSWER_TAG, self.collect(parts, "answer"), 15, markers.UNFINISHED_TAG)
             )
         ):
             cursor.skip(tag)
             if (depth := depth + (-1 if "/" in tag[0] else 1)) == 0:
                 held.append(tag[0])
             else:
-                self._collect(parts, "answer")(tag[0])
+                self.collect(parts, "answer")(tag[0])
         while held:
             end = cursor.offset
             held.append((yield from cursor.spaces()))
             unrelated = yield from cursor.peek(markers.AFTER_ANSWER)
             closing = None if unrelated else (yield from cursor.until(markers.END_OF_ANSWER, held.append))
-            if closing is None or closing[0].lower() == "</think>":
+            if closing is None or closing["unthink"]:
                 if markers.MENTIONS_CALL.search("".join(held) + (unrelated[0] if unrelated else "")):
                     raise Malformed("An action after the final answer is not run. Send one or the other.")
-                self.inventing, self._end = True, end
+                self.inventing, self.end = True, end
                 break
-            self._collect(parts, "answer")("".join(held))
+            self.collect(parts, "answer")("".join(held))
             cursor.skip(closing)
             held = [closing[0]]
-        self._parsed.answer = re.sub(r"(?i)</final_answer>$", "", "".join(parts).strip())
-
-
-def scan(text: str, tools: calls.Signatures) -> Parsed:
-    scanner = Scanner(tools)
-    scanner.feed(text)
-    return scanner.finish()
+        self.parsed.answer = re.sub(r"(?i)</final_answer>$", "", "".join(parts).strip())

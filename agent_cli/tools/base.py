@@ -1,5 +1,6 @@
 """A tool is a typed function. Its schema, its line in the prompt and its argument checks derive from that."""
 
+import contextlib
 import functools
 import inspect
 import json
@@ -21,23 +22,31 @@ _SIMPLE_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"
 _PYTHON_TYPES = {name: kind for kind, name in _SIMPLE_TYPES.items()} | {"array": list, "object": dict}
 # What models call an argument when they misremember it.
 _ALIASES = {
-    "path": "file filename file_name file_path filepath dir directory folder dir_path name db database",
-    "content": "text contents body code data new_content",
+    "path": "file filename file_name file_path filepath dir directory folder dir_path name db database "
+    "target_file absolute_path",
+    "content": "text file_text contents body code data new_content",
     "old": "old_string old_str old_text old_content search find",
     "new": "new_string new_str new_text new_content replace replacement",
-    "all": "replace_all",
+    "all": "replace_all allow_multiple",
     "source": "src from path old_path old",
     "destination": "dst dest to target new_path new",
     "pattern": "query regex text name keyword",
-    "glob": "include",
+    "glob": "include include_pattern file_pattern",
     "expression": "expr input formula",
     "command": "cmd",
+    "background": "run_in_background is_background",
     "start": "offset start_line",
     "lines": "limit",
     "sql": "query",
     "text": "content fact",
     "query": "q text",
 }
+_NEVER_CONTROL = ("pattern", "glob", "path", "source", "destination", "command")
+
+
+def plain(name: str) -> str:
+    """A name in the one spelling that `file_path`, `filePath` and `file-path` share."""
+    return name.lower().replace("_", "").replace("-", "")
 
 
 @dataclass
@@ -128,15 +137,15 @@ class Tool:
         known = self.parameters
         if name in known:
             return name
-        fitting = [key for key in known if key.lower() == name.lower()]
-        fitting += [key for key in known if name.lower() in _ALIASES.get(key, "").split()]
+        fitting = [key for key in known if plain(key) == plain(name)]
+        fitting += [key for key in known if plain(name) in map(plain, _ALIASES.get(key, "").split())]
         return fitting[0] if fitting else None
 
     def bind(self, call: Call) -> dict[str, Any]:
         known, arguments = self.parameters, {}
         if call.error:
             raise self._misused("The arguments are not valid JSON: {reason}", reason=call.error)
-        for name, value in call.args.items():
+        for name, value in self._unwrapped(call.args).items():
             key = self.argument(name) or (name if self.schema.get("additionalProperties") else None)
             if key is None:
                 close = nearest(name, known)
@@ -156,11 +165,22 @@ class Tool:
             raise self._misused("The argument {name} is missing.", name=missing[0])
         return {key: value for key, value in arguments.items() if value is not None or key in required}
 
+    def _unwrapped(self, given: dict[str, Any]) -> dict[str, Any]:
+        """DeepSeek may send all the arguments as a single one, named `arguments` or `input`."""
+        if list(given) not in (["arguments"], ["input"]) or given.keys() <= self.parameters.keys():
+            return given
+        (inner,) = given.values()
+        with contextlib.suppress(Malformed):
+            inner = literals.parse(inner) if isinstance(inner, str) else inner
+        return inner if isinstance(inner, dict) else given
+
     def _coerce(self, key: str, value: Any, schema: Any) -> Any:
         kinds = _kinds(schema)
         optional = key not in self.schema.get("required", ())
         if isinstance(value, literals.Bare) and value in ("None", "null"):
             value = None
+        if key in _NEVER_CONTROL and type(value) is str:  # JSON reads the \b of a regex or of C:\bin as a backspace
+            value = value.replace("\b", r"\b").replace("\f", r"\f")
         if "string" in kinds and type(value) in (str, literals.Bare, int, float):
             return str(value) if len(kinds) == 1 or isinstance(value, str) else value
         if isinstance(value, str) and (kinds or isinstance(value, literals.Bare)):
@@ -170,6 +190,8 @@ class Tool:
                 value = str(value)
         if "array" in kinds and isinstance(value, str):
             value = [value] if value else []
+        if "object" in kinds and value == "":  # an empty tag
+            value = {}
         if not kinds or (value is None and (optional or "null" in kinds)):
             return value
         try:

@@ -6,12 +6,16 @@ from typing import Any
 from ..core.errors import ToolError
 from ..core.text import nearest
 from ..history.entries import Call
+from ..workspace.gate import Workspace
+from . import foreign
 from .base import Tool
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool] = ()) -> None:
+    def __init__(self, tools: Iterable[Tool] = (), workspace: Workspace | None = None) -> None:
+        """The workspace decides what some foreign calls mean: `Write` creates a file, or replaces one."""
         self._tools: dict[str, Tool] = {}
+        self._workspace = workspace
         self.add(tools)
 
     def add(self, tools: Iterable[Tool]) -> None:
@@ -34,12 +38,22 @@ class Toolbox:
     def knows(self, tool: str) -> bool:
         return self.get(tool) is not None
 
+    def understands(self, tool: str) -> bool:
+        return self.knows(tool) or foreign.is_foreign(tool)
+
     def takes(self, call: Call, argument: str) -> bool:
-        if (tool := self.get(call.name)) is None:
+        tool = self.get(call.name)
+        if self._may_be_foreign(call.name):
+            if foreign.is_remark(argument) or _is_free(foreign.foreign_tool(call.name), call, argument):
+                return True
+        elif tool is None:
             return True
-        given = {tool.argument(name) for name in call.args}
-        free = [key for key in tool.parameters if key not in given][len(call.positional) :]
-        return tool.argument(argument) in free
+        return tool is not None and _is_free(tool, call, argument)
+
+    def _may_be_foreign(self, name: str) -> bool:
+        """A user's or a server's tool is never taken for another assistant's of the same name."""
+        tool = self.get(name)
+        return foreign.is_foreign(name) and (tool is None or (tool.name.isupper() and not tool.effect))
 
     def find(self, name: str) -> Tool:
         if tool := self.get(name):
@@ -52,18 +66,54 @@ class Toolbox:
             choices=close.signature if close else f"one of {names}",
         )
 
+    def bind(self, call: Call) -> tuple[Tool, dict[str, Any]]:
+        """The tool that a model's call means, and its arguments. Another assistant's call becomes ours here."""
+        tool = self.get(call.name)
+        if not self._may_be_foreign(call.name):
+            tool = self.find(call.name)
+            return tool, tool.bind(call)
+        if tool is None or foreign.holds_a_patch(call.args):
+            return self._bind_foreign(call)
+        try:
+            return tool, tool.bind(call)
+        except ToolError as misuse:  # others have a `read_file` too, with other arguments
+            try:
+                return self._bind_foreign(call)
+            except ToolError:
+                raise misuse from None
+
+    def _bind_foreign(self, call: Call) -> tuple[Tool, dict[str, Any]]:
+        from .compound import TOOLS  # they run in a scope, which holds a toolbox
+
+        ours = foreign.translate(call, self._workspace)
+        if ours.name in TOOLS:
+            self.find("EDIT_FILE")  # an agent that cannot edit cannot patch
+        tool = TOOLS.get(ours.name) or self.find(ours.name)
+        return tool, tool.bind(ours)
+
+    def tool_for(self, call: Call) -> Tool | None:
+        try:
+            return self.bind(call)[0]
+        except ToolError:
+            return self.get(call.name)
+
     def fits(self, call: Call) -> bool:
         try:
-            self.find(call.name).bind(call)
+            self.bind(call)
         except ToolError:
             return False
         return True
 
     def describe(self, call: Call) -> tuple[str, dict[str, Any]]:
         """The name and the arguments as the tool has them, or as they were written if they do not fit."""
-        if (tool := self.get(call.name)) is None:
-            return call.name, call.args
         try:
-            return tool.name, tool.bind(call)
+            tool, arguments = self.bind(call)
         except ToolError:
-            return tool.name, call.args
+            return (known.name if (known := self.get(call.name)) else call.name), call.args
+        return tool.name, arguments
+
+
+def _is_free(tool: Tool, call: Call, argument: str) -> bool:
+    given = {tool.argument(name) for name in call.args}
+    free = [key for key in tool.parameters if key not in given][len(call.positional) :]
+    return tool.argument(argument) in free

@@ -1,40 +1,11 @@
 """Every dialect gives the same call, and nothing that is only quoted is ever run."""
 
-import json
-import random
-
 import pytest
+from dialects.reading import TOOLS, calls, read
 
-from agent_cli.dialects.formats import block
 from agent_cli.dialects.scanner import Scanner
-from agent_cli.tools.base import Tool
-from agent_cli.tools.toolbox import Toolbox
 
-
-def create_file(path: str, content: str = ""): ...
-def edit_file(path: str, old: str, new: str, all: bool = False): ...
-def create_dir(path: str): ...
-def calculator(expression: str): ...
-
-
-TOOLS = Toolbox()
-TOOLS.add(map(Tool.of, (create_file, edit_file, create_dir, calculator)))
 SUM = [("CALCULATOR", {"expression": "6*7"})]
-
-
-def read(text, sizes=None):
-    scanner, position = Scanner(TOOLS), 0
-    while position < len(text):
-        size = sizes() if sizes else len(text)
-        scanner.feed(text[position : position + size])
-        position += size
-    return scanner.finish()
-
-
-def calls(text):
-    whole = read(text)
-    assert read(text, lambda: 1) == whole
-    return [TOOLS.describe(call) for call in whole.calls]
 
 
 @pytest.mark.parametrize(
@@ -123,6 +94,10 @@ def test_talk_and_broken_calls_run_nothing(reply):
         ('"R&amp;D &lt;3"', "R&amp;D &lt;3"),
         (r'''"sep = '\\t'"''', r"sep = '\t'"),
         (r'"\d+\n"', "\\d+\n"),
+        (r""" "sed -E 's/f(.)/\1\0/'" """, r"sed -E 's/f(.)/\1\0/'"),
+        (r'"\becho\b C:\bin\a\f\v\101 \N{DASH}"', r"\becho\b C:\bin\a\f\v\101 \N{DASH}"),
+        ('"make \\\n  all"', "make \\\n  all"),
+        (r'"\x41\U0001F600\xZ\u12\r"', "A😀\\xZ\\u12\r"),
         (r'r"C:\new\table"', r"C:\new\table"),
         ('"two\nlines "', "two\nlines "),
         (r'"\u4f60\ud83d\ude00"', "你😀"),
@@ -146,59 +121,13 @@ def test_labelled_calls_with_blocks_stay_apart():
     assert calls(reply) == [("CREATE_FILE", {"path": name, "content": name}) for name in "ab"]
 
 
-PIECES = [
-    *["<action>", "</action>", "<content>", "</content>", "</content-2>", "<final_answer>", "</final_answer>"],
-    *["<think>", "</think>", "<thought>", "</thought>", "<observation>", "Action: ", "Final Answer: ", "Thought: "],
-    *[
-        '"',
-        "'",
-        '"""',
-        "\\",
-        "\\n",
-        "\n",
-        "\r\n",
-        " ",
-        "\t",
-        "(",
-        ")",
-        ",",
-        "{",
-        "}",
-        '{"action": ',
-        "```",
-        "`",
-        "<",
-        ">",
-    ],
-    *["你好", "：", "😀", "&lt;", "x" * 50, 'CALCULATOR("1")', "CREATE_FILE(", "Observation:", "<function=CALCULATOR>"],
-]
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_any_payload_survives_any_chunking(seed):
-    rng = random.Random(seed)
-    for _ in range(120):
-        arguments = {"path": "a", "content": "".join(rng.choices(PIECES, k=rng.randrange(14)))}
-        for reply in (
-            f'<action>CREATE_FILE("a", {arguments["content"]!r})</action>',
-            f'<action>CREATE_FILE("a")\n{block("content", arguments["content"])}\n</action>',
-            f'Action: CREATE_FILE("a", {arguments["content"]!r})',
-            json.dumps({"action": "CREATE_FILE", "params": arguments}),
-        ):
-            found = read(reply, lambda: rng.randint(1, 9)).calls
-            assert [TOOLS.describe(call) for call in found] == [("CREATE_FILE", arguments)], reply
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_chunking_never_changes_how_any_text_is_read(seed):
-    rng = random.Random(seed)
-    for _ in range(1000):
-        reply = "".join(rng.choices(PIECES, k=rng.randrange(16)))
-        assert read(reply, lambda: rng.randint(1, 7)) == read(reply), reply
-
-
 def test_an_answer_is_shown_as_it_arrives():
     shown = []
     scanner = Scanner(TOOLS, lambda kind, text: shown.append((kind, text)))
     scanner.feed("<thought>Hm.</thought><final_answer>Hello</fin")
     assert shown == [("thought", "Hm."), ("answer", "Hello")]
+
+
+def test_a_backspace_from_json_is_kept_only_in_text():
+    reply = r'{"action": "CREATE_FILE", "params": {"path": "C:\bin\foo", "content": "a\fb"}}'
+    assert calls(reply) == [("CREATE_FILE", {"path": r"C:\bin\foo", "content": "a\fb"})]

@@ -1,0 +1,84 @@
+"""What has been read of a reply so far."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..core.cursor import Cursor, Reader
+from ..history.entries import Call
+from . import calls, markers
+from .markdown import Prose
+
+NOT_READ = "That looks like a call, but not in a form that can be read, so nothing was run."
+Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
+
+
+@dataclass
+class Parsed:
+    text: str = ""  # the reply as history keeps it: without what the model invented
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    answer: str | None = None
+    prose: str = ""
+    problem: str = ""
+
+
+class Reading:
+    def __init__(
+        self, tools: calls.Signatures, show: Callable[[Kind, str], None] = lambda kind, text: None, native: bool = False
+    ) -> None:
+        """Under `native`, all but a leaked native call is the answer, whatever it shows."""
+        self.tools, self.show, self.native = tools, show, native
+        self.cursor = Cursor()
+        self.chunks: list[str] = []
+        self.acting = False  # the cursor is inside a call
+        self.start_over()
+
+    def start_over(self) -> None:
+        self.parsed, self.prose = Parsed(), Prose()
+        self.dropped = [(0, self.cursor.offset)]  # spans that history does not keep
+        self.end = 0  # of the latest call
+        self.prose_before_calls = 0  # how many of its parts
+        self.final_from: int | None = None  # the part of the prose at which a family's answer begins
+        self.inventing = False  # all that follows will be dropped, so the stream may be closed
+
+    def add_prose(self, text: str) -> None:
+        if text := text if self.prose.parts else text.lstrip():
+            self.prose.add(text)
+            self.show("prose", text)
+
+    def collect(self, parts: list[str], kind: Kind) -> Callable[[str], None]:
+        def collect(text: str) -> None:
+            parts.append(text)
+            self.show(kind, text)
+
+        return collect
+
+    def enclosed(self, closing: re.Pattern[str], kind: Kind) -> Reader[tuple[str, bool]]:
+        parts: list[str] = []
+        if end := (yield from self.cursor.until(closing, self.collect(parts, kind), unfinished=markers.UNFINISHED_TAG)):
+            self.cursor.skip(end)
+        return "".join(parts), end is not None
+
+    def add(self, found: list[Call]) -> None:
+        self.acting = False
+        for call in found:
+            if calls.is_answer(call.name):
+                self.inventing = bool(self.parsed.calls)
+                self.parsed.answer = None if self.inventing else calls.answer_of(call)
+                return
+            if not self.parsed.calls:
+                self.prose_before_calls = len(self.prose.parts)
+            self.parsed.calls.append(call)
+            self.end = self.cursor.offset
+
+    def since(self, start: int) -> str:
+        """The raw text from an offset to the cursor. It is recent, so the chunks are searched from the end."""
+        parts: list[str] = []
+        first = self.cursor.received
+        for chunk in reversed(self.chunks):
+            parts.append(chunk)
+            if (first := first - len(chunk)) <= start:
+                break
+        return "".join(reversed(parts))[start - first : self.cursor.offset - first]

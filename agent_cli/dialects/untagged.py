@@ -1,0 +1,151 @@
+"""Calls that no tag sets apart from prose: after `Action:`, as JSON, as a list, or as all of a reply."""
+
+import re
+
+from ..core import literals
+from ..core.cursor import Malformed, Reader, whole
+from ..history.entries import Call
+from . import calls, markers
+from .reading import NOT_READ, Reading
+
+
+def call_in_prose(reading: Reading, bracket: re.Match[str]) -> Reader[None]:
+    """Passes over `name("…")` in one piece, so that nothing in its strings is taken for a marker."""
+    name = re.search(r"\w+\Z", reading.prose.tail)
+    start = reading.cursor.offset - len(bracket[0])
+    if name and (yield from reading.cursor.peek(markers.STRING_ARGUMENT)):
+        try:
+            yield from calls.arguments(reading.cursor, Call(name[0]))
+        except Malformed:
+            if name[0].isupper() and reading.tools.knows(name[0]) and not reading.native:
+                raise
+            _refuse_if_hiding(reading.since(start))
+    reading.add_prose(reading.since(start))
+
+
+def _refuse_if_hiding(text: str) -> None:
+    """A string that does not end where it should may have swallowed a real marker."""
+    if markers.MENTIONS_CALL.search(text) or markers.UNTHINK.search(text):
+        raise Malformed(NOT_READ)
+
+
+def _data(reading: Reading) -> Reader[list[Call]]:
+    """The calls that the JSON or the list at the cursor stands for. What was read and is no call is prose."""
+    cursor, start = reading.cursor, reading.cursor.offset
+    example = reading.prose.introduced and (reading.native or reading.prose.in_fence)
+    try:
+        if (yield from cursor.accept(markers.LIST_OF_CALLS)):
+            return (yield from calls.listed(cursor))
+        data = yield from literals.literal(cursor, json=True)
+    except Malformed:
+        text = reading.since(start)
+        if re.search(r"""["'](action|arguments|params|parameters)["']\s*:|^\[\s*\w""", text) and not example:
+            raise
+        _refuse_if_hiding(text)
+        return []
+    if isinstance(data, dict) and reading.native and "action" in data:
+        return []
+    found = calls.from_data(data, reading.tools, expected=False)
+    if isinstance(data, dict) and isinstance(data.get("thought"), str) and not reading.native:
+        reading.parsed.thoughts.append(data["thought"])
+    return [call for call in found if not example or reading.tools.understands(call.name) or calls.is_answer(call.name)]
+
+
+def data_in_prose(reading: Reading, bracket: re.Match[str]) -> Reader[None]:
+    cursor, start, thoughts = reading.cursor, reading.cursor.offset, len(reading.parsed.thoughts)
+    if not (yield from cursor.peek(markers.ACTION_OBJECT)) and not (yield from _at_a_call(reading)):
+        cursor.skip(bracket)
+        reading.add_prose(bracket[0])
+        return
+    reading.acting = True
+    found = yield from _data(reading)
+    reading.acting = False
+    talked_about = bracket[0] == "[" and not (yield from cursor.peek(markers.NO_MORE_WORDS))
+    if found and not reading.native and not talked_about:
+        reading.add(found)
+    elif len(reading.parsed.thoughts) == thoughts:
+        reading.add_prose(reading.since(start))
+
+
+def _at_a_call(reading: Reading) -> Reader[bool]:
+    """Whether `NAME(` or `[NAME(` is a tool's. A foreign name, such as `read`, needs a fitting keyword too."""
+    if not (call := (yield from reading.cursor.peek(markers.KEYWORD_CALL))):
+        return False
+    if reading.tools.knows(call[1]) or calls.is_answer(call[1]):
+        return True
+    return bool(call[2]) and reading.tools.understands(call[1]) and reading.tools.takes(Call(call[1]), call[2])
+
+
+def bare_calls(reading: Reading) -> Reader[None]:
+    """A reply that is nothing but calls to known tools. If more follows, the calls were only talked about."""
+    cursor = reading.cursor
+    if reading.prose.parts or reading.parsed.calls:
+        return
+    if (yield from cursor.next_character()) == " " and (yield from cursor.peek(markers.MARKER)):
+        return  # it may be one that must start a line
+    yield from cursor.spaces()
+    first = yield from cursor.next_character()
+    if first == "<" or (first not in "[{" if reading.native else first == "{"):
+        return
+    start = cursor.offset
+    found: list[Call] = []
+    while True:
+        if not reading.native and (yield from cursor.accept(markers.FENCE)):
+            pass
+        elif (yield from cursor.peek(markers.NATIVE_DATA if reading.native else markers.LIST_OF_OBJECTS)) or (
+            (yield from cursor.next_character()) == "[" and (yield from _at_a_call(reading))
+        ):
+            if not (more := (yield from _data(reading))):
+                found = []
+                break
+            found += more
+        elif not reading.native and (yield from _at_a_call(reading)):
+            found.append((yield from calls.name_and_arguments(cursor)))
+            yield from _blocks(reading, found[-1])
+        elif not (found and (yield from cursor.accept(markers.AFTER_A_BARE_CALL))):
+            break
+        yield from cursor.spaces()
+    following = yield from cursor.peek(markers.MARKER)
+    if found and (cursor.at_end() or (following and markers.kind(following) in (*markers.AFTER_ACTING, "noise"))):
+        reading.add(found)
+    else:
+        reading.add_prose(reading.since(start))
+
+
+def _blocks(reading: Reading, call: Call) -> Reader[None]:
+    """The raw blocks after a call that has no `<action>` around it."""
+    if (tag := (yield from reading.cursor.peek(markers.TAG))) and not tag[1] and reading.tools.takes(call, tag[2]):
+        yield from calls.blocks(reading.cursor, call, reading.tools, enclosed=False)
+
+
+def labelled_action(reading: Reading, label: re.Match[str]) -> Reader[None]:
+    cursor = reading.cursor
+    start = yield from cursor.peek(markers.LABELLED_CALL)
+    if not start or not (start["arguments"] or (start["alone"] is not None and reading.tools.knows(start[1]))):
+        reading.add_prose(label[0])
+        return
+    reading.acting = True
+    yield from cursor.spaces()
+    yield from cursor.accept(markers.FENCE)
+    call = yield from calls.name_and_arguments(cursor)
+    if not (call.args or call.positional) and (yield from cursor.accept(markers.INPUT_LABEL)):
+        yield from cursor.spaces()
+        yield from cursor.accept(markers.FENCE)
+        call = yield from _action_input(reading, call.name)
+    else:
+        yield from _blocks(reading, call)
+    reading.add([call])
+
+
+def _action_input(reading: Reading, name: str) -> Reader[Call]:
+    cursor = reading.cursor
+    if (yield from cursor.peek(markers.QUOTED)):
+        return calls.with_input(name, (yield from literals.literal(cursor, json=True)))
+    parts: list[str] = []
+    yield from cursor.until(markers.END_OF_LINE, parts.append, 1)
+    line = "".join(parts).strip(" \r`")
+    if re.match(r"""\w+ ?= ?["']""", line):
+        call = Call(name)
+        whole(f"{line})", lambda keywords: calls.arguments(keywords, call))
+        return call
+    return Call(name, positional=[literals.Bare(line)] if line else [])

@@ -1,0 +1,33 @@
+"""Reads a reply with the scanner, against tools that have the real ones' arguments."""
+
+from agent_cli.dialects.scanner import Scanner
+from agent_cli.tools.base import Tool
+from agent_cli.tools.toolbox import Toolbox
+
+
+def create_file(path: str, content: str = ""): ...
+def edit_file(path: str, old: str, new: str, all: bool = False): ...
+def read_file(path: str, start: int = 1): ...
+def create_dir(path: str): ...
+def move(source: str, destination: str): ...
+def calculator(expression: str): ...
+def todo(items: list[str]): ...
+
+
+TOOLS = Toolbox(map(Tool.of, (create_file, edit_file, read_file, create_dir, move, calculator, todo)))
+
+
+def read(text, sizes=None, native=False):
+    scanner, position = Scanner(TOOLS, native=native), 0
+    while position < len(text):
+        size = sizes() if sizes else len(text)
+        scanner.feed(text[position : position + size])
+        position += size
+    return scanner.finish()
+
+
+def calls(text, native=False):
+    """The calls in a text, which must be the same when it comes a character at a time."""
+    whole = read(text, native=native)
+    assert read(text, lambda: 1, native) == whole
+    return [TOOLS.describe(call) for call in whole.calls]
