@@ -34,7 +34,7 @@ class Agent:
     ) -> None:
         self.services, self.conversation, self.name = services, conversation, name
         self._sink = sink or services.emit
-        self.toolbox = Toolbox(tools)
+        self.toolbox = Toolbox(tools, services.workspace)
         self.stepper = Stepper(services, conversation, profile, self.toolbox, self.emit)
         self.attempt = 1  # at the request in hand
         self._states: dict[type, Any] = {}

@@ -98,8 +98,10 @@ def announce_result(scope: Scope, call: Call, outcome: Outcome) -> None:
 async def _through_the_stages(scope: Scope, call: Call, tool: Tool | None) -> Outcome:
     mask, known_changes, arguments = scope.services.secrets.mask, len(scope.turn.changes), {}
     try:
-        tool = tool or scope.toolbox.find(call.name)
-        arguments = tool.bind(call)
+        if tool:
+            arguments = tool.bind(call)
+        else:
+            tool, arguments = scope.toolbox.bind(call)
         for guard in GUARDS:
             await guard(scope, tool, arguments)
         result = await call_function(tool.function, *([scope] if tool.takes_scope else []), **arguments)

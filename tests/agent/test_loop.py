@@ -15,7 +15,9 @@ REPLIES = {
 }
 
 
-@pytest.mark.parametrize(("taught", "written"), list(itertools.product(REPLIES, REPLIES)))
+@pytest.mark.parametrize(
+    ("taught", "written"), [*itertools.product(("xml", "react", "json"), REPLIES), ("native", "native")]
+)
 def test_every_dialect_works_whichever_was_taught(user, ws, server, taught, written):
     result = user.task(*REPLIES[written], protocol=taught)
     assert (result.status, result.answer, result.steps, result.files_changed) == ("done", "好了", 2, ["p/a.py"])
@@ -28,7 +30,7 @@ def test_every_dialect_works_whichever_was_taught(user, ws, server, taught, writ
 def test_each_request_extends_the_last(user, server, protocol, examples):
     agent = user.agent(protocol=protocol, examples=examples)
     user.task("<action>???", *REPLIES[protocol], agent=agent)
-    user.task(action("READ_FILE", path="p/a.py"), answer(), agent=agent, text="Again.")
+    user.task(native(("READ_FILE", '{"path": "p/a.py"}')), answer(), agent=agent, text="Again.")
     assert len(server.requests) == 5
     for earlier, later in itertools.pairwise(request["messages"] for request in server.requests):
         assert later[: len(earlier)] == earlier

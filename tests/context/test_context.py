@@ -3,7 +3,7 @@ import json
 import time
 
 import pytest
-from server import Refusal, action, answer
+from server import Refusal, action, answer, native
 from user import repository, write
 
 OVERFLOWS = [
@@ -136,7 +136,7 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(30)
 @pytest.mark.parametrize("protocol", ["xml", "native"])
 def test_pictures_reach_the_model(user, server, ws, protocol):
     user.files({"shot.png": PNG})
-    server.will(action("READ_FILE", path="shot.png"))
+    server.will(native(("READ_FILE", '{"path": "shot.png"}')))
     user.cli("run", "see @shot.png", "--image", str(ws / "shot.png"), "--protocol", protocol)
     assert json.dumps(server.requests[-1]).count("data:image/png;base64,") == 3
 
