@@ -1,10 +1,9 @@
-"""How much of each file the model has seen, and whether the file is still the same."""
+"""Whether a file is still as it was when the model last saw it."""
 
 import hashlib
 import sys
+import threading
 from collections.abc import Callable
-
-WHOLE = sys.maxsize
 
 
 def _fingerprint(content: bytes) -> str:
@@ -12,24 +11,24 @@ def _fingerprint(content: bytes) -> str:
 
 
 class ReadTracker:
-    """Keeps a mark for each path: `FINGERPRINT:LINES`, which counts the lines seen from the top."""
+    """Keeps a mark for each path. A mark begins with the file's fingerprint; release 0.1 stored more after it."""
 
     def __init__(self, store: Callable[[str, str], None]) -> None:
         self.marks: dict[str, str] = {}
         self._store = store
+        self._lock = threading.Lock()  # reads run side by side
 
     def is_stale(self, path: str, content: bytes) -> bool:
         return (mark := self.marks.get(path)) is not None and not mark.startswith(_fingerprint(content))
 
     def lines_seen(self, path: str, content: bytes) -> int:
-        fingerprint, _colon, lines = (self.marks.get(path) or "").partition(":")
-        return int(lines) if fingerprint == _fingerprint(content) else 0
+        return sys.maxsize if self.marks.get(path, "").startswith(_fingerprint(content)) else 0
 
-    def saw(self, path: str, content: bytes, first: int = 1, last: int = WHOLE) -> None:
-        before = self.lines_seen(path, content)
-        mark = f"{_fingerprint(content)}:{max(before, last) if first <= before + 1 else before}"
-        if mark != self.marks.get(path):
-            self._store(path, mark)
+    def saw(self, path: str, content: bytes) -> None:
+        mark = _fingerprint(content)
+        with self._lock:
+            if mark != self.marks.get(path):
+                self._store(path, mark)
 
     def moved(self, old: str, new: str) -> None:
         if mark := self.marks.get(old):

@@ -5,11 +5,19 @@ from collections.abc import Iterable
 
 from ..config.dotenv_file import read_dotenv
 from ..core.errors import ConfigError
+from ..core.text import split_lines
+from ..workspace.diffs import changed_ranges
 from ..workspace.gate import Workspace
 
 MASKED = "[secret]"
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|PRIVATE|SALT|DSN", re.IGNORECASE)
-_NOT_SECRET = re.compile(r"true|false|none|null|\d{1,5}|https?://[^@?]*|\.{0,2}/[\w./-]*\.\w+", re.IGNORECASE)
+_ABOUT_A_SECRET = re.compile(
+    r"AUTHORS?(?:_|$)|KEYWORD|KEYBOARD|(?:MAX|MIN)_\w*TOKENS|_(?:NAME|USER|USERNAME|HOST|DOMAIN|TYPE|METHOD|MODE|BACKEND"
+    r"|PROVIDER|ALGORITHM|TTL|TIMEOUT|LIFETIME|EXPIR\w+|LENGTH|LIMIT|HEADER|PREFIX|FILE|PATH|DIR)$",
+    re.IGNORECASE,
+)
+_NOT_SECRET = re.compile(r"\d{1,5}|https?://[^@?]*|\.{0,2}/[\w./-]*\.\w+", re.IGNORECASE)
+_WORD = re.compile(r"(?!(?i:.*[^aeiouy]{5}))(?:[A-Za-z][a-z]{0,12}|[A-Z]{1,13})")  # short, and can be pronounced
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 
 
@@ -19,9 +27,44 @@ class Mask:
     def __init__(self, values: Iterable[str], shortest: int = 6) -> None:
         kept = sorted({value for value in values if len(value) >= shortest}, key=len, reverse=True)
         self._pattern = re.compile(rf"(?:{'|'.join(map(re.escape, kept))})(?![A-Za-z0-9_])") if kept else None
+        self.was_used = False
+
+    def __bool__(self) -> bool:
+        return self._pattern is not None
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(_replace, text) if self._pattern else text
+        if not self._pattern:
+            return text
+        masked = self._pattern.sub(lambda match: match[0] if _is_inside_a_word(match) else MASKED, text)
+        if masked != text:
+            self.was_used = True
+        return masked
+
+    def undo(self, original: str, changed: str) -> str | None:
+        """A changed copy of the masked text, with the original's values back. None if a mask's value is in doubt."""
+        real, new = (split_lines(text.replace("\r\n", "\n")) for text in (original, changed))
+        shown = list(map(self, real))
+        sources: dict[str, set[str]] = {}
+        for line, real_line in zip(shown, real, strict=True):
+            sources.setdefault(line, set()).add(real_line)
+        result, position = [], 0
+        for i1, i2, j1, j2 in changed_ranges(shown, new):
+            result += real[position:i1]
+            position, values = i2, self._values_in("".join(real[i1:i2]))
+            unknown = sum(line.count(MASKED) for line in new[j1:j2] if len(sources.get(line, ())) != 1)
+            if unknown and values and (len(set(values)) > 1 or unknown > len(values)) and set(values) != {MASKED}:
+                return None
+            for line in new[j1:j2]:
+                if len(known := sources.get(line, set())) == 1:  # a line that was only moved
+                    result += known
+                else:
+                    result.append(line.replace(MASKED, values[0]) if values else line)
+        return "".join(result + real[position:])
+
+    def _values_in(self, text: str) -> list[str]:
+        """What the masks in the masked text stand for. The mask's own text stands for itself."""
+        matches = self._pattern.finditer(text) if self._pattern else ()
+        return [match[0] for match in matches if not _is_inside_a_word(match)] + re.findall(re.escape(MASKED), text)
 
 
 class Secrets:
@@ -31,19 +74,25 @@ class Secrets:
         self.keys: set[str] = set()
         self.mask = self.mask_keys = Mask(())
         self._workspace = workspace
+        self._masked_earlier = False
+
+    @property
+    def has_masked(self) -> bool:
+        return self._masked_earlier or self.mask.was_used
 
     def add_keys(self, keys: set[str]) -> None:
         self.keys |= keys
         self.mask_keys = Mask(self.keys, shortest=8)
 
     def refresh(self) -> None:
-        self.mask = Mask(self.keys | dotenv_secrets(self._workspace))
+        self._masked_earlier = self.has_masked
+        keys = {key for key in self.keys if not _WORD.fullmatch(key)}  # local servers take any word as a key
+        self.mask = Mask(keys | dotenv_secrets(self._workspace))
 
 
-def _replace(match: re.Match[str]) -> str:
+def _is_inside_a_word(match: re.Match[str]) -> bool:
     before = match.string[max(0, match.start() - 2) : match.start()]
-    inside_a_word = re.search(r"\w\Z", before, re.ASCII) and before not in ("\\n", "\\t", "\\r")
-    return match[0] if inside_a_word else MASKED
+    return bool(re.search(r"\w\Z", before, re.ASCII)) and before not in ("\\n", "\\t", "\\r")
 
 
 def dotenv_secrets(workspace: Workspace) -> set[str]:
@@ -55,6 +104,6 @@ def dotenv_secrets(workspace: Workspace) -> set[str]:
             continue
         for name, value in values.items():
             found.update(_URL_PASSWORD.findall(value))
-            if _SECRET_NAME.search(name) and not _NOT_SECRET.fullmatch(value):
+            if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and not _NOT_SECRET.fullmatch(value):
                 found.update(value.split("\n"))
-    return found
+    return {value for value in found if not _WORD.fullmatch(value)}

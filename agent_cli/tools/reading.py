@@ -3,109 +3,151 @@
 import io
 import itertools
 import os
-import stat
 import time
-from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
+from typing import TextIO
 
 from ..core.encoding import decode
 from ..core.errors import ToolError
 from ..core.i18n import _
 from ..core.images import image_url
 from ..core.outcome import Outcome
-from ..core.text import head, nearest, take, tokens
+from ..core.text import head, one_line, take, tokens
 from ..core.threads import stop_if_abandoned
-from ..history.read_tracker import WHOLE
-from ..workspace.gate import Workspace
+from ..history.in_view import NUMBER_SIGN
+from ..workspace import notebook, pdf
+from ..workspace.definitions import Source, language_of
 from ..workspace.ignore import Ignore
 from ..workspace.undo.states import MAX_FILE_BYTES
+from .paths import locate, missing
+from .paths import require_file as require_file
 from .scope import Scope
 
 READ_SECONDS = 10
 
 
-def missing(workspace: Workspace, path: Path) -> ToolError:
-    relative = workspace.relative(path)
-    for count, other in enumerate(Ignore(workspace).walk()):
-        if other.rpartition("/")[2] == path.name:
-            return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=other)
-        if count > 2000:
-            break
-    if path.parent.is_dir() and (close := nearest(path.name, os.listdir(path.parent)[:500])):
-        return ToolError(
-            "{path} does not exist. Did you mean {other}?", path=relative, other=workspace.relative(path.parent / close)
-        )
-    return ToolError("{path} does not exist.", path=relative)
+@dataclass(frozen=True)
+class Window:
+    """The part of a text to show, and how."""
 
-
-def require_file(workspace: Workspace, path: Path) -> int:
-    """The size of a regular file. Opening anything but a regular file could block for ever."""
-    if not path.exists():
-        raise missing(workspace, path)
-    info = path.stat()
-    if stat.S_ISDIR(info.st_mode):
-        raise ToolError("{path} is a folder, not a file.", path=workspace.relative(path))
-    if not stat.S_ISREG(info.st_mode):
-        raise ToolError("{path} is not a regular file.", path=workspace.relative(path))
-    return info.st_size
+    start: int = 1
+    lines: int | None = None
+    column: int = 0
+    numbered: bool = False
 
 
 def read_file(scope: Scope, path: str, start: int = 1, lines: int | None = None, *, column: int = 0) -> Outcome:
-    """Show a text file or a picture."""
-    real = scope.workspace.resolve(path, "read")
-    size, relative = require_file(scope.workspace, real), scope.workspace.relative(real)
+    """Show a text file, notebook, PDF or picture."""
     if lines is not None and lines < 1:
         raise ToolError("lines must be at least 1.")
-    with real.open("rb") as file:
+    return show_file(scope, path, Window(max(start, 1), lines, max(column, 0), numbered=not scope.profile.small))
+
+
+def show_file(scope: Scope, path: str, window: Window) -> Outcome:
+    real = locate(scope.workspace, path, "read")
+    size, relative = require_file(scope.workspace, real), scope.workspace.relative(real)
+    with scope.workspace.buffers.open(real) as file:
         sample = file.read(MAX_FILE_BYTES)
         if url := image_url(sample, relative):
             return Outcome(f"The picture {relative} is attached.", summary=_("picture"), images=[url])
+        if sample.startswith(pdf.SIGNATURE):
+            return _show_pdf(scope, relative, sample, size, window)
         decoded = decode(sample)
         if decoded.binary:
             hint = " It is a SQLite database: use QUERY_DB." if sample.startswith(b"SQLite format 3") else ""
             return Outcome(f"{relative} is a binary file of {size} bytes.{hint}", summary=_("binary file"))
-        file.seek(len(decoded.bom))
-        with io.TextIOWrapper(file, decoded.codec, "replace", newline="\n") as text:
-            page, count, last = _page(scope, text, max(start, 1), lines, max(column, 0))
-    scope.conversation.reads.saw(relative, sample, start, last)
-    return Outcome(page or "[The file is empty.]", summary=_("lines: {count}", count=count))
+        if notebook.is_notebook(relative) and (cells := notebook.as_cells(decoded.text)):
+            outcome = _page_of_view(cells, window, scope.room)
+            outcome.text += "\n[Edit the cells as shown. A new line `# %% [code]` or `# %% [markdown]` adds one.]"
+        else:
+            wants_all = window.start == 1 and not window.lines and not window.column and language_of(relative)
+            outline = _outline(relative, decoded.text, window, scope.room) if wants_all else ""
+            file.seek(len(decoded.bom))
+            with io.TextIOWrapper(file, decoded.codec, "replace", newline="\n") as text:
+                outcome = _page(text, window, scope.room - tokens(outline))
+            outcome.text += outline
+    scope.conversation.reads.saw(relative, sample)
+    return outcome
 
 
-def _page(scope: Scope, text: io.TextIOWrapper, start: int, most: int | None, column: int) -> tuple[str, int, int]:
-    """The text, its number of lines, and the last line that it shows in full."""
-    budget, deadline, number = scope.room, time.monotonic() + READ_SECONDS, 1
-    to_skip = column
-    while number < start or (number == start and to_skip > 0):
+def _show_pdf(scope: Scope, relative: str, raw: bytes, size: int, window: Window) -> Outcome:
+    if size > len(raw):
+        raise ToolError("{path} is a PDF of more than 20 MB, which is too large to read.", path=relative)
+    if text := pdf.pdf_text(raw, relative, window.start + min(window.lines or scope.room, scope.room // 4)):
+        return _page_of_view(text, Window(window.start, window.lines or scope.room // 4, window.column), scope.room)
+    return Outcome(f"{relative} is a PDF with no text. Its pages may be scanned pictures.", summary=_("binary file"))
+
+
+def _page_of_view(view: str, window: Window, budget: int) -> Outcome:
+    """A page of text that is not the file's own, so that line numbers would mislead."""
+    return _page(io.StringIO(view, newline="\n"), Window(window.start, window.lines, window.column), budget)
+
+
+def _outline(relative: str, text: str, window: Window, room: int) -> str:
+    """Where the definitions are, if the file is too long for a page."""
+    lines = text.split("\n")
+    if not take((_shown(line + "\n", number, window) for number, line in enumerate(lines, 1)), room)[1]:
+        return ""
+    definitions, budget = Source(relative, text).definitions(), room // 3
+    signatures = [(one, one_line(lines[one.line - 1], 80).rstrip(" {:")) for one in definitions]
+    names = [(one, one.name) for one in definitions]
+    for choice in (signatures, names, [(one, name) for one, name in names if not one.depth]):
+        rows, more = take((f"\n{'  ' * one.depth}{label} (line {one.line})" for one, label in choice), budget)
+        if not more:
+            break
+    total = len(lines) - (not lines[-1])
+    ending = "\n[The outline goes on. Find the rest with SEARCH_TEXT.]" if more else ""
+    return f"\n[Outline of all {total} lines:]{''.join(rows)}{ending}" if rows else ""
+
+
+def _shown(line: str, number: int, window: Window) -> str:
+    line = line.replace("\r\n", "\n")
+    return f"{number}{NUMBER_SIGN}{line}" if window.numbered else line
+
+
+def _skip_to(text: TextIO, window: Window) -> int:
+    """Reads up to the window's line and column, and returns the number of the line that comes next."""
+    deadline, number, to_skip = time.monotonic() + READ_SECONDS, 1, window.column
+    while number < window.start or (number == window.start and to_skip > 0):
         stop_if_abandoned()
-        piece = text.readline(1 << 16 if number < start else min(to_skip, 1 << 16))
+        piece = text.readline(1 << 16 if number < window.start else min(to_skip, 1 << 16))
         if not piece:
-            raise ToolError("The file ends before line {start}.", start=start)
+            raise ToolError("The file ends before line {start}.", start=window.start)
         if time.monotonic() > deadline:
-            raise ToolError("Line {start} is too far into the file to reach in time.", start=start)
-        to_skip -= len(piece) if number == start else 0
+            raise ToolError("Line {start} is too far into the file to reach in time.", start=window.start)
+        to_skip -= len(piece) if number == window.start else 0
         number += piece.endswith("\n")
-    stream: Iterator[str] = iter(lambda: text.readline(budget * 4), "")
-    shown, more = take(itertools.islice(stream, most), budget)
-    page, last = "".join(shown).replace("\r\n", "\n"), number + len(shown) - 1
+    return number
+
+
+def _page(text: TextIO, window: Window, budget: int) -> Outcome:
+    first = _skip_to(text, window)
+    stream = (_shown(line, n, window) for n, line in enumerate(iter(lambda: text.readline(budget * 4), ""), first))
+    shown, more = take(itertools.islice(stream, window.lines), budget)
+    page, last = "".join(shown), first + len(shown) - 1
     if shown and tokens(shown[0]) > budget:
-        part = head(shown[0], budget)
-        return f"{part}\n[Line {number} goes on: use start={number}, column={column + len(part)}.]", 1, number - 1
-    if more or next(stream, ""):
-        return f"{page}[Lines {number}-{last}. For the rest, use start={last + 1}.]", len(shown), last
-    if not shown and start > 1:
-        raise ToolError("The file ends before line {start}.", start=start)
-    return page + ("\n[No line break at the end of the file.]" if page[-1:] not in "\n" else ""), len(shown), WHOLE
+        page = head(shown[0], budget)
+        column = len(page) - len(_shown("", first, window)) + (window.column if first == window.start else 0)
+        page += f"\n[Line {first} goes on: use start={first}, column={column}.]"
+    elif more or next(stream, ""):
+        page += f"[Lines {first}-{last}. For the rest, use start={last + 1}.]"
+    elif not shown and window.start > 1:
+        raise ToolError("The file ends before line {start}.", start=window.start)
+    elif not page.endswith("\n"):
+        page += "\n[No line break at the end of the file.]" if page else "[The file is empty.]"
+    return Outcome(page, summary=_("lines: {count}", count=len(shown)))
 
 
 def list_dir(scope: Scope, path: str = ".", *, start: int = 1) -> Outcome:
     """List a folder."""
-    real = scope.workspace.resolve(path, "list")
-    relative, ignore = scope.workspace.relative(real), Ignore(scope.workspace)
+    real = locate(scope.workspace, path, "list")
+    part = scope.workspace.part(real)
+    ignore = Ignore(part)
     if not real.exists():
         raise missing(scope.workspace, real)
     if not real.is_dir():
-        raise ToolError("{path} is a file, not a folder.", path=relative)
-    prefix = "" if relative == "." else relative + "/"
+        raise ToolError("{path} is a file, not a folder.", path=scope.workspace.relative(real))
+    prefix = "" if real == part.root else part.relative(real) + "/"
     with os.scandir(real) as found:
         entries = sorted((entry for entry in found if entry.name != ".git"), key=lambda entry: entry.name)
     names = (_label(e) for e in entries if not ignore.ignores(prefix + e.name, e.is_dir(follow_symlinks=False)))

@@ -1,24 +1,28 @@
 """Searching by name and by content."""
 
-import fnmatch
-import glob
-import itertools
+import contextlib
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..core.errors import ToolError
 from ..core.i18n import _
 from ..core.outcome import Outcome
-from ..core.text import take
-from ..workspace.finder import Finder
+from ..core.text import take, tokens
+from ..workspace.finder import Finder, Hit
+from ..workspace.gate import Use
+from ..workspace.globs import glob_matcher
 from ..workspace.prefilter import required_bytes
-from .reading import missing
+from .paths import locate, missing, plain_name
 from .scope import Scope
 
 MAX_RESULTS = 200
 MAX_PATTERN = 1000
+MAX_CONTEXT = 50
+COUNTING_SECONDS = 1  # spent on the total, once the page is full
 NO_LINE = "No line matches."
+_ONLY_A_GLOB = re.compile(r"(?=.*(?<![.\]])\*)[^\\^$|()+]*")  # `test_*.py`, which as a regex would fit `conftest.py`
 
 
 def _compile(pattern: str) -> Any:
@@ -32,20 +36,9 @@ def _compile(pattern: str) -> Any:
         raise ValueError(error) from None
 
 
-def _glob(pattern: str, start: str) -> Callable[[str], Any]:
-    """A matcher for a glob. Without a slash it is matched against the name; `{a,b}` is either."""
-    options = [pattern.removeprefix("./")]
-    if braces := re.search(r"\{([^{}]*,[^{}]*)\}", options[0]):
-        options = [options[0].replace(braces[0], choice) for choice in braces[1].split(",")]
-    options += [option.replace("**/", "") for option in options if "**/" in option]
-    options += [f"{glob.escape(start)}/{option}" for option in options if start and "/" in pattern]
-    match = re.compile("|".join(map(fnmatch.translate, options))).match
-    return match if "/" in pattern else lambda path: match(path.rpartition("/")[2])
-
-
 def _name_parts(pattern: str, is_regex: bool) -> list[str]:
     """Plain text that a fitting name must hold: one for the glob, and the regex's own. Empty if that is not known."""
-    as_glob = max(re.findall(r"[\w.-]+", pattern), key=len, default="") if not re.search(r"[/\[{]", pattern) else ""
+    as_glob = max(re.findall(r"[\w.-]+", pattern), key=len, default="") if not re.search(r"[/\\\[{!]", pattern) else ""
     required, folded = required_bytes(pattern) if is_regex else ([], False)
     parts = [as_glob, *(part.decode("latin-1") for part in required)]
     known = not folded and (required or not is_regex) and all(re.fullmatch(r"[\w.-]+", p, re.ASCII) for p in parts)
@@ -54,23 +47,40 @@ def _name_parts(pattern: str, is_regex: bool) -> list[str]:
 
 def search_file(scope: Scope, pattern: str, path: str = ".", *, start: int = 1) -> Outcome:
     """Find files by name: a glob or a regex."""
-    finder = _finder(scope, path, "list")
-    fits_glob = _glob(pattern, finder.start)
-    try:
-        search = _compile(pattern).search
-    except ValueError:
-        search = None
+    pattern, search = plain_name(pattern), None
+    with contextlib.suppress(ValueError):
+        search = None if _ONLY_A_GLOB.fullmatch(pattern) else _compile(pattern).search
 
-    def fits(relative: str) -> bool:
-        if fits_glob(relative):
-            return True
-        subject = relative if "/" in pattern else relative.rpartition("/")[2]
-        return bool(search and search(subject, timeout=finder.SECONDS_PER_MATCH))
+    def find(finder: Finder) -> Iterator[Hit]:
+        try:
+            fits_glob = glob_matcher(pattern, finder.start)
+        except ToolError:
+            if search is None:
+                raise
+            fits_glob = None
 
-    return _report(scope, finder.names(fits, _name_parts(pattern, search is not None)), start, "No file name fits.")
+        def fits(relative: str) -> bool:
+            relative = plain_name(relative)
+            subject = relative if "/" in pattern else relative.rpartition("/")[2]
+            return bool(
+                (fits_glob and fits_glob(relative)) or (search and search(subject, timeout=finder.SECONDS_PER_MATCH))
+            )
+
+        return finder.names(fits, _name_parts(pattern, search is not None))
+
+    return _report(scope, _finders(scope, path, "list"), find, start, "No file name fits.")
 
 
-def search_text(scope: Scope, pattern: str, path: str = ".", glob: str | None = None, *, start: int = 1) -> Outcome:
+def search_text(
+    scope: Scope,
+    pattern: str,
+    path: str = ".",
+    glob: str | None = None,
+    context: int = 0,
+    files_only: bool = False,
+    *,
+    start: int = 1,
+) -> Outcome:
     """Find lines that match a regex."""
     try:
         compiled = _compile(pattern)
@@ -80,32 +90,73 @@ def search_text(scope: Scope, pattern: str, path: str = ".", glob: str | None = 
         raise ToolError(
             "The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error
         ) from None
-    finder = _finder(scope, path, "read")
-    lines = finder.lines(compiled, _glob(glob, finder.start) if glob else None)
-    return _report(scope, lines, start, NO_LINE)
+    if not 0 <= context <= MAX_CONTEXT:
+        raise ToolError("context is a number of lines, from 0 to 50.")
+
+    def find(finder: Finder) -> Iterator[Hit]:
+        fits = glob_matcher(plain_name(glob), finder.start) if glob else None
+        hits = finder.lines(compiled, fits and (lambda name: fits(plain_name(name))), context, first_only=files_only)
+        return (Hit(hit.path) for hit in hits) if files_only else hits
+
+    return _report(scope, _finders(scope, path, "read"), find, start, NO_LINE)
 
 
-def _finder(scope: Scope, path: str, use: Any) -> Finder:
-    real = scope.workspace.resolve(path or ".", use)
+def _finders(scope: Scope, path: str, use: Use) -> list[Finder]:
+    """One for the path; at the root, also one for each added folder."""
+    workspace = scope.workspace
+    real = locate(workspace, path or ".", use)
     if not real.exists():
-        raise missing(scope.workspace, real)
-    return Finder(scope.workspace, real)
+        raise missing(workspace, real)
+    return [Finder(workspace, place) for place in (workspace.roots if real == workspace.root else [real])]
 
 
-def _report(scope: Scope, results: Iterator[str], start: int, nothing: str) -> Outcome:
-    found: list[str] = []
-    start, late = max(start, 1), False
+def _report(
+    scope: Scope, finders: list[Finder], find: Callable[[Finder], Iterator[Hit]], start: int, nothing: str
+) -> Outcome:
+    start, page, total, complete = max(start, 1), [], 0, True
     try:
-        for result in itertools.islice(results, start - 1, start + MAX_RESULTS):
-            found.append(result)
+        for total, hit in enumerate((hit for finder in finders for hit in find(finder)), 1):
+            if start <= total < start + MAX_RESULTS:
+                page.append(hit)
+            elif total == start + MAX_RESULTS:
+                for finder in finders:
+                    finder.deadline = time.monotonic() + COUNTING_SECONDS
     except TimeoutError:
-        late = True
-    if late and not found:
+        complete = False
+    if not complete and not page:
         raise ToolError("The search took too long. Simplify the pattern, or narrow the path.")
-    shown, more = take(found[:MAX_RESULTS], scope.room * 4 // 5)
-    count = len(shown)
-    if more or len(found) > MAX_RESULTS:
-        shown.append(f"[There are more. Narrow the search, or use start={start + count}.]")
-    elif late:
-        shown.append("[The search took too long and is not complete. Narrow it.]")
-    return Outcome("\n".join(shown) or nothing, summary=_("found: {count}", count=count))
+    rows, count = _rows(page, scope.room * 4 // 5)
+    if (last := start + count - 1) < total:
+        of = total if complete else f"at least {total}"
+        rows.append(f"[Results {start}-{last} of {of}. Narrow the search, or use start={last + 1}.]")
+    elif not complete:
+        rows.append("[The search took too long and is not complete. Narrow it.]")
+    elif not rows:
+        rows.append(f"There are only {total} results." if total else nothing)
+    if any(finder.met_unreadable for finder in finders):
+        rows.append("[Some files or folders were left out: they cannot be read, or lie too deep.]")
+    return Outcome("\n".join(rows), summary=_("found: {count}", count=total))
+
+
+def _rows(hits: list[Hit], budget: int) -> tuple[list[str], int]:
+    """The first hits that fit, written as grep does, and how many those are."""
+    files: dict[str, dict[int, str]] = {}
+    count = 0
+    for hit in hits:
+        known = files.setdefault(hit.path, {})
+        near = sorted(hit.around, key=lambda line: abs(line[0] - hit.number))
+        added = {hit.number: f"{hit.path}:{hit.number}:{hit.text}" if hit.number else hit.path}
+        added |= {number: f"{hit.path}-{number}-{text}" for number, text in near if number not in known}
+        if count and sum(map(tokens, added.values())) > budget:
+            break
+        fitting = take(added.values(), budget)[0]
+        known.update(zip(added, fitting, strict=False))
+        budget, count = budget - sum(map(tokens, fitting)), count + 1
+    rows: list[str] = []
+    with_context = any(hit.around for hit in hits)
+    for known in files.values():
+        for number in sorted(known):
+            if with_context and rows and number - 1 not in known:
+                rows.append("--")
+            rows.append(known[number])
+    return rows, count

@@ -94,3 +94,9 @@ def replace(file: Decoded, old: str, new: str, every: bool) -> bytes:
             file.text, start + bisect.bisect_left(breaks, start), end + bisect.bisect_left(breaks, end), replacement
         )
     return file.splice(edits)
+
+
+def replace_in_text(text: str, old: str, new: str, every: bool) -> str:
+    """The same edit on a view of a file, which has no bytes of its own to keep."""
+    raw = text.encode(errors="surrogateescape")
+    return replace(Decoded(raw, b"", "utf-8", text), old, new, every).decode(errors="surrogateescape")

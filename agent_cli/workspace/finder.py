@@ -4,12 +4,13 @@ ripgrep, or a plain byte search, only names the files that may match. The same c
 decides for both, so their results cannot differ.
 """
 
-import contextlib
+import itertools
 import os
 import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +28,34 @@ _UTF16_BOMS = tuple(mark for mark, codec in BOMS.items() if codec != "utf-8")
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    number: int = 0  # of the line that matches; 0 where only the file is asked for
+    text: str = ""
+    around: tuple[tuple[int, str], ...] = ()  # the neighbouring lines, with their numbers
+
+
 class Finder:
+    """Searches below one place, which may be in an added folder. Filters get paths that begin at that folder."""
+
     SECONDS_PER_MATCH = 2
 
-    def __init__(self, workspace: Workspace, start: Path) -> None:
-        self.start = "" if start == workspace.root else workspace.relative(start)
-        self._workspace, self._ignore = workspace, Ignore(workspace)
-        self._root = os.path.join(workspace.root, "")
+    def __init__(self, workspace: Workspace, start: Path, seconds: float = SECONDS) -> None:
+        self._workspace, self._part = workspace, workspace.part(start)
+        self.start = "" if start == self._part.root else self._part.relative(start)
+        self.deadline = time.monotonic() + seconds
+        self._ignore = Ignore(self._part)
+        self._root = os.path.join(self._part.root, "")
+        self._prefix = "" if self._part is workspace else workspace.relative(self._part.root) + "/"
         self._is_folder = start.is_dir()
-        self._deadline = time.monotonic() + SECONDS
+        self._met_unreadable = False
 
-    def names(self, fits: Callable[[str], Any], parts: list[str]) -> Iterator[str]:
+    @property
+    def met_unreadable(self) -> bool:
+        return self._met_unreadable or self._ignore.met_unreadable
+
+    def names(self, fits: Callable[[str], Any], parts: list[str]) -> Iterator[Hit]:
         """The paths that fit. If there are `parts`, every name that fits holds one of them."""
         narrowing = [f"--type-add=wanted:*{part}*" for part in parts]
         listed = self._ripgrep(["--files", *narrowing, "--type=wanted"] if parts else ["--files"])
@@ -45,9 +63,12 @@ class Finder:
             self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))])
         ):
             if (listed is not None or self._in_time(fits(path))) and self._is_reached(path):
-                yield path
+                yield Hit(self._prefix + path)
 
-    def lines(self, pattern: Any, wanted: Callable[[str], Any] | None) -> Iterator[str]:
+    def lines(
+        self, pattern: Any, wanted: Callable[[str], Any] | None, context: int = 0, first_only: bool = False
+    ) -> Iterator[Hit]:
+        """The lines that match, or the first of each file."""
         required, folded = required_bytes(pattern.pattern)
         if required:
             options = ["-e", ("(?i-u)" if folded else "(?-u)") + "|".join(map(_escaped, required))]
@@ -57,11 +78,20 @@ class Finder:
         for path in self._walk() if listed is None else _in_order(listed):
             if wanted and not wanted(path):
                 continue
-            with contextlib.suppress(PermissionError, FileNotFoundError, BlockingIOError):
-                yield from self._lines_in(path, pattern, required, folded)
+            hits = (
+                hit
+                for text, number in self._blocks(path, required, folded)
+                for hit in self._matches(self._prefix + path, text, number, pattern, context)
+            )
+            try:
+                yield from itertools.islice(hits, 1 if first_only else None)
+            except TimeoutError:  # which is an OSError too
+                raise
+            except OSError:
+                self._met_unreadable = True
 
     def _in_time(self, value: Any) -> Any:
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > self.deadline:
             raise TimeoutError
         return value
 
@@ -75,24 +105,27 @@ class Finder:
 
     def _ripgrep(self, options: list[str]) -> list[str] | None:
         """The paths that ripgrep lists. None where it is not there, or cannot do this search."""
-        root = self._workspace.root
-        if not self._is_folder or not (program := find_program("rg", root)):
+        root = self._part.root
+        if not self._is_folder or not (program := find_program("rg", self._workspace.root)):
             return None
         command = [program, "--no-config", "--null", "--hidden", "--no-ignore-dot", "--no-messages", "--glob=!.git"]
         if repository_root(root) is None:
             command += "--no-require-git", "--no-ignore-parent", "--no-ignore-global"
         try:
             command += *options, "--", "./" + self.start
-            done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS)
+            seconds = self.deadline - time.monotonic()
+            done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
         except (OSError, ValueError):
             return None
         if done.returncode not in (0, 1) and not done.stdout:
             return None
+        self._met_unreadable |= done.returncode == 2
         return os.fsdecode(b"\0" + done.stdout).replace(os.sep, "/").replace("\0./", "\0").split("\0")[1:-1]
 
-    def _lines_in(self, path: str, pattern: Any, required: list[bytes], folded: bool) -> Iterator[str]:
+    def _blocks(self, path: str, required: list[bytes], folded: bool) -> Iterator[tuple[str, int]]:
+        """The stretches of a file's text that may match, each with the number of its first line."""
         handle = os.open(self._root + path, _READ)
         try:
             block, number, bom = os.read(handle, 1 << 16), 1, b""
@@ -109,12 +142,12 @@ class Finder:
                     block, rest = block[:cut], block[cut:]
                 haystack = block.lower() if folded else block
                 if self._in_time(bom or not required or any(part in haystack for part in required)):
-                    if self._workspace.is_secret(path) or not self._is_reached(path):
+                    if self._workspace.is_secret(self._prefix + path) or not self._is_reached(path):
                         return
                     file = decode(block if block.startswith(bom) else bom + block)
                     if file.binary:
                         return
-                    yield from self._matches(path, file.text, number, pattern)
+                    yield file.text, number
                 if len(block) + len(rest) <= BLOCK_BYTES:
                     return
                 number += block.count(b"\n")
@@ -122,7 +155,7 @@ class Finder:
         finally:
             os.close(handle)
 
-    def _matches(self, path: str, text: str, number: int, pattern: Any) -> Iterator[str]:
+    def _matches(self, path: str, text: str, number: int, pattern: Any, context: int) -> Iterator[Hit]:
         text, position = text.replace("\r\n", "\n"), 0
         while position < len(text):
             if not (match := pattern.search(text, position, timeout=self.SECONDS_PER_MATCH, concurrent=True)):
@@ -136,8 +169,21 @@ class Finder:
             ):
                 first = max(begin, min(match.start() - MAX_SHOWN // 2, end - MAX_SHOWN))
                 before, after = "…" if first > begin else "", "…" if first + MAX_SHOWN < end else ""
-                yield self._in_time(f"{path}:{number}:{before}{text[first : min(end, first + MAX_SHOWN)]}{after}")
+                line = before + text[first : min(end, first + MAX_SHOWN)] + after
+                yield self._in_time(Hit(path, number, line, _around(text, begin, end, number, context)))
             position, number = end + 1, number + 1
+
+
+def _around(text: str, begin: int, end: int, number: int, context: int) -> tuple[tuple[int, str], ...]:
+    spans = []
+    for distance in range(1, context + 1):
+        if begin > 0:
+            last, begin = begin - 1, text.rfind("\n", 0, begin - 1) + 1
+            spans.append((number - distance, begin, last))
+        if end + 1 < len(text):
+            first, end = end + 1, len(text) if (found := text.find("\n", end + 1)) < 0 else found
+            spans.append((number + distance, first, end))
+    return tuple((n, text[a:b] if b - a <= MAX_SHOWN else text[a : a + MAX_SHOWN] + "…") for n, a, b in spans)
 
 
 def _in_order(paths: list[str]) -> list[str]:

@@ -52,17 +52,23 @@ class Ignore:
         self._root = workspace.root.as_posix().rstrip("/") + "/"
         self._top = (repository_root(workspace.root) or workspace.root).as_posix().rstrip("/") + "/"
         self._rules: dict[str, Rules] = {}
+        self.met_unreadable = False  # a walk could not list some folder
 
     def _rules_in(self, folder: str) -> Rules:
-        if (rules := self._rules.get(folder)) is None:
-            files = [folder + ".gitignore"]
-            if os.path.lexists(folder + ".git"):
-                rules = ()
-                files += folder + ".git/info/exclude", _personal_ignore_file()
-            else:
-                rules = () if folder == self._top else self._rules_in(folder[: folder.rindex("/", 0, -1) + 1])
-            own = tuple((len(folder), spec) for file in files if (spec := _read_rules(file)))
-            rules = self._rules[folder] = own + rules
+        unread, above = [], folder  # a loop, as a tree can be deeper than Python's stack
+        while above not in self._rules:
+            unread.append((above, is_repository := os.path.lexists(above + ".git")))
+            if is_repository or above == self._top:
+                break
+            above = above[: above.rindex("/", 0, -1) + 1]
+        rules = self._rules.get(above, ())
+        for place, is_repository in reversed(unread):
+            files = [place + ".gitignore"]
+            if is_repository:
+                files += place + ".git/info/exclude", _personal_ignore_file()
+            rules = self._rules[place] = (
+                tuple((len(place), spec) for file in files if (spec := _read_rules(file))) + rules
+            )
         return rules
 
     def ignores(self, relative: str, is_folder: bool) -> bool:
@@ -97,10 +103,13 @@ class Ignore:
                 continue
             stop_if_abandoned()
             prefix, found = path + "/" if path else "", []
-            with contextlib.suppress(OSError), os.scandir(self._root + path) as entries:
-                for entry in entries:
-                    if entry.is_file(follow_symlinks=False):
-                        found.append((entry.name, False))
-                    elif entry.is_dir(follow_symlinks=False) and not self.ignores(prefix + entry.name, True):
-                        found.append((entry.name, True))
+            try:
+                with os.scandir(self._root + path) as entries:
+                    for entry in entries:
+                        if entry.is_file(follow_symlinks=False):
+                            found.append((entry.name, False))
+                        elif entry.is_dir(follow_symlinks=False) and not self.ignores(prefix + entry.name, True):
+                            found.append((entry.name, True))
+            except OSError:
+                self.met_unreadable = True
             pending += [(prefix + name, is_folder) for name, is_folder in sorted(found, reverse=True)]

@@ -150,7 +150,7 @@ def test_pages_add_up_to_the_file(user):
             "READ_FILE", path="f", start=start, settings={"context_window": 4000}
         ).output.partition("[")
         text, start = text + page, rest and int(rest.rpartition("=")[2].strip(".]"))
-    assert text == "".join(f"line {n}\n" for n in range(1, 700))
+    assert text == "".join(f"{n}→line {n}\n" for n in range(1, 700))
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 import itertools
+import os
 import random
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from server import action
-from user import git
+from user import git, write
 
 
 @pytest.fixture(params=["ripgrep", "built-in"])
@@ -55,7 +58,7 @@ def test_ignore_rules_are_gits(user, ws, engine, seed):
 def test_negation_lists_a_folder_and_named_files_stay_readable(user):
     user.files({".gitignore": "\ufeff*\r\n!lib/\r\n!lib/**\r\n", "lib/a": "", "other": "text\n"})
     assert user.call("LIST_DIR").output == "lib/"
-    assert user.call("READ_FILE", path="other").output == "text\n"
+    assert user.call("READ_FILE", path="other").output == "1→text\n"
 
 
 @pytest.mark.parametrize(
@@ -107,3 +110,103 @@ def test_a_runaway_regex_is_stopped(user):
 def test_a_glob_may_be_relative_to_the_path(user, engine):
     user.files({"pkg/sub/a.py": "needle"})
     assert user.call("SEARCH_TEXT", pattern="needle", path="pkg", glob="sub/*.py").output == "pkg/sub/a.py:1:needle"
+
+
+NAMES = ["a.py", "conftest.py", "test_a.py", "src/a.py", "src/b.ts", "src/x/b.py", "lib/src/a.py", "app/[id]/a.ts"]
+
+
+@pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
+def test_globs_are_ripgreps(user, ws):
+    globs = [
+        *(
+            "src/*.py",
+            "*.py",
+            "src/**",
+            "src/**/*.py",
+            "**/src/*",
+            "*/*.py",
+            "/a.py",
+            "src?a.py",
+            "s**.py",
+            "test_*.py",
+        ),
+        *("{src,lib}/**/*.{py,ts}", "[ab].py", "[!a].*", "!*.py", "!src", "!src/", "!/src/**", "app/[[]id]/*"),
+    ]
+    user.files(dict.fromkeys(NAMES, "needle\n"))
+    user.task(
+        *(action("SEARCH_TEXT", pattern="needle", glob=glob, files_only=True) for glob in globs),
+        *(action("SEARCH_FILE", pattern=glob) for glob in globs[:2] + globs[9:11]),
+    )
+    for glob, result in zip(globs + globs[:2] + globs[9:11], user.results, strict=True):
+        listed = subprocess.run(["rg", "--files", "-g", glob], cwd=ws, capture_output=True, text=True).stdout
+        assert set(result.output.split("\n")) & set(NAMES) == set(listed.replace("\\", "/").split()), glob
+
+
+def test_a_backslash_parts_folders_on_windows(user, monkeypatch):
+    monkeypatch.setattr("agent_cli.workspace.globs._BACKSLASH_SEPARATES", True)
+    user.files(dict.fromkeys(NAMES, "needle\n"))
+    assert user.call("SEARCH_TEXT", pattern="needle", glob=".\\src\\*.py").output == "src/a.py:1:needle"
+    assert user.call("SEARCH_FILE", pattern="src\\*.py").output == "src/a.py"
+
+
+def test_a_broken_glob_is_named(user):
+    assert "not valid" in user.call("SEARCH_TEXT", pattern="a", glob="*.{py").output
+
+
+def test_context_is_shown_once_as_grep_does(user, engine):
+    user.files({"a": "hit\nb\nhit\nhit\nc\nd\ne\nhit\n", "b": "\nhit"})
+    assert user.call("SEARCH_TEXT", pattern="hit", context=1).output.split("\n") == [
+        *("a:1:hit", "a-2-b", "a:3:hit", "a:4:hit", "a-5-c", "--", "a-7-e", "a:8:hit", "--", "b-1-", "b:2:hit")
+    ]
+
+
+def test_a_clipped_search_gives_the_total(user, engine):
+    user.files({f"f{n:03}": "hit\nhit\n" for n in range(210)})
+    assert "1-200 of 420." in user.call("SEARCH_TEXT", pattern="hit").output
+    files = user.call("SEARCH_TEXT", pattern="hit", files_only=True).output
+    assert files.startswith("f000\nf001\n")
+    assert "1-200 of 210." in files
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have shorter paths")
+@pytest.mark.parametrize("name", ["d", "too_long_for_one_path"])
+def test_a_tree_1200_folders_deep(user, ws, engine, monkeypatch, name):
+    user.files({"top.txt": "needle\n"})
+    monkeypatch.chdir(ws)
+    for _ in range(1200):
+        os.mkdir(name)
+        os.chdir(name)
+    try:
+        Path("low.txt").write_text("needle\n")
+        os.chdir(ws)
+        folder = "/".join([name] * 1200)
+        user.task(
+            action("SEARCH_TEXT", pattern="needle", files_only=True),
+            action("SEARCH_FILE", pattern="*.txt"),
+            action("LIST_DIR", path=folder[:2399]),
+        )
+    finally:
+        subprocess.run(["rm", "-rf", str(ws / name)], check=True)
+    text, names, listing = (result.output for result in user.results)
+    assert text == names
+    if name == "d":
+        assert (text, listing) == (f"{folder}/low.txt\ntop.txt", "low.txt")
+    else:
+        assert text.startswith("top.txt\n[Some files or folders were left out")
+
+
+def test_an_added_folder_is_read_listed_and_searched(user, tmp_path, engine):
+    extra = tmp_path / "extra"
+    write(extra, {"src/a.py": "needle\n", "out/b.py": "needle\n", ".gitignore": "out/\n", ".env": "needle\n"})
+    user.files({"src/mine.py": "needle\n"})
+    user.task(
+        action("SEARCH_TEXT", pattern="needle", files_only=True),
+        action("SEARCH_FILE", pattern="src/*.py", path="../extra"),
+        action("LIST_DIR", path=str(extra)),
+        action("READ_FILE", path="../extra/src/a.py"),
+        add_dir=[str(extra)],
+    )
+    theirs = (extra / "src/a.py").as_posix()
+    assert [result.output for result in user.results] == [
+        *(f"src/mine.py\n{theirs}", theirs, ".env\n.gitignore\nsrc/", "1→needle\n")
+    ]
