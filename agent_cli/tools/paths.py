@@ -41,12 +41,11 @@ def _look_alike(folder: Path, name: str) -> str:
 def missing(workspace: Workspace, path: Path) -> ToolError:
     relative = workspace.relative(path)
     for other in itertools.islice(Ignore(workspace).walk(), 2000):
-        if other.rpartition("/")[2] == path.name:
+        if other.rpartition("/")[2] == path.name and not workspace.withheld(other):
             return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=other)
-    if path.parent.is_dir() and (close := nearest(path.name, os.listdir(path.parent)[:500])):
-        return ToolError(
-            "{path} does not exist. Did you mean {other}?", path=relative, other=workspace.relative(path.parent / close)
-        )
+    close = nearest(path.name, os.listdir(path.parent)[:500]) if path.parent.is_dir() else None
+    if close and not workspace.withheld(other := workspace.relative(path.parent / close)):
+        return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=other)
     return ToolError("{path} does not exist.", path=relative)
 
 

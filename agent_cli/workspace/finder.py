@@ -101,7 +101,9 @@ class Finder:
         return iter([self.start] if os.path.isfile(self._root + self.start) else [])
 
     def _is_reached(self, path: str) -> bool:
-        return path == self.start or self._ignore.reaches(path, self.start)
+        if path == self.start:
+            return not self._part.withheld(path)
+        return self._ignore.reaches(path, self.start)
 
     def _ripgrep(self, options: list[str]) -> list[str] | None:
         """The paths that ripgrep lists. None where it is not there, or cannot do this search."""

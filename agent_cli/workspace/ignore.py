@@ -75,7 +75,11 @@ class Ignore:
         """Whether this entry itself is left out; its folders are not looked at."""
         path = self._root + relative
         folder, _slash, name = path.rpartition("/")
-        if name == ".git" or relative in self._workspace.hidden:
+        if (
+            name == ".git"
+            or relative in self._workspace.hidden
+            or (not is_folder and self._workspace.withheld(relative))
+        ):
             return True
         for length, spec in self._rules_in(folder + "/"):
             below = path[length:]
