@@ -8,7 +8,6 @@ from functools import partial
 from ..core.events import Event, Live
 from ..core.outcome import Outcome
 from ..history.entries import Call, Observation
-from ..tools.base import Tool
 from ..tools.scope import Scope
 from .pipeline import announce_result, announce_use, run_call
 
@@ -77,15 +76,12 @@ class Batch:
     def _edits_a_file(self, call: Call) -> bool:
         return not self._only_reads(call) and "path" in self.scope.toolbox.describe(call)[1]
 
-    def _tool(self, call: Call) -> Tool | None:
-        return self.scope.toolbox.get(self.scope.toolbox.describe(call)[0])
-
     def _only_reads(self, call: Call) -> bool:
-        return bool((tool := self._tool(call)) and tool.read_only)
+        return bool((tool := self.scope.toolbox.tool_for(call)) and tool.read_only)
 
     def _runs_beside_others(self, call: Call) -> bool:
         # A user's own function may not be safe in two threads.
-        return bool((tool := self._tool(call)) and tool.read_only and tool.takes_scope)
+        return bool((tool := self.scope.toolbox.tool_for(call)) and tool.read_only and tool.takes_scope)
 
     def _keep(self, call: Call, outcome: Outcome) -> None:
         if not outcome.ok and not self._failed:

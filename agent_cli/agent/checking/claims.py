@@ -113,7 +113,8 @@ class Claims:
             return self._check.verdict.passed
         since_last_edit: list[Performed] = []
         for call in self._loop.performed:
-            edits_code = any(not _PROSE_FILE.search(path) for path in call.outcome.written)
+            edited = [diff.path for diff in call.outcome.diffs] if "command" not in call.arguments else []
+            edits_code = any(not _PROSE_FILE.search(path) for path in edited)
             since_last_edit = [] if edits_code else [*since_last_edit, call]
         commands = [(str(call.arguments.get("command", "")), call.outcome.ok) for call in since_last_edit]
         for looks_like_tests in (TEST_RUNNER, _RUNS_CODE):
