@@ -17,6 +17,7 @@ from ..core.threads import call_function
 from ..history.entries import Call
 from ..safety.permissions import Effect
 from ..tools.base import Tool
+from ..tools.masks import refuse_masked_arguments
 from ..tools.scope import Scope
 from ..workspace.diffs import masked
 from ..workspace.undo.journal import changed_files
@@ -46,6 +47,7 @@ async def folder_instructions(scope: Scope, tool: Tool, arguments: Arguments, ou
 # A guard stops a call by raising. A note is added to the result of a call that succeeded.
 GUARDS: list[Guard] = [
     rules_and_hooks,
+    refuse_masked_arguments,
     permit_stated_effect,
     learn_old_findings,
     look_in_the_editor,
