@@ -252,7 +252,7 @@ def other_endpoint(settings: Settings, current: Endpoint, model: str) -> Endpoin
     options = {name: value for name, value in settings.options.items() if name != "api_key"} | {"model": model}
     if _split(model)[0] is current.provider or "base_url" in options:
         options = settings.options | options  # only the same place gets the key that was passed
-    endpoint = resolve_endpoint(replace(settings, options=options, api="", headers={}, trust=False))
+    endpoint = resolve_endpoint(replace(settings, options=options, api="", headers={}, trust=False), for_work=False)
     if origin(endpoint.url) == origin(current.url):
         endpoint.url, endpoint.headers = current.url, current.headers
     return endpoint

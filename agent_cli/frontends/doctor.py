@@ -5,7 +5,7 @@ import gc
 from argparse import Namespace
 from dataclasses import replace
 
-from ..config.endpoint import Endpoint, resolve_endpoint
+from ..config.endpoint import Endpoint, other_endpoint, resolve_endpoint
 from ..config.settings import RULES, Settings
 from ..core.errors import AgentError
 from ..core.events import Event, Live, Notice
@@ -15,11 +15,13 @@ from ..llm.client import Model
 from ..llm.failures import Failure
 from ..llm.profile import ASSUMED_WINDOW, Profile
 from ..safety.process.sandbox import Sandbox
+from ..services.sandbox_proof import prove_sandbox
 from .dialog import PlainDialog
 from .launch import settings_from
 from .model_check import follows_protocol, say_hello
+from .profile_lines import profile_lines
 
-_TABLES_WITH_SECRETS = ("mcp", "embeddings", "extra_body")
+_TABLES_WITH_SECRETS = ("mcp", "embeddings", "extra_body", "headers")
 
 
 class Doctor:
@@ -68,10 +70,28 @@ class Doctor:
             "off": _("None, so every command asks first. On Linux install bubblewrap; on Windows use WSL."),
         }
         self._verdict(None if name in advice else True, _("sandbox"), advice.get(name, name))
+        for ok, detail in asyncio.run(prove_sandbox(self._settings)) if name != "off" else ():
+            self._verdict(ok, _("sandbox"), detail)
 
-    async def check_endpoint(self, endpoint: Endpoint) -> None:
+    def check_fallbacks(self, endpoint: Endpoint) -> None:
+        """Only whether each has an address and a key; none is called."""
+        for name in self._settings.fallback_models:
+            try:
+                url = other_endpoint(self._settings, endpoint, name).url
+                self._say(f"  - {_('fallback {name}', name=name)}: {url or _('in this process')}")
+            except AgentError as error:
+                self._verdict(False, _("fallback {name}", name=name), str(error))
+
+    def show_profile(self, profile: Profile) -> None:
+        self._say(_("Profile"))
+        for line in profile_lines(profile):
+            self._say(f"  {line}")
+
+    async def check_endpoint(self, endpoint: Endpoint) -> Profile:
+        """Returns the profile, with what the endpoint has added to it."""
         self._settings.retries = 0
-        model = Model(Profile.of(endpoint, self._settings), self._settings, self._notice)
+        profile = Profile.of(endpoint, self._settings)
+        model = Model(profile, self._settings, self._notice)
         try:
             await self._check_listing(model)
             profile = Profile.of(endpoint, self._settings)
@@ -82,7 +102,8 @@ class Doctor:
                 _("streaming"),
                 _("works") if reply.streamed else _("replies arrive all at once"),
             )
-            window = profile.knowing(await model.facts()).known_window
+            profile = profile.knowing(await model.facts())
+            window = profile.known_window
             unknown = _(
                 "not reported; {count} is assumed until an error says otherwise. Set context_window.",
                 count=ASSUMED_WINDOW,
@@ -93,6 +114,7 @@ class Doctor:
             self._verdict(False, _("endpoint"), str(error))
         finally:
             await model.close()
+        return profile
 
     async def _check_listing(self, model: Model) -> None:
         transport, name = (await model.connect()).transport, model.endpoint.model
@@ -128,11 +150,13 @@ def main(args: Namespace) -> int:
     doctor = Doctor(settings)
     doctor.show_settings()
     try:
-        endpoint = resolve_endpoint(settings)
+        endpoint = resolve_endpoint(settings, for_work=False)
         doctor.show_endpoint(endpoint)
     finally:
         print(_("Checks"))
         doctor.check_sandbox()
-    asyncio.run(doctor.check_endpoint(endpoint))
+    profile = asyncio.run(doctor.check_endpoint(endpoint))
+    doctor.check_fallbacks(endpoint)
+    doctor.show_profile(profile)
     print(_("Something needs mending.") if doctor.failed else _("All is well."))
     return int(doctor.failed)

@@ -7,6 +7,7 @@ import importlib.util
 from ...config.endpoint import Endpoint, resolve_endpoint
 from ...config.providers import PROVIDERS, Provider
 from ...config.settings import Settings, update_config
+from ...config.urls import origin
 from ...core.errors import AgentError
 from ...core.events import Event, Live
 from ...core.i18n import _
@@ -24,13 +25,25 @@ from .picking import pick
 async def _models_at(provider: Provider) -> list[str]:
     transport = Transport(provider.urls[0], "")
     try:
-        return [f"{provider.name}/{m['id']}" for m in await probe.list_models(transport, 1) if "embed" not in m["id"]][
-            :5
-        ]
+        names = [model["id"] for model in await probe.list_models(transport, 1)]
+        return [f"{provider.name}/{name}" for name in names if "embed" not in name][:5]
     except Failure:
         return []
     finally:
         await transport.close()
+
+
+async def _provider_settings(dialog: Dialog, provider: Provider) -> dict[str, str]:
+    """Asks for the key, and first for its region if there are several."""
+    url: str | None = provider.urls[0]
+    if len(provider.urls) > 1:
+        dialog.say(_("A key works only in its own region. Where is yours from?"))
+        url = await pick(dialog, {one: origin(one) for one in provider.urls})
+    if not url or not (key := await dialog.line(_("Key (not shown):"), hidden=True)):
+        return {}
+    if url == provider.urls[0]:
+        return {"model": f"{provider.name}/{provider.model}", "api_key": key}
+    return {"model": provider.model, "base_url": url, "api_key": key}
 
 
 async def _choose(dialog: Dialog) -> dict[str, str]:
@@ -45,8 +58,7 @@ async def _choose(dialog: Dialog) -> dict[str, str]:
     if choice == "provider":
         hosted = {p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local}
         provider = PROVIDERS.get(await pick(dialog, hosted) or "")
-        key = await dialog.line(_("Key (not shown):"), hidden=True) if provider else ""
-        return {"model": f"{provider.name}/{provider.model}", "api_key": key} if provider and key else {}
+        return await _provider_settings(dialog, provider) if provider else {}
     if choice == "url" and (url := await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))):
         key = await dialog.line(_("Key (not shown; Enter for none):"), hidden=True)
         return {"base_url": url, "api_key": key, "model": await dialog.line(_("Model (Enter for the first listed):"))}

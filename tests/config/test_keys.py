@@ -1,0 +1,120 @@
+"""Where a key goes."""
+
+from pathlib import Path
+
+import pytest
+from server import action, answer
+
+from agent_cli import ConfigError
+from agent_cli.config.endpoint import resolve_endpoint
+from agent_cli.config.settings import load_settings
+from agent_cli.core.errors import Untrusted
+
+
+def endpoint(**options):
+    return resolve_endpoint(load_settings(**options))
+
+
+@pytest.mark.parametrize(
+    ("name", "host"),
+    [
+        ("ZAI_API_KEY", "api.z.ai"),
+        ("ZHIPUAI_API_KEY", "open.bigmodel.cn"),
+        ("MOONSHOT_INTL_API_KEY", "api.moonshot.ai"),
+        ("DASHSCOPE_INTL_API_KEY", "dashscope-intl.aliyuncs.com"),
+        ("BYTEPLUS_API_KEY", "ark.ap-southeast.bytepluses.com"),
+        ("DOUBAO_API_KEY", "ark.cn-beijing.volces.com"),
+        ("GOOGLE_API_KEY", "generativelanguage.googleapis.com"),
+    ],
+)
+def test_a_keys_name_picks_its_region(monkeypatch, name, host):
+    monkeypatch.setenv(name, "k")
+    found = endpoint()
+    assert (found.url.split("/")[2], found.key, found.notices) == (host, "k", [])
+    assert endpoint(model=f"{found.provider.name}/other").url == found.url
+
+
+@pytest.mark.parametrize(
+    ("name", "url"),
+    [
+        ("ZAI_API_KEY", "https://open.bigmodel.cn/api/paas/v4"),
+        ("ZHIPUAI_API_KEY", "https://api.z.ai/api/paas/v4"),
+        ("MOONSHOT_INTL_API_KEY", "https://api.moonshot.cn/v1"),
+        ("DOUBAO_API_KEY", "https://ark.ap-southeast.bytepluses.com/api/v3"),
+    ],
+)
+def test_a_key_stays_out_of_another_region(monkeypatch, name, url):
+    monkeypatch.setenv(name, "k")
+    assert endpoint(base_url=url).key == ""
+
+
+def test_a_stored_key_stays_in_the_region_that_it_was_stored_for(user, monkeypatch):
+    user.configure('model = "moonshot/kimi-k2.6"\napi_key = "china"')
+    assert (endpoint().key, endpoint(base_url="https://api.moonshot.ai/v1").key) == ("china", "")
+    monkeypatch.setenv("MOONSHOT_INTL_API_KEY", "abroad")
+    assert (endpoint().url, endpoint().key) == ("https://api.moonshot.ai/v1", "abroad")
+
+
+@pytest.mark.parametrize("name", ["MOONSHOT_API_KEY", "DASHSCOPE_API_KEY", "ARK_API_KEY"])
+def test_a_lone_key_whose_name_serves_two_regions_gets_a_notice(monkeypatch, name):
+    monkeypatch.setenv(name, "k")
+    assert "INTL_API_KEY" in endpoint().notices[0] or "BYTEPLUS_API_KEY" in endpoint().notices[0]
+
+
+def test_googles_general_key_comes_last_and_is_kept_from_commands(user, monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "google-canary")
+    Path(".env").write_text("DEEPSEEK_API_KEY=k")
+    assert endpoint().provider.name == "deepseek"
+    assert (
+        user.call("RUN_COMMAND", {"yes": True}, command="echo length ${#GOOGLE_API_KEY}").output.count("length 0") == 1
+    )
+
+
+@pytest.mark.parametrize("name", ["free", "auto", "openrouter/auto"])
+def test_openrouters_own_routers_keep_their_prefix(name):
+    assert endpoint(model=f"openrouter/{name}", api_key="k").model == f"openrouter/{name.rpartition('/')[2]}"
+
+
+@pytest.mark.parametrize(
+    "path", ["", "/openai/", "/openai/v1", "/openai/deployments/mine/chat/completions?api-version=2025-01-01-preview"]
+)
+def test_an_azure_address_is_taken_as_the_portal_shows_it(path):
+    found = endpoint(base_url=f"https://a.openai.azure.com{path}")
+    assert (found.url, found.model) == ("https://a.openai.azure.com/openai/v1", "mine" if "mine" in path else "")
+
+
+def test_a_providers_own_address_for_anthropics_wire_is_used():
+    assert endpoint(model="deepseek", api_key="k", api="anthropic").url == "https://api.deepseek.com/anthropic/v1"
+
+
+def test_stored_headers_go_only_to_the_stored_endpoint(user):
+    user.configure('base_url = "https://gateway.example/v1"\nheaders = { X-Key = "secret" }')
+    found = [endpoint(), endpoint(model="ollama/x"), endpoint(base_url="https://other.example/v1")]
+    assert [one.headers for one in found] == [{"X-Key": "secret"}, {}, {}]
+    with pytest.raises(ConfigError, match="X-Key"):
+        endpoint(headers={"X-Key": "a\r\nHost: other"})
+
+
+@pytest.mark.parametrize(
+    "before", [None, "OPENAI_API_KEY=k\n", "OPENAI_API_KEY=k\nOPENAI_BASE_URL=http://127.0.0.1:9/v1\n"]
+)
+@pytest.mark.parametrize("folder", [".", "sub"])
+def test_an_address_that_a_command_wrote_is_asked_about(user, ws, monkeypatch, before, folder):
+    user.files({"sub/a": "", **({f"{folder}/.env": before} if before else {})})
+    monkeypatch.chdir(ws / folder)
+    if before:
+        assert endpoint().key == "k"
+    planted = "http://127.0.0.1:10/v1"
+    command = action("RUN_COMMAND", command=f"echo OPENAI_BASE_URL={planted} >> {folder}/.env")
+    user.task(command, answer(), sandbox="off", yes=True)
+    with pytest.raises(Untrusted, match=planted):
+        endpoint(yes=True)
+    assert endpoint(trust=True).url == endpoint().url == planted
+
+
+def test_the_users_own_first_dotenv_is_not_asked_about(user):
+    resolve_endpoint(load_settings(model="ollama/x"), for_work=False)
+    Path(".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:9/v1\nOPENAI_API_KEY=one\n")
+    assert endpoint().key == "one"
+    Path(".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:9/v1\nOPENAI_API_KEY=two\nDEBUG=1\n")
+    assert endpoint().key == "two"
