@@ -225,7 +225,10 @@ def region_advice(endpoint: Endpoint) -> str:
         return ""
     key, url = next(iter(others.items()))
     return _(
-        "This is {here}. Set a key from {there} as {name}.", here=origin(endpoint.url), there=origin(url), name=key
+        "The key goes to {here}. If it is from {there}, set it as {name} instead.",
+        here=origin(endpoint.url),
+        there=origin(url),
+        name=key,
     )
 
 

@@ -5,7 +5,7 @@ import re
 
 from ..config.endpoint import region_advice
 from ..core.errors import AgentError, ModelError, Overflow
-from ..core.i18n import _
+from ..core.i18n import _, later
 from .failures import Failure, Filtered, NoNativeCalls, Unavailable
 from .http import certificate_variable
 from .profile import Profile
@@ -17,6 +17,11 @@ _NO_TOOLS = re.compile(
     re.IGNORECASE,
 )
 _NOT_ON_CHAT = re.compile(r"v1/responses|not a chat model|responses api", re.IGNORECASE)
+_FILTERED = later("The provider's content filter stopped the reply. Reword the request.")
+_ASKED_FOR_REASONING = later(
+    "The provider stopped the reply, taking the request for an attempt to read the model's reasoning. "
+    "Try --protocol native, which asks for no thoughts."
+)
 
 
 def explain(failure: Failure, profile: Profile, path: str, said: str, listing: str) -> AgentError:
@@ -101,8 +106,5 @@ def _about_the_certificate(url: str, said: str) -> ModelError:
 
 def explain_filter(reply: Reply) -> Filtered:
     if reply.why_filtered == "reasoning_extraction":
-        return Filtered(
-            "The provider stopped the reply, taking the request for an attempt to read the model's reasoning. "
-            "Try --protocol native, which asks for no thoughts."
-        )
-    return Filtered("The provider's content filter stopped the reply. Reword the request.")
+        return Filtered(_ASKED_FOR_REASONING)
+    return Filtered(_FILTERED)

@@ -69,9 +69,10 @@ def test_cost_counts_reads_and_writes_of_the_cache():
 
 def test_the_users_word_wins_over_the_endpoints_and_that_over_the_tables(user, server):
     def windows(*arguments):
-        shown = user.cli("doctor", "-m", "claude-sonnet-4-6", "--sandbox", "off", *arguments).stdout
+        shown = user.cli("doctor", "-m", "claude-sonnet-4-6", *arguments).stdout
         return next(line.strip() for line in shown.partition("Profile")[2].splitlines() if "context_window" in line)
 
+    user.configure('sandbox = "off"')
     assert windows() == "context_window = 1000000  (the table of models)"
     server.pages["/v1/models"] = {"data": [{"id": "claude-sonnet-4-6", "max_input_tokens": 200_000}]}
     assert windows() == "context_window = 200000  (the endpoint)"
@@ -88,7 +89,9 @@ def test_a_large_window_is_used_unless_the_endpoint_has_less(user, server):
 
 
 def test_a_cold_ollama_model_is_loaded_to_learn_its_window(user, server, monkeypatch):
-    monkeypatch.setitem(PROVIDERS, "ollama", replace(PROVIDERS["ollama"], urls=(server.url,)))
+    monkeypatch.setitem(
+        PROVIDERS, "ollama", replace(PROVIDERS["ollama"], urls=(server.url.replace("127.0.0.1", "localhost"),))
+    )
 
     class Loaded(list):
         def __iter__(self):
