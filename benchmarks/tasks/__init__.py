@@ -1,5 +1,5 @@
 """Small tasks for a coding assistant, each judged by a program. All but `humanevalfix` are model-written.
 
-Tune on `tuning` only. `held_out` has the same mix and is for reported figures: do not read it, or its runs, while
-working on the prompt or the tools.
+They are for trying a change on many kinds of work: tune on `tuning`, then see whether it holds on `held_out`.
+Published figures come from the `report` set of `humanevalfix` alone. Do not read its tasks or runs while tuning.
 """

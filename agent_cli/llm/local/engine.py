@@ -1,11 +1,11 @@
 """The built-in model: llama.cpp inside this process."""
 
+import contextlib
 import hashlib
 import importlib.util
 import json
 import os
 import secrets
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,12 @@ from ...core.threads import in_thread, on_loop
 from ..failures import Failure
 from ..request import Message, Request
 from ..wire.base import Wire
-from .hub import download, hub_files
+from .progress import Meter, Progress
+from .weights import find_gguf
 
-SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SMALL = "HuggingFaceTB/SmolLM3-3B"
 WINDOW = 8192
 KEPT_PREFIXES = 3
-_CHECKPOINT = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
-Progress = Callable[[str], None]
 
 
 class Engine:
@@ -50,8 +49,7 @@ class Engine:
                 file.touch()
                 await transport.request(slot + "restore", {"filename": file.name}, timeout=60)
             else:
-                self._emit(Live("progress", _("Reading the instructions, once")))
-                await transport.request(wire.path, fixed | {"stream": False}, timeout=3600)
+                await self._read(wire, fixed)
                 latest_first = sorted(self._prefixes.glob("*.bin"), key=os.path.getmtime, reverse=True)
                 for old in latest_first[KEPT_PREFIXES - 1 :]:
                     old.unlink(missing_ok=True)
@@ -60,10 +58,19 @@ class Engine:
             file.unlink(missing_ok=True)
         self._primed = True
 
+    async def _read(self, wire: Wire, body: dict[str, Any]) -> None:
+        meter = Meter(lambda text: self._emit(Live("progress", text)), _("Reading the instructions, once"))
+        meter.show(0, 1)
+        encoded = json.dumps(body | {"return_progress": True}).encode()
+        async with contextlib.aclosing(wire.transport.stream(wire.path, encoded, "choices")) as chunks:
+            async for chunk in chunks:
+                if reading := chunk.get("prompt_progress"):
+                    meter.show(reading["processed"], reading["total"])
+
 
 async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> Engine:
     """Starts the engine, and points the endpoint at it."""
-    if not importlib.util.find_spec("xllamacpp"):
+    if not all(map(importlib.util.find_spec, ("xllamacpp", "psutil"))):
         raise ConfigError('The built-in model is not installed. Run pip install ".[local]" in the source folder.')
     progress: Progress = on_loop(lambda text: emit(Live("progress", text)))
     name = SMALL if endpoint.model == "small" else endpoint.model
@@ -71,21 +78,25 @@ async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> En
     progress(_("Loading {name}", name=name))
     # The engine listens on loopback; the key keeps this machine's other users out.
     endpoint.key, prefixes = secrets.token_hex(16), make_private(settings.folders.cache / "prefixes")
-    server = await in_thread(lambda: _serve(file, endpoint.key, settings.context_window or WINDOW, prefixes))
+    server = await in_thread(lambda: _serve(file, endpoint.key, settings, prefixes))
     endpoint.url = f"{server.listening_address}/v1"
     return Engine(server, file, prefixes, emit)
 
 
-def _serve(file: Path, key: str, window: int, prefixes: Path) -> Any:
+def _serve(file: Path, key: str, settings: Settings, prefixes: Path) -> Any:
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = str(file)
     params.api_keys = [key]
     params.hostnames, params.port = ["127.0.0.1"], 0
-    params.n_ctx, params.n_parallel = window, 1
+    params.n_ctx, params.n_parallel = settings.context_window or WINDOW, 1
     params.verbosity, params.ui, params.warmup = -1, False, False
-    params.n_batch = 128  # a cancelled request stops at the end of a batch
+    params.n_batch = 64  # progress is reported, and a cancel noticed, at the end of a batch
+    if file.is_relative_to(settings.folders.cache):  # mapped, weights that the engine rearranges would be held twice
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    if not settings.effort:  # on a processor, reasoning takes minutes for each reply
+        params.enable_reasoning, params.default_template_kwargs = 0, {"enable_thinking": "false"}
     params.cache_ram_mib = 0
     params.slot_save_path = os.path.join(prefixes, "")
     params.sampling.temp = 0.0
@@ -97,50 +108,3 @@ def _serve(file: Path, key: str, window: int, prefixes: Path) -> Any:
         return xllamacpp.Server(params)
     except RuntimeError as error:
         raise ModelError("The engine could not load {path}: {reason}", path=file, reason=error) from None
-
-
-def find_gguf(name: str, cache: Path, progress: Progress) -> Path:
-    """A GGUF file for a file, a folder or a Hub name. Other weights are converted once and kept."""
-    path = Path(name).expanduser()
-    if path.is_file():
-        return path
-    if path.is_dir():
-        if chosen := _choose([file.name for file in path.glob("*.gguf")], ""):
-            return path / chosen
-        stamp = max((file.stat().st_mtime_ns for file in path.glob("*.safetensors")), default=0)
-        return _converted(lambda: path, cache / f"{path.resolve().name}-{stamp}.gguf", progress)
-    if name.endswith(".gguf") or name.count("/") != 1 or name.startswith(("/", ".", "~")):
-        raise ConfigError("{name} is not a file, a folder or a Hub name such as Qwen/Qwen3-4B-GGUF.", name=name)
-    repository, _colon, quantisation = name.partition(":")
-    target = cache / f"{repository.replace('/', '--')}.gguf"
-    if target.exists():
-        return target
-    files = hub_files(repository, lambda names: _choose(names, quantisation) is not None)
-    if chosen := _choose(files, quantisation):
-        return download(repository, [chosen.replace("00001-of-", "*-of-")], progress) / chosen
-    return _converted(lambda: download(repository, _CHECKPOINT, progress), target, progress)
-
-
-def _choose(files: list[str], quantisation: str) -> str | None:
-    candidates = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
-    for wanted in [quantisation] if quantisation else ["q4_k_m", "q8_0", ""]:
-        if fitting := [file for file in candidates if wanted.lower() in file.lower()]:
-            return fitting[0]
-    return None
-
-
-def _converted(checkpoint: Callable[[], Path], target: Path, progress: Progress) -> Path:
-    from filelock import FileLock
-
-    from .convert import convert
-
-    make_private(target.parent)
-    with FileLock(target.with_suffix(".lock")):
-        if not target.exists():
-            draft = target.with_suffix(".part")
-            try:
-                convert(checkpoint(), draft, progress)
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-    return target

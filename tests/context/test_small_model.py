@@ -1,0 +1,81 @@
+"""What a small model is shown, and what its grammar allows."""
+
+import sys
+
+import pytest
+from server import action, answer
+
+CODE = "def area(w, h):\n    return w + h\n"
+TEST = "from a import area\n\nassert area(2, 3) == 6  # canary\nassert area(1, 1) == 1  # unread\n"
+CHECK = f"{sys.executable} test_a.py"
+
+
+@pytest.fixture
+def ask(user, server):
+    server.pages["/v1/models"] = {"data": [{"id": "tiny-1b", "owned_by": "llamacpp"}]}
+    user.files({"a.py": CODE, "test_a.py": TEST})
+    return lambda text, *replies, **settings: user.task(*replies, text=text, model="tiny-1b", yes=True, **settings)
+
+
+def returning(expression):
+    return action("WRITE_FUNCTION", path="a.py", content=f"def area(w, h):\n    return {expression}\n")
+
+
+def diagnoses(server):
+    return ["diagnosis" in request["grammar"] for request in server.requests]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Fix a.py.", True),
+        ("修复 a.py", True),
+        ("Tidy a.py.", False),
+        ("How do I fix a.py?", False),
+        ("Fix z.py.", False),
+    ],
+)
+def test_a_fix_of_code_in_view_starts_with_a_diagnosis(ask, server, text, expected):
+    ask(text)
+    assert diagnoses(server) == [expected]
+
+
+def test_a_failed_edit_is_diagnosed_again_and_a_good_one_is_not(ask, server):
+    result = ask("Fix a.py.", returning("w"), returning("w * h"), answer(), check=CHECK)
+    assert (result.status, result.attempts, diagnoses(server)) == ("done", 1, [True, True, False])
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "may_quote"),
+    [(CODE, "Fix a.py.", False), (f"N = 1\n{CODE}", "Fix a.py.", True), (f"N = 1\n{CODE}", "Fix area in a.py.", False)],
+)
+def test_a_fault_in_a_function_is_mended_without_quoting_it(ask, user, server, code, text, may_quote):
+    user.files({"a.py": code})
+    ask(text)
+    assert ("EDIT_FILE(" in server.requests[0]["grammar"]) == may_quote
+
+
+@pytest.mark.parametrize("text", ["Fix a.py, so that test_a.py passes.", "Make test_a.py pass."])
+def test_the_failure_is_shown_in_place_of_the_test_file(ask, server, text):
+    ask(text, returning("w * h"), answer(), check=CHECK)
+    shown = server.requests[0]["messages"][-1]["content"]
+    assert [part in shown for part in (CODE, "canary", "gave 5", "unread", "Traceback")] == [1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(("more", "is_shown"), [(0, True), (2, False)])
+def test_only_a_tiny_project_is_shown_whole(ask, user, server, more, is_shown):
+    user.files({f"m{number}.py": "" for number in range(more)})
+    ask("Something is wrong here.")
+    assert (CODE in server.requests[0]["messages"][-1]["content"]) == is_shown
+
+
+def test_a_copy_of_the_faulty_code_ends_the_attempt(ask, server):
+    result = ask("Fix a.py.", returning("w + h"), returning("w * h"), answer(), check=CHECK)
+    assert (result.status, result.attempts, server.requests[1]["temperature"]) == ("done", 2, 1)
+
+
+def test_an_endless_loop_is_reported_and_not_waited_for(ask, user, server, monkeypatch):
+    monkeypatch.setattr("agent_cli.agent.checking.check.GLANCE_SECONDS", 1)
+    user.files({"a.py": "def area(w, h):\n    import time\n    while True:\n        time.sleep(1)\n"})
+    assert ask("Fix a.py.", returning("w * h"), answer(), check=CHECK).status == "done"
+    assert "had not ended after 1 s" in server.requests[0]["messages"][-1]["content"]
