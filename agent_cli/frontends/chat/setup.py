@@ -53,7 +53,7 @@ async def _choose(dialog: Dialog) -> dict[str, str]:
     choices = {name: _("{name}, running on this machine", name=name) for names in running for name in names}
     choices |= {"provider": _("A provider, with your key"), "url": _("Any OpenAI-compatible address")}
     if importlib.util.find_spec("xllamacpp"):
-        choices["local/small"] = _("The built-in model (a 3.4 GB download; fit for small tasks only)")
+        choices["local/small"] = _("The built-in model (a 6.2 GB download, 1.9 GB kept; fit for small tasks only)")
     choice = await pick(dialog, choices)
     if choice == "provider":
         hosted = {p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local}
