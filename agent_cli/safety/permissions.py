@@ -151,6 +151,8 @@ class Permissions:
             return _("Undo cannot bring back: {paths}", paths=", ".join(effect.uncovered[:5]))
         if not effect.contained:
             return _("There is no sandbox: the command can do anything that you can.")
+        if effect.kind == "host" and effect.scope != REGISTRIES and self.hosts.allows(Address(effect.scope)):
+            return None
         reasons = {
             "mcp": _("This tool runs outside the sandbox, and cannot be undone."),
             "host": _("Neither you nor a search result named this host, and a URL can carry data out."),

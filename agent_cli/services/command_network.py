@@ -3,6 +3,7 @@
 import contextlib
 import socket
 from collections.abc import Callable
+from functools import partial
 
 from ..core.events import Notice, Question, Sink
 from ..core.i18n import _
@@ -54,14 +55,14 @@ class CommandNetwork:
         """Programs pass by a proxy for `localhost`, so an allowed port of the host appears in the sandbox itself."""
         if not (namespaces := self._confinement.namespaces):
             return
-        for address in self._permissions.hosts.allowed():
-            if address.is_local and address.port and address.port not in self._to_the_host:
-                with contextlib.suppress(OSError):  # a job has the port
-                    inside = bound_to(namespaces.new_socket(), "127.0.0.1", address.port)
-                    self._to_the_host[address.port] = carry(inside, address.port, socket.socket, self._check(address))
-
-    def _check(self, address: Address) -> Callable[[], bool]:
-        return lambda: self._permissions.allows_connection(address)
+        ports = {address.port for address in self._permissions.hosts.allowed() if address.is_local}
+        if None in ports:
+            ports |= namespaces.listening_ports(on_the_host=True) - {one.port for one in self._from_the_host.values()}
+        for port in filter(None, ports - set(self._to_the_host)):
+            is_open = partial(self._permissions.allows_connection, Address("localhost", port))
+            with contextlib.suppress(OSError):  # a job has the port
+                inside = bound_to(namespaces.new_socket(), "127.0.0.1", port)
+                self._to_the_host[port] = carry(inside, port, socket.socket, is_open)
 
     def listening(self) -> set[int]:
         """The ports that commands listen on."""

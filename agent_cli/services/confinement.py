@@ -47,7 +47,7 @@ class Confinement:
     def program(self) -> list[Path]:
         """The parts of the running agent-cli that lie where commands write."""
         paths = program_paths([*self._workspace.roots, *self._opened], self._settings.writable)
-        return [path for path in (*paths, *self.start_up_modules()) if path.exists()]
+        return [path for path in (*paths, *self.start_up_modules()) if path.exists() and not path.is_symlink()]
 
     def start_up_modules(self) -> set[Path]:
         found: set[Path] = set()
@@ -58,6 +58,9 @@ class Confinement:
 
     async def start(self) -> None:
         """Makes what commands share, once. Where that fails, each command has a network of its own."""
+        if self.namespaces and not self.namespaces.is_alive:
+            self.namespaces.close()
+            self.namespaces = self._starting = None
         if self.sandbox.name == "bubblewrap":
             self._starting = self._starting or asyncio.create_task(in_thread(self._make_namespaces))
             await asyncio.shield(self._starting)
@@ -90,17 +93,24 @@ class Confinement:
                 cache: view for cache, view in layers if not any(map(cache.is_relative_to, policy.writable))
             }
         can_mount = self.sandbox.name == "bubblewrap"
-        variables = self._homes.provide(policy, self._opened, can_mount)
+        projects = [root for root in roots if not Path.home().resolve().is_relative_to(root)]
+        variables = self._homes.provide(policy, self._opened + projects, can_mount)
         return policy, self._temporary_variables(policy) | variables
 
     def _base_policy(self) -> Policy:
         self._temporary = self._temporary or Path(tempfile.mkdtemp(prefix="agent-cli-")).resolve()
         root, roots = self._workspace.root, self._workspace.roots
         entries = {*(top / ".git" for top in roots), *(root / path for path in self._journal.tree.repositories)}
-        git_data = {Path(os.path.realpath(entry)) for entry in entries if entry.exists()}
-        git_data.update(folder for top in roots for folder in git_folders(top))
-        hidden = [path for path in (*credentials(), *self._workspace.own_data) if not root.is_relative_to(path)]
-        return Policy(root=root, temporary=self._temporary, git_data=sorted(git_data), hidden=hidden)
+        # Where a planted link leads out, there is nothing to shield, and mounting it could uncover something.
+        inside = {real for entry in entries if self._workspace.root_of(real := Path(os.path.realpath(entry)))}
+        folders = {folder for top in roots for folder in git_folders(top)}
+        return Policy(
+            root=root,
+            temporary=self._temporary,
+            visible=[*roots, *folders],
+            git_data=sorted(path for path in inside | folders if path.exists()),
+            hidden=[path for path in (*credentials(), *self._workspace.own_data) if not root.is_relative_to(path)],
+        )
 
     @staticmethod
     def _temporary_variables(policy: Policy) -> dict[str, str]:

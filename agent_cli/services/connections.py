@@ -25,6 +25,7 @@ class Connections:
         self._attended = False
         self._waiting: list[tuple[Address, asyncio.Future[None]]] = []
         self._refused: dict[str, ToolError] = {}  # by what would have to be allowed
+        self._first: dict[str, Address] = {}  # the first connection that needed each
         self._reported: set[str] = set()
         self.listener = Listener(bound_to(unbound, "127.0.0.1", 0), self._serve)
 
@@ -47,6 +48,7 @@ class Connections:
         if self._permissions.allows_connection(address):
             return
         choice = self._hosts.choice_for(address)
+        self._first.setdefault(choice, address)
         if self._attended and choice not in self._refused:
             self._waiting.append((address, answered := asyncio.get_running_loop().create_future()))
             await answered
@@ -82,7 +84,7 @@ class Connections:
                     await self._permissions.permit_connection(address, caller.call)
                 except Denied:  # the command may well do without, so the turn goes on
                     self._refused[choice] = ToolError(
-                        "Nobody could be asked about {host}. The user can pass --allow-host {host}.", host=choice
+                        "Nobody could be asked. The user can pass --allow-host {host}.", host=choice
                     )
                 except ToolError as refusal:
                     self._refused[choice] = refusal
@@ -96,8 +98,17 @@ class Connections:
         self._reported.update(self._refused)
         for choice, refusal in new[:MAX_NAMED]:
             if not isinstance(refusal, Declined) and self._permissions.settings.mode != "plan":
-                caller.emit(Notice(_("A connection was blocked. To allow it, pass --allow-host {host}.", host=choice)))
-        return "".join(f"[The sandbox blocked {choice}: {refusal.english}]\n" for choice, refusal in new[:MAX_NAMED])
+                caller.emit(
+                    Notice(
+                        _(
+                            "Blocked {address}. To allow it, pass --allow-host {host}.",
+                            address=self._first[choice],
+                            host=choice,
+                        )
+                    )
+                )
+        lines = [f"[The sandbox blocked {self._first[choice]}. {refusal.english}]\n" for choice, refusal in new]
+        return "".join(lines[:MAX_NAMED])
 
 
 def _settle(answered: asyncio.Future[None]) -> None:

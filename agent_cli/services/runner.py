@@ -19,12 +19,12 @@ from ..safety.process import git_rules, hints
 from ..safety.process.job import Job, shell
 from ..safety.process.output import as_text
 from ..safety.process.policy import Policy
-from ..safety.process.read_only import only_reads
 from ..safety.process.sandbox import Sandbox
-from ..workspace.undo.journal import Journal, changed_files
+from ..workspace.undo.journal import Journal
 from ..workspace.undo.states import NOT_RECORDED, Change, is_kept
 from ..workspace.undo.tree import MAX_ENTRIES, TooLarge
 from .caller import Caller
+from .changes_note import with_changes
 from .command_network import CommandNetwork
 from .confinement import Confinement
 from .connections import Connections
@@ -32,7 +32,6 @@ from .launcher import Command as Command
 from .launcher import Launcher
 
 MAX_KEPT = 20
-MAX_NAMED_FILES = 20
 JOB_START_SECONDS, SERVER_START_SECONDS = 0.5, 10
 _STARTS_A_SERVER = re.compile(r"\b(?:dev|start|(?:run)?server?|preview|vite|uvicorn|gunicorn|flask|streamlit)\b")
 
@@ -119,12 +118,14 @@ class Runner:
             paths = ", ".join(uncovered[:10])
             caller.emit(Notice(_("Undo does not cover this command's changes to: {paths}", paths=paths)))
         outcome.diffs = self._journal.diffs(changes) if len(changes) <= 20 else []
-        outcome.text = _with_changes(outcome.text, changes)
+        outcome.text = with_changes(outcome.text, changes)
         return outcome
 
     async def _permit(self, caller: Caller, command: Command) -> set[str]:
         """Gets the command approved, and returns the ways out of the sandbox that it has."""
         if self.sandbox.name == "off":
+            from ..safety.process.read_only import only_reads
+
             harmless = await in_thread(lambda: only_reads(command.line, self._journal.workspace))
             await caller.permit(Effect("command", command.line, contained=harmless))
             return set()
@@ -163,10 +164,10 @@ class Runner:
         try:
             ended = await self._follow(caller, job, command, ports)
             stopped = not ended and not command.background and await job.stop()
-        except asyncio.CancelledError as cancel:
+        except BaseException as error:  # a cancel, or a question that failed
             if not await job.stop():
                 caller.emit(Notice(_("Job {number} could not be stopped, and is still running.", number=job.number)))
-            cancel.add_note(self.new_output(job, caller.room))  # the pipeline keeps it as the call's result
+            error.add_note(self.new_output(job, caller.room))  # the pipeline keeps it as the call's result
             raise
         output = self.new_output(job, caller.room)
         text = output + (refusals := self.network_news(caller, job))
@@ -182,7 +183,8 @@ class Runner:
             return Outcome(text, False, _("could not be stopped"))
         record["exit_code"], hint = job.code, ""
         if job.code and policy and not refusals:
-            hint = hints.likely_cause(output, command.line, policy, self.sandbox.name, self._settings.mode == "plan")
+            planning, ports = self._settings.mode == "plan", self._network.listening()
+            hint = hints.likely_cause(output, command.line, policy, self.sandbox.name, planning, ports)
             if hints.lacks_signing_key(output):
                 caller.emit(Notice(_("The sandbox hides your signing key. Run this git command in your own terminal.")))
         return Outcome(
@@ -251,16 +253,3 @@ class Runner:
         self.jobs.clear()
         self._network.close()
         await self._confinement.close()
-
-
-def _with_changes(text: str, changes: list[Change]) -> str:
-    """Names the changed files in a command's result, ahead of its last line, which says how it ended."""
-    if NOT_RECORDED in changes:
-        note = "What it changed was not recorded."
-    elif files := changed_files(changes):
-        more = f" and {len(files) - MAX_NAMED_FILES} more" if len(files) > MAX_NAMED_FILES else ""
-        note = f"Changed: {', '.join(one_line(name, 80) for name in files[:MAX_NAMED_FILES])}{more}"
-    else:
-        return text
-    output, line_break, ending = text.rpartition("\n")
-    return f"{output}{line_break}[{note}]\n{ending}"

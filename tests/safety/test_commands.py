@@ -220,6 +220,8 @@ def test_a_result_names_the_files_that_changed(commands, user):
     few, none, many = commands("echo 2 > a; rm b; echo done", "cat c", "touch $(seq 30)", yes=True)
     assert (few, none) == ("done\n[Changed: a, b]\n[Exit code 0.]", "1\n[Exit code 0.]")
     assert " and 10 more]" in many
+    [built] = commands("mkdir gen src; cd gen; touch $(seq 30) ../src/x ../src/y", yes=True)
+    assert built.startswith("[Changed: src/x, src/y, gen/ (30 files)]")
 
 
 def test_a_kill_that_failed_is_not_called_a_stop(user, monkeypatch):

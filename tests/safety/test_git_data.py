@@ -47,6 +47,11 @@ def test_a_planted_git_file_opens_no_other_repository(run, other, ws, tmp_path, 
     assert snapshot(other) == before
 
 
+def test_a_planted_link_uncovers_nothing(commands, ws, bubblewrap):
+    os.symlink("/proc", ws / ".git")
+    assert commands(f"test -e /proc/{os.getpid()}/status") == ["[Exit code 1.]"]
+
+
 def test_a_repository_inside_under_another_name_is_shielded(commands, other, ws, bubblewrap):
     git(ws, "clone", "--bare", str(other), ".bare")
     write(ws, {".git": "gitdir: ./.bare"})

@@ -37,7 +37,9 @@ def browse(port):
 
 def test_a_command_reaches_a_job_of_its_own_conversation_only(user, port):
     user.files({"page": "hello"})
-    user.task(start_server(port), fetch(port))
+    outside = fetch(port).replace(")</action>", ', needs=["network"])</action>')
+    user.task(start_server(port), fetch(port), outside, approve=lambda question: question.kind == "command")
+    assert "leave that out" in user.results[2].output
     assert f"listening on port {port}" in user.results[0].output
     assert user.results[1].output.startswith("b'hello'")
     assert browse(port) is None

@@ -119,7 +119,7 @@ def test_always_is_added_to_the_grants_of_version_1(commands, user, web, answeri
 def test_a_refusal_says_why_and_sends_nothing(commands, user, web, answering, lookups):
     asked = answering(Decision(False, reason="use the vendored copy"))
     first, second = commands(f"{GET} https://a.test/", f"{GET} http://a.test/", approve=asked)
-    assert "blocked a.test: The user said no: use the vendored copy" in first
+    assert "blocked a.test:443. The user said no: use the vendored copy" in first
     assert "blocked a.test" in second
     assert len(asked) == 1
     assert "--allow-host a.test" in commands(f"{GET} http://a.test/", yes=True)[0]
@@ -192,6 +192,8 @@ def test_one_port_of_the_host_can_be_opened(commands, serve, answering):
     asked = answering(True)
     commands(line, {"command": line, "needs": [f"host:localhost:{wanted.server_port}"]}, approve=asked)
     assert (len(asked), wanted.seen, other.seen) == (1, ["/"], [])
+    commands(line, hosts=["localhost"])
+    assert other.seen == ["/"]
 
 
 def test_a_job_is_refused_once_no_call_follows_it(user, web, answering):

@@ -13,12 +13,13 @@ HARMLESS = [
     "git log --oneline -5 | head -n 3", "git branch --show-current", 'cat "sub/b c.py"', "pwd", "wc -l a.py",
 ]  # fmt: skip
 ASKED = [
-    "git status; rm a.py", "git status > x", "git status & rm x", "git status || rm x", "git status\nrm x", "ls $(rm x)",
-    "ls `rm x`", "cat %HOME%", "cat ~/x", "cat a=~/x", "cat *", "cat .env", 'cat ".e"nv', "cat ../other", "cat -- ../other",
-    "ls /", "tail -f a.py", "wc --files0-from=a.py", "git -c core.pager=x log", "git -C .. status", "git stash",
-    "git diff --output=x", "git diff --out=x", "git diff --ext-diff", "git diff --no-index a.py .env",
-    "git diff a.py ../other", "git diff HEAD:.env HEAD:a.py", "git log -p", "git show HEAD:.env", "git branch new",
-    "git branch -D main", "git status -v", "X=1 ls", "./ls", "git", "", "rm a.py", "find . -delete", "ls |",
+    "git status; rm a.py", "git status > x", "git status & rm x", "git status || rm x", "git status\nrm x",
+    "ls $(rm x)", "ls `rm x`", "cat %HOME%", "cat ~/x", "cat a=~/x", "cat *", "cat .env", 'cat ".e"nv',
+    "cat ../other", "cat -- ../other", "ls /", "tail -f a.py", "wc --files0-from=a.py", "git -c core.pager=x log",
+    "git -C .. status", "git stash", "git diff --output=x", "git diff --out=x", "git diff --ext-diff",
+    "git diff --no-index a.py .env", "git diff a.py ../other", "git diff HEAD:.env HEAD:a.py", "git log -p",
+    "git show HEAD:.env", "git branch new", "git branch -D main", "git status -v", "X=1 ls", "./ls", "git", "",
+    "rm a.py", "find . -delete", "ls |",
 ]  # fmt: skip
 
 

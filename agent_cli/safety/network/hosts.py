@@ -1,7 +1,9 @@
 """Which hosts commands may connect to."""
 
+import contextlib
 import ipaddress
 import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -62,6 +64,12 @@ def is_private(host: str) -> bool:
     return not address.is_global and address not in _FAKE_ADDRESSES
 
 
+def _valid(texts: Iterable[str]) -> Iterator[Address]:
+    for text in texts:
+        with contextlib.suppress(ValueError):
+            yield Address.parse(text)
+
+
 class Hosts:
     """What the settings, the saved grants and this conversation's answers allow."""
 
@@ -82,13 +90,9 @@ class Hosts:
     def mirrors(self) -> list[Address]:
         found = []
         for url in mirror_urls():
-            try:
-                mirror = Address.parse(url)
-            except ValueError:
-                continue
-            found.append(Address(mirror.host, mirror.port or (443 if url.startswith("https") else 80)))
-            if mirror.host in _DOWNLOAD_HOSTS:
-                found.append(Address(_DOWNLOAD_HOSTS[mirror.host], 443))
+            for host, port in _valid([url]):
+                found.append(Address(host, port or (443 if url.startswith("https") else 80)))
+                found += [Address(_DOWNLOAD_HOSTS[host], 443)] if host in _DOWNLOAD_HOSTS else []
         return list(dict.fromkeys(found))
 
     @property
@@ -100,7 +104,7 @@ class Hosts:
 
     def allowed(self) -> list[Address]:
         names = self.names()
-        return [*map(Address.parse, names - {REGISTRIES}), *(self.registries if REGISTRIES in names else [])]
+        return [*_valid(names - {REGISTRIES}), *(self.registries if REGISTRIES in names else [])]
 
     def allows(self, address: Address) -> bool:
         if address.host == REGISTRIES:

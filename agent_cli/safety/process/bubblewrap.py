@@ -33,7 +33,7 @@ def _mounts(flag: str, paths: list[Path]) -> list[str]:
 
 def _needed_from_tmp_and_run(policy: Policy) -> list[Path]:
     """/tmp and /run are the command's own, so what it needs from the real ones is put back."""
-    needed = [policy.root, Path.home(), "/etc/resolv.conf", sys.prefix, *os.get_exec_path(), *policy.git_data]
+    needed = [policy.root, *policy.visible, Path.home(), "/etc/resolv.conf", sys.prefix, *os.get_exec_path()]
     kept = {Path("/run/current-system")}
     for path in (Path(os.path.realpath(str(path))) for path in needed):
         if path.parts[1:2] in (("tmp",), ("run",)):

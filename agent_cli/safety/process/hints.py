@@ -38,7 +38,8 @@ def lacks_signing_key(output: str) -> bool:
     return bool(_NO_SIGNATURE.search(output) and re.search("sign|key|gpg|agent", output))
 
 
-def likely_cause(output: str, command: str, policy: Policy, sandbox: str, planning: bool) -> str:
+def likely_cause(output: str, command: str, policy: Policy, sandbox: str, planning: bool, ports: set[int]) -> str:
+    """`ports` are those that jobs listen on inside the sandbox."""
     output = output[-8000:]
     if lacks_signing_key(output):
         return (
@@ -50,6 +51,8 @@ def likely_cause(output: str, command: str, policy: Policy, sandbox: str, planni
         return "In plan mode the workspace is read-only."
     if cannot_write and policy.git_data and (".git" in output or git_rules.may_write(command)):
         return 'The sandbox keeps .git read-only. If this must write there, run it again with needs=["git"].'
+    if policy.network and ports and _NO_NETWORK.search(output):
+        return 'With needs=["network"], localhost is the user\'s. To reach a job in the sandbox, leave that out.'
     if not policy.network and (cause := _network_cause(output, policy)):
         return cause
     if cannot_write and (cause := _program_cause(output, policy, sandbox)):

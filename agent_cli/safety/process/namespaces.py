@@ -36,7 +36,8 @@ class Namespaces:
                     cwd="/",
                     start_new_session=True,
                 )
-            threading.Thread(target=keeper.wait, daemon=True).start()
+            self._waiter = threading.Thread(target=keeper.wait, daemon=True)
+            self._waiter.start()
             message, self._descriptors = self._receive()
             joins = [f"join={descriptor}" for descriptor in self._descriptors]
             if not works([*SUPERVISOR, *joins, "--", bwrap, *bubblewrap.TRIAL], tuple(self._descriptors)):
@@ -55,6 +56,10 @@ class Namespaces:
             os.set_inheritable(descriptor, False)
         return message, descriptors
 
+    @property
+    def is_alive(self) -> bool:
+        return self._waiter.is_alive()
+
     def to_join(self, with_network: bool) -> list[int]:
         return self._descriptors if with_network else self._descriptors[:2]
 
@@ -65,11 +70,11 @@ class Namespaces:
         made.setblocking(False)
         return made
 
-    def listening_ports(self) -> set[int]:
+    def listening_ports(self, on_the_host: bool = False) -> set[int]:
         ports: set[int] = set()
         for table in ("tcp", "tcp6"):
             with contextlib.suppress(OSError):
-                listing = Path("/proc", self._keeper, "net", table).read_text("ascii")
+                listing = Path("/proc", "self" if on_the_host else self._keeper, "net", table).read_text("ascii")
                 ports.update(int(port, 16) for port in _LISTENER.findall(listing))
         return ports
 

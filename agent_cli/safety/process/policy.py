@@ -19,6 +19,7 @@ class Policy:
     root: Path
     temporary: Path
     writable: list[Path] = field(default_factory=list)
+    visible: list[Path] = field(default_factory=list)  # readable even under /tmp, which may be the command's own
     git_data: list[Path] = field(default_factory=list)  # read-only; Landlock cannot enforce this
     program: list[Path] = field(default_factory=list)  # read-only; Landlock enforces it at a price
     hidden: list[Path] = field(default_factory=list)

@@ -70,7 +70,8 @@ class ToolHomes:
 
     def provide(self, policy: Policy, opened: list[Path], can_mount: bool) -> dict[str, str]:
         """Adds the caches and settings to a policy, and returns the variables that lead the tools there."""
-        files = settings_files()
+        # A link into what is hidden must not get a copy of it shown.
+        files = {name: path for name, path in settings_files().items() if not _leads_into(path, policy.hidden)}
         shown = {name: self._stand_in(name, path, policy) for name, path in files.items()}
         # Without mounts, a tool fails on the hidden file unless it is led to the copy.
         replaced = [] if can_mount else [name for name in files if shown[name] != files[name]]
@@ -115,6 +116,10 @@ class ToolHomes:
             save_private(copy, clean)
         policy.stand_ins[_real(path)] = copy
         return copy
+
+
+def _leads_into(path: Path, places: list[Path]) -> bool:
+    return any(map(_real(path).is_relative_to, places))
 
 
 def _real(path: Path) -> Path:
