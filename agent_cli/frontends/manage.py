@@ -54,13 +54,6 @@ def undo_or_redo(dialog: Dialog, journal: Journal, undo: bool) -> bool:
     return True
 
 
-def show_diff(dialog: Dialog, journal: Journal) -> None:
-    if changes := journal.latest_diffs():
-        dialog.show(changes)
-    else:
-        dialog.say(_("No turn has changed files here."), "yellow")
-
-
 def _turns(settings: Settings, name: str | None) -> list[str]:
     """The turns of the named conversation, or of the latest."""
     if name is None and not saved_conversations(settings.folders, settings.workspace):

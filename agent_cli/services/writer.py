@@ -17,9 +17,10 @@ from ..workspace.editing import rewrite
 from ..workspace.gate import Workspace
 from ..workspace.ignore import Ignore
 from ..workspace.undo.journal import Journal
+from ..workspace.undo.pack import MAX_BASELINE_BYTES
+from ..workspace.undo.scan import CACHES, is_bulk
 from ..workspace.undo.states import MAX_FILE_BYTES, UNKNOWN, Change, file_state, read_state
 from ..workspace.undo.store import Records
-from ..workspace.undo.tree import CACHES, MAX_BASELINE_BYTES, is_bulk
 from .caller import Caller
 
 _UMASK = os.umask(0o077)  # it can be read only by setting it

@@ -10,9 +10,10 @@ from pathlib import Path
 from ...core.threads import in_thread, stop_if_abandoned
 from . import repository
 from .record import TurnRecord
+from .scan import TooLarge
 from .states import NOT_RECORDED, UNKNOWN, Change
 from .store import Records, Store
-from .tree import TooLarge, Trees
+from .tree import Trees
 
 HEARTBEAT = 0.2
 
@@ -30,6 +31,8 @@ class Commands:
         lock = FileLock(pulse.with_suffix(".lock"), mode=0o600, thread_local=False)
 
         def start() -> int:
+            for prefix in prefixes:
+                self._have_baseline(prefix)
             with self._store.open() as records:
                 self.recover(records)
                 self._sync(records, prefixes)
@@ -70,15 +73,37 @@ class Commands:
                 lock.release()
                 Path(lock.lock_file).unlink(missing_ok=True)
 
+    def _have_baseline(self, prefix: str) -> None:
+        tree = self._trees.at(prefix)
+
+        def is_due(records: Records) -> bool:
+            self.recover(records)
+            return tree.needs_baseline(records) and not _running(records, prefix)
+
+        with self._store.open() as records:
+            if not is_due(records):
+                return
+        with self._store.locked(tree.draft.with_suffix(".lock")):
+            with self._store.open() as records:
+                if not is_due(records):  # another process made it meanwhile
+                    return
+            try:
+                baseline = tree.make_baseline()
+                with self._store.open() as records:
+                    if is_due(records):
+                        tree.adopt(records, baseline)
+                        tree.sync(records, compare=False)
+            finally:
+                tree.draft.unlink(missing_ok=True)
+
     def _look_at_git(self) -> dict[str, repository.Repository]:
         return repository.look_at(self._root, self._trees.repositories)
 
     def _sync(self, records: Records, prefixes: list[str], ended: dict[str, float] | None = None) -> None:
         """Credits what has changed in each root to every command that was running there."""
-        commands = records.execute("SELECT id, turn, roots FROM commands").fetchall()
         for prefix in prefixes:
-            running = [(command, turn) for command, turn, roots in commands if prefix in json.loads(roots)]
-            changes = self._trees.at(prefix).sync(records)
+            running = _running(records, prefix)
+            changes = self._trees.at(prefix).sync(records, compare=bool(running))
             for command, turn in running:
                 last_seen = (ended or {}).get(command)
                 records.add(turn, [self._if_before(change, last_seen) for change in changes], by_command=True)
@@ -112,6 +137,12 @@ class Commands:
             records.execute("DELETE FROM commands WHERE id = ?", (command,))
             for leftover in self._store.folder.glob(f"{command}.*"):
                 leftover.unlink(missing_ok=True)
+
+
+def _running(records: Records, prefix: str) -> list[tuple[str, str]]:
+    """Each command that is watched in a root, with its turn."""
+    commands = records.execute("SELECT id, turn, roots FROM commands")
+    return [(command, turn) for command, turn, roots in commands if prefix in json.loads(roots)]
 
 
 async def _beat(pulse: Path) -> None:

@@ -40,7 +40,7 @@ class Journal:
     ) -> None:
         self.workspace = workspace
         self.store = Store(folders.of_workspace("undo", workspace.root), warn, progress)
-        self.tree = Trees(workspace, progress)
+        self.tree = Trees(workspace, self.store, progress)
         self._commands = Commands(self.store, self.tree)
 
     def end(self, turn: TurnRecord) -> None:
@@ -186,9 +186,6 @@ class Journal:
             if notes:
                 records.execute("DELETE FROM notes WHERE session = ?", (session,))
             return notes
-
-    def latest_diffs(self) -> list[FileDiff]:
-        return self.diffs(self.changes_of())
 
     def changes_of(self, turns: list[str] | None = None) -> list[Change]:
         """The changes of those turns that are not undone; by default, of the latest turn that changed files."""

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ...core.i18n import _
 from ..atomic import draft_of, is_link, make_folders, remove, write_atomically
+from .scan import CACHES
 from .states import NOT_RECORDED, UNKNOWN, Change, State, is_folder, is_kept, mode_of, net, read_state
 from .store import Records
-from .tree import CACHES
 
 _PASSING_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EBUSY, errno.EIO)
 

@@ -22,8 +22,8 @@ from .states import Change, digest_of
 
 VERSION = 2
 MAX_TOTAL_BYTES = 2 << 30
-MAX_AGE_DAYS = 30
 _DAY = 86400
+MAX_AGE = 30 * _DAY
 _PATIENCE = 120  # seconds to wait for another process
 _FIRST_SCHEMA = (
     "CREATE TABLE contents (digest TEXT PRIMARY KEY, data BLOB)",
@@ -129,6 +129,7 @@ class Store:
     def __init__(self, folder: Path, warn: Callable[[str], None], progress: Callable[[str], None]) -> None:
         self.folder, self._warn, self._progress = folder, warn, progress
         self.path = folder / "journal.db"
+        self._write_lock = folder.parent / "write.lock"  # for all workspaces, as two may hold the same file
 
     def _waits(self) -> Iterator[float]:
         """Pauses to make while another process is in the way. The user is told of a long wait, and it has an end."""
@@ -141,12 +142,12 @@ class Store:
             yield min(0.1, 0.002 + waited / 10)
         raise self._unusable(TimeoutError("database is locked"))
 
-    def _lock_files(self, held: contextlib.ExitStack) -> bool:
-        """Tries for the right to change files. All workspaces share it, as two may hold the same file."""
+    def _try_lock(self, held: contextlib.ExitStack, lock: Path) -> bool:
         from filelock import FileLock, Timeout
 
         try:
-            held.enter_context(FileLock(make_private(self.folder.parent) / "write.lock", timeout=0, mode=0o600))
+            make_private(lock.parent)
+            held.enter_context(FileLock(lock, timeout=0, mode=0o600))
         except Timeout:
             return False
         except OSError as error:
@@ -164,20 +165,23 @@ class Store:
         return False
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[None]:
-        """Keeps every other agent-cli from changing files."""
+    def locked(self, lock: Path) -> Iterator[None]:
         with contextlib.ExitStack() as held:
             waits = self._waits()
-            while self._is_busy() or not self._lock_files(held):
+            while self._is_busy() or not self._try_lock(held, lock):
                 time.sleep(next(waits))
             yield
+
+    def writing(self) -> contextlib.AbstractContextManager[None]:
+        """Keeps every other agent-cli from changing files."""
+        return self.locked(self._write_lock)
 
     @contextlib.asynccontextmanager
     async def writing_soon(self) -> AsyncIterator[None]:
         """As `writing`, with a wait that can be seen and cancelled."""
         with contextlib.ExitStack() as held:
             waits = self._waits()
-            while self._is_busy() or not self._lock_files(held):
+            while self._is_busy() or not self._try_lock(held, self._write_lock):
                 await asyncio.sleep(next(waits))
             yield
 
@@ -246,8 +250,8 @@ class Store:
             if now - records.fact("pruned") < _DAY and records.size() < comfortable:
                 return
             records.set_fact("pruned", now)
-            records.execute("DELETE FROM turns WHERE time < ?", (now - MAX_AGE_DAYS * _DAY,))
-            records.execute("DELETE FROM kept WHERE time < ?", (now - MAX_AGE_DAYS * _DAY,))
+            records.execute("DELETE FROM turns WHERE time < ?", (now - MAX_AGE,))
+            records.execute("DELETE FROM kept WHERE time < ?", (now - MAX_AGE,))
             _drop_unused(records)
             while (
                 records.size() > comfortable
@@ -260,7 +264,7 @@ class Store:
                 _drop_unused(records)
         for journal in self.folder.parent.glob("*/journal.db"):
             with contextlib.suppress(OSError):
-                if journal.stat().st_mtime < now - MAX_AGE_DAYS * _DAY:
+                if journal.stat().st_mtime < now - MAX_AGE:
                     shutil.rmtree(journal.parent)
 
 

@@ -1,0 +1,187 @@
+"""A stamp for every entry of a tree, which differs whenever the entry does."""
+
+import contextlib
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...core.threads import stop_if_abandoned
+from ..atomic import is_link
+from ..gate import Workspace
+from ..ignore import Ignore
+
+if TYPE_CHECKING:
+    from .notifier import Notifier
+
+MAX_ENTRIES = 300_000
+WATCHED_FROM = 10_000  # entries; a smaller tree is quick enough to read whole each time
+CACHES = frozenset(["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"])
+DEPENDENCIES = frozenset(["node_modules", ".tox", ".nox", ".gradle", ".next", ".terraform"])
+BUILD_OUTPUT = frozenset(["build", "dist", "target", "out", "obj", "vendor"])  # only where git ignores them
+_UNWATCHED = CACHES | {".git"}
+Stamps = dict[str, int | None]  # by name; None: read it again next time
+
+
+class TooLarge(Exception):
+    """The workspace has more entries than are watched."""
+
+
+def is_bulk(workspace: Workspace, relative: str, ignore: Ignore) -> bool:
+    """Whether it is a dependency or build folder, which can be made again and so is not kept."""
+    return _has_bulk_name(relative, ignore) or os.path.lexists(f"{workspace.root}/{relative}/pyvenv.cfg")
+
+
+def _has_bulk_name(relative: str, ignore: Ignore) -> bool:
+    name = relative.rpartition("/")[2]
+    return name in DEPENDENCIES or (name in BUILD_OUTPUT and ignore.ignores(relative, True))
+
+
+def settled_before(moment: int, changed: int) -> bool:
+    """Whether a new write would change the stamp. One within the same tick of the file system's clock would not."""
+    return changed <= moment - (50_000_000 if changed % 1_000_000_000 else 2_000_000_000)
+
+
+@dataclass
+class Listing:
+    """One folder."""
+
+    stamps: Stamps = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+    linked: set[str] = field(default_factory=set)  # a write through another hard link raises no event here
+
+
+@dataclass
+class Scan:
+    stamps: dict[str, Stamps] = field(default_factory=dict)  # by folder, which is empty or ends with a slash
+    bulk: set[str] = field(default_factory=set)
+    files: dict[str, list[tuple[str, int, int]]] = field(default_factory=dict)  # name, size and mode, if asked for
+
+
+class Scanner:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._root = workspace, os.path.join(workspace.root, "")
+        self._notifier: Notifier | None = None
+        self._watched: dict[str, Listing] = {}  # true but for what the notifier has to tell
+        self._identity = (0, 0)
+
+    def scan(self, with_files: bool = False) -> Scan:
+        """With `with_files`, the first scan also lists the regular files that are not being written."""
+        earlier, self._watched = self._watched, {}  # if this is cut short, nothing is taken on trust next time
+        names, anew = self._notifier.take() if self._notifier else ({}, set())
+        if not self._is_same_root():
+            earlier = {}
+        scan, watched, ignore = Scan(), {}, Ignore(self._workspace)
+        pending, count = [("", False)], 0
+        while pending:
+            stop_if_abandoned()
+            folder, replaced = pending.pop()
+            replaced, listing = replaced or folder in anew, None
+            if folder and _has_bulk_name(folder[:-1], ignore):
+                pass
+            elif not replaced and (known := earlier.get(folder)):
+                listing = watched[folder] = self._update(folder, known, names.get(folder, set()) | known.linked)
+            else:
+                is_watched = self._notifier and self._notifier.watch(self._root + folder, folder)
+                listing = self._list(folder, scan.files.setdefault(folder, []) if with_files else None)
+                if is_watched and listing:
+                    watched[folder] = listing
+            if listing and earlier and not listing.linked <= earlier.get(folder, Listing()).linked:
+                return self.scan()  # a new hard link: the file's other name may have changed without an event
+            if listing is None or (folder and "pyvenv.cfg" in listing.stamps):
+                self._add_outline(scan, folder)
+                continue
+            scan.stamps[folder] = listing.stamps
+            pending += [(f"{folder}{name}/", replaced) for name in listing.folders]
+            count += len(listing.stamps)
+            if count > MAX_ENTRIES:
+                raise TooLarge
+            if count - len(listing.stamps) <= WATCHED_FROM < count:
+                self._start_notifier()
+        self._watched = watched
+        return scan
+
+    def _is_same_root(self) -> bool:
+        before, self._identity = self._identity, (0, 0)
+        with contextlib.suppress(OSError):
+            info = os.stat(self._root)
+            self._identity = info.st_dev, info.st_ino
+        return before == self._identity
+
+    def _start_notifier(self) -> None:
+        from .notifier import Notifier
+
+        with contextlib.suppress(OSError):
+            self._notifier = self._notifier or Notifier()
+
+    def _add_outline(self, scan: Scan, folder: str) -> None:
+        scan.files.pop(folder, None)
+        if folder:
+            parent, slash, name = folder[:-1].rpartition("/")
+            scan.stamps[parent + slash] = scan.stamps[parent + slash] | {name: _outline(self._root + folder)}
+            scan.bulk.add(folder[:-1])
+
+    def _list(self, folder: str, files: list[tuple[str, int, int]] | None) -> Listing | None:
+        with contextlib.ExitStack() as stack:
+            try:
+                place: int | str = self._root + folder
+                if sys.platform != "win32":  # relative to an open folder, stat does not walk the whole path
+                    place = os.open(self._root + folder, os.O_RDONLY)
+                    stack.callback(os.close, place)
+                entries = stack.enter_context(os.scandir(place))
+            except OSError:
+                return None
+            now, found = time.time_ns(), []
+            for entry in entries:
+                try:
+                    found.append((entry.name, entry.stat(follow_symlinks=False)))
+                except OSError:
+                    continue
+        if files is not None:
+            files += [
+                (name, info.st_size, info.st_mode)
+                for name, info in found
+                if stat.S_ISREG(info.st_mode) and name not in _UNWATCHED and settled_before(now, info.st_ctime_ns)
+            ]
+        return self._enter(folder, found, Listing())
+
+    def _update(self, folder: str, known: Listing, names: set[str]) -> Listing:
+        if not names:
+            return known
+        stamps, found = dict(known.stamps), []
+        for name in names:
+            stamps.pop(name, None)
+            with contextlib.suppress(OSError):
+                found.append((name, os.lstat(self._root + folder + name)))
+        return self._enter(folder, found, Listing(stamps, known.folders - names))
+
+    def _enter(self, folder: str, found: Iterable[tuple[str, os.stat_result]], listing: Listing) -> Listing:
+        for name, info in found:
+            if name in _UNWATCHED:
+                if name == ".git":  # only whether it is there, so that its loss can be named
+                    listing.stamps[name] = 0
+            elif not stat.S_ISDIR(mode := info.st_mode):
+                listing.stamps[name] = hash((mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino))
+                if info.st_nlink > 1:
+                    listing.linked.add(name)
+            elif folder + name not in self._workspace.hidden:
+                listing.stamps[name] = mode
+                if sys.platform != "win32" or not is_link(self._root + folder + name):
+                    listing.folders.add(name)
+        return listing
+
+
+def _outline(folder: str) -> int:
+    """A cheap sign that something was added to or taken from a folder's upper levels."""
+    times, pending = [], [folder]
+    for path in pending:
+        with contextlib.suppress(OSError):
+            times.append(os.lstat(path).st_mtime_ns)
+            if len(pending) < 100:
+                with os.scandir(path) as entries:
+                    inner = [e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name not in _UNWATCHED]
+                pending += sorted(inner)[: 100 - len(pending)]
+    return hash(tuple(times))
