@@ -14,7 +14,7 @@ class Prose:
         self.head = self.tail = ""  # of the current line
         self.in_span = False
         self._fence = ""
-        self._quotes_a_call = self._lost_a_call = False
+        self._quotes_a_call = self._indents_a_call = self._lost_a_call = False
 
     @property
     def text(self) -> str:
@@ -40,12 +40,13 @@ class Prose:
 
     @property
     def lost_a_call(self) -> bool:
-        """Whether a call was taken for quoted, and the quote was then never closed."""
+        """Whether a call was taken for quoted, and the quote then never ended."""
         self._end_line()
-        return self._lost_a_call or self._quotes_a_call
+        return self._lost_a_call or self._quotes_a_call or self._indents_a_call
 
     def note_quoted_call(self) -> None:
         self._quotes_a_call |= self.in_span or self.in_fence
+        self._indents_a_call |= not self.in_fence and self.head.startswith(("    ", "\t"))
 
     def add(self, text: str) -> None:
         self.parts.append(text)
@@ -60,6 +61,7 @@ class Prose:
 
     def _end_line(self) -> None:
         fence = _FENCE.fullmatch(self.head)
+        self._indents_a_call &= not self.head[:1].strip()
         if self._fence:
             if fence and fence[1].startswith(self._fence) and not fence[2].strip():
                 self._fence, self._quotes_a_call = "", False

@@ -43,6 +43,7 @@ WHEN_TAUGHT = [
     "action: READ_FILE\nargs:\n  path: a",
 ]
 UNDER_NATIVE = [
+    'I will.\n\n    <tool_call>{"name": "CREATE_DIR", "arguments": {"path": "a"}}</tool_call>',
     '<action>CREATE_DIR(path="a")</action>',
     'Thought: I need it.\nAction: CREATE_DIR(path="a")',
     '{"action": "CREATE_DIR", "params": {"path": "a"}}',
