@@ -9,6 +9,7 @@ from ..core.errors import ToolError
 from ..safety.rules import COMMON_NAMES, SYNONYMS
 from ..safety.rulings import Action, both_names
 from ..tools.base import Tool
+from ..tools.paths import locate
 from ..tools.scope import Scope
 
 _FILE = {"path": "file_path"}
@@ -26,10 +27,16 @@ _REMOVING = ("DELETE_FILE", "DELETE_DIR", "MOVE")
 
 
 def common_name(tool: Tool) -> str:
-    if tool.effect == "mcp":
-        return f"mcp__{tool.name}"
-    changes_a_file = tool.takes_scope and not tool.read_only and "path" in tool.parameters and tool.name != "QUERY_DB"
+    if not tool.takes_scope:  # the user's own function, or a server's
+        return f"mcp__{tool.name}" if tool.effect == "mcp" else tool.name
+    changes_a_file = not tool.read_only and "path" in tool.parameters and tool.name != "QUERY_DB"
     return COMMON_NAMES.get(tool.name, "Edit" if changes_a_file else tool.name)
+
+
+def effect_kind(tool: Tool) -> str:
+    """The kind of effect that the tool itself asks about, if any."""
+    kinds = {"Bash": "command", "Edit": "change", "Write": "change", "QUERY_DB": "change", "WebFetch": "host"}
+    return tool.effect or (kinds | {"REMEMBER": "memory"}).get(common_name(tool), "")
 
 
 def tool_names(tool: Tool) -> list[str]:
@@ -54,6 +61,10 @@ def action_of(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Action:
     if tool.name == "MOVE":
         action.moved_to = _destinations(scope, arguments["source"], arguments["destination"])
         action.changes = [*paths, *action.moved_to]
+    if action.changes:
+        action.families = ["Edit"]
+    elif tool.name in ("SEARCH_TEXT", "QUERY_DB"):
+        action.families = ["Read"]
     if tool.name == "SKILL" and (skill := scope.services.skills.get(arguments["name"])):
         action.reads = both_names(skill.folder, arguments.get("file", "SKILL.md"))
     action.command = arguments["command"] if name == "Bash" else ""
@@ -70,7 +81,7 @@ def _names(scope: Scope, given: str | None, link_itself: bool = False) -> list[s
     if given is None:
         return []
     with contextlib.suppress(ToolError):
-        real = scope.workspace.resolve(given, "remove" if link_itself else "list")
+        real = locate(scope.workspace, given, "remove" if link_itself else "list")
         named = both_names(scope.workspace.root, given)[0]
         return [named, *both_names(real, ".")[: 1 if link_itself else None]]
     return []  # the tool refuses it

@@ -17,7 +17,7 @@ from ..services.setup.settings_files import Hook
 from ..tools.base import Tool
 from ..tools.scope import Scope
 from ..workspace.undo.journal import changed_files
-from .actions import action_of, common_name, from_hook_input, hook_inputs
+from .actions import action_of, common_name, effect_kind, from_hook_input, hook_inputs
 
 
 class _Context(dict[str, list[str]]):
@@ -27,10 +27,12 @@ class _Context(dict[str, list[str]]):
 async def rules_and_hooks(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> None:
     """Applies deny rules, then hooks, then ask and allow rules. The user's own commands are not their subject."""
     setup, rulings = scope.services.setup, scope.services.setup.rulings
-    rulings.of_call.pop(scope.call, None)
     if not tool.read_only and tool.name != "!":
         setup.watch()
-    if not (rulings.rules or setup.hooks) or not scope.toolbox.knows(tool.name):
+    if not scope.toolbox.knows(tool.name):
+        return
+    rulings.of_call.pop(scope.call, None)  # some endpoints use an id again
+    if not (rulings.rules or setup.hooks):
         return
     action = action_of(scope, tool, arguments)
     rulings.enforce(action)
@@ -43,14 +45,13 @@ async def rules_and_hooks(scope: Scope, tool: Tool, arguments: dict[str, Any]) -
     if said.context:
         scope.state(_Context)[scope.call] = said.context
     reason = rulings.reason_to_ask(action) or said.ask
-    if reason:
-        rulings.of_call[scope.call] = reason
     # A change or a command is asked about when it is ready, with its diff or its needs.
     if reason and not (tool.effect or common_name(tool) in ("Bash", "Edit", "Write")):
+        rulings.of_call[scope.call] = "rule", reason
         await scope.permit(Effect("rule", f"{tool.name} {_shown(arguments)}"))
-        rulings.of_call[scope.call] = ""
-    elif not reason and (said.allow or rulings.allows(action)):
-        rulings.of_call[scope.call] = ""
+        rulings.of_call[scope.call] = effect_kind(tool), ""
+    elif reason or said.allow or rulings.allows(action):
+        rulings.of_call[scope.call] = effect_kind(tool), reason
 
 
 async def _hooks_before(scope: Scope, tool: Tool, arguments: dict[str, Any], action: Action) -> Said:

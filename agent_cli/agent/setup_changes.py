@@ -1,7 +1,9 @@
 """Telling the user what a turn did to the files that configure agent-cli, or that a rule protects."""
 
 import os
+import re
 
+from ..config.held import on_disk
 from ..context.instructions import hold_changed_instructions
 from ..core.events import Notice
 from ..core.i18n import _
@@ -9,7 +11,7 @@ from ..safety.rulings import Action
 from ..tools.scope import Scope
 from ..workspace.undo.journal import changed_files
 
-_TRUSTED_BY_CONTENT = (".env", ".mcp.json")
+_ENDPOINT = re.compile(r"OPENAI_BASE_URL|AZURE_OPENAI_ENDPOINT")
 
 
 def name_setup_changes(scope: Scope) -> None:
@@ -18,7 +20,11 @@ def name_setup_changes(scope: Scope) -> None:
     hold_changed_instructions(scope)
     setup.settle()
     names = [setup.held.name(path) for path in setup.newly_changed()]
-    names += [name for name in _TRUSTED_BY_CONTENT if name in files and name not in names]
+    # These two are not held back, as they are trusted by their content.
+    if ".mcp.json" in files and (root / ".mcp.json").exists():
+        names.append(".mcp.json")
+    if ".env" in files and _ENDPOINT.search(on_disk(root / ".env") or ""):
+        names.append(".env")
     if names:
         message = _(
             "Changed, and used to configure agent-cli: {paths}. You are asked before that takes effect.",

@@ -20,6 +20,8 @@ def absolute(name: str) -> Path:
 
 def on_disk(path: Path) -> str | None:
     """A file's text, or None if there is none that could be used."""
+    if path.name == ".git":  # it only matters whether there is one
+        return "a repository\n" if os.path.lexists(path) else None
     try:
         return read_text(path) if os.path.isfile(path) else None
     except ConfigError:
@@ -66,6 +68,9 @@ class Held:
             return self._earlier[path]
         return read_text(path) if os.path.isfile(path) else None
 
+    def read_if_usable(self, path: Path) -> str | None:
+        return self._earlier[path] if path in self._earlier else on_disk(path)
+
     def glob(self, folder: Path, pattern: str) -> list[Path]:
         """The files that fit, with those that a run has deleted."""
         gone = [path for path in self._earlier if folder in path.parents and path.match(pattern.removeprefix("**/"))]
@@ -89,16 +94,17 @@ class Held:
             self._earlier = earlier | self._earlier
             self._save()
 
-    def settle(self, keep_watching: bool = False) -> None:
-        """Lets go of the files that are as they were."""
-        if not keep_watching and (self._earlier or self.watching):
+    def settle(self) -> None:
+        """Ends the watch, and lets go of the files that are as they were."""
+        if self._earlier or self.watching:
             self._earlier, self.watching = {path: self._earlier[path] for path in self.changed()}, False
             self._save()
 
     def accept(self, texts: dict[Path, str | None]) -> None:
         self._earlier |= texts
         self._save()
-        self.settle(keep_watching=self.watching)
+        if not self.watching:
+            self.settle()
 
 
 def unchanged_by_a_run(settings: Settings, names: list[str]) -> list[Path]:

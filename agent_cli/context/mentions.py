@@ -13,7 +13,7 @@ from ..dialects.formats import attached
 from ..history.entries import User
 from ..tools.scope import Scope
 
-MAX_MENTIONS = 20
+MAX_MENTIONS, MAX_LOOKED_AT = 20, 500
 # Chinese has no spaces, so a mention may follow a Chinese character; it never follows the name in an e-mail address.
 _MENTION = re.compile(r"""(?<![A-Za-z0-9_.+@/-])@(?:["“]([^"”\n]+)["”]|'([^'\n]+)'|((?:\\ |[^ \t\r\n\0]){1,400}))""")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -35,7 +35,9 @@ class Mention:
 def find_mentions(text: str, root: Path) -> Iterator[Mention]:
     """What a text names, and what it seems to mean as a file although there is none."""
     text, position = _CODE.sub("", text), 0
-    while match := _MENTION.search(text, position):
+    for _count in range(MAX_LOOKED_AT):
+        if not (match := _MENTION.search(text, position)):
+            return
         quoted, position = match[1] or match[2], match.start() + 1
         word = quoted or match[3]
         if word.replace("\\", "/").startswith("//"):  # on Windows, even a look would contact that server

@@ -124,6 +124,7 @@ class Log:
         try:
             if self._handle is None:
                 self.claim()
+                note_place(self._folders, self._root)
                 self._handle = os.open(
                     self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o600
                 )
@@ -131,7 +132,6 @@ class Log:
                     os.lseek(self._handle, size - 1, os.SEEK_SET)
                     self._torn = os.read(self._handle, 1) != b"\n"
                 else:
-                    note_place(self._folders, self._root)
                     place = {"workspace": str(self._root), "folder": folder_identity(self._root)}
                     self._write({"type": "header", "version": VERSION, **place, "created": time.time()})
             self._write(record)

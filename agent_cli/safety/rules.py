@@ -74,9 +74,11 @@ class Rule:
         """Raises ValueError, with the reason, for a rule that could never match."""
         if not (match := _RULE.fullmatch(text.strip())):
             raise ValueError(_("write it as Tool or Tool(pattern)"))
-        known = {name.lower(): name for name in COMMON_NAMES.values()}
+        known = {name.lower(): name for name in (*COMMON_NAMES.values(), *COMMON_NAMES)}
         tool, pattern = known.get(match[1].lower(), match[1]), " ".join((match[2] or "").split())
         rule = cls(text.strip(), verdict, tool, "" if pattern in ("*", "domain:*") else pattern, origin)
+        if verdict != "allow" and (meant := _misspelt(tool)):
+            raise ValueError(_("the tool is called {name}", name=meant))
         if rule.pattern and not rule.subject:
             raise ValueError(_("this tool takes no pattern"))
         if rule.subject == "host" and not re.fullmatch(r"domain: ?[\w*.-]+", pattern):
@@ -172,6 +174,16 @@ class Rule:
         elif line[:1] in "!#" or (line != pattern and not restricts):
             line = f"/{line}"
         return [(folder, line) for folder in folders]
+
+
+def _misspelt(tool: str) -> str:
+    """The built-in tool that a name was meant for. Other names may be those of the user's own tools."""
+    known = [*COMMON_NAMES.values(), *SYNONYMS, *COMMON_NAMES]
+    if tool in known or "*" in tool or not tool[0].isupper():
+        return ""
+    import difflib
+
+    return "".join(difflib.get_close_matches(tool, known, 1, 0.85))
 
 
 def _from_subcommand(arguments: list[str]) -> list[str]:

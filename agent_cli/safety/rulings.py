@@ -35,6 +35,7 @@ class Action:
     command: str = ""
     host: str = ""
     name: str = ""  # a skill's, or an agent's
+    families: list[str] = field(default_factory=list)  # a bare `Read` or `Edit` rule is about more than one tool
 
 
 def both_names(folder: Path | str, given: str) -> list[str]:
@@ -50,7 +51,8 @@ def both_names(folder: Path | str, given: str) -> list[str]:
 class Rulings:
     root: Path
     rules: list[Rule] = field(default_factory=list)
-    of_call: dict[str, str] = field(default_factory=dict)  # by a call's id: a reason to ask, or "" to go ahead
+    # By a call's id: the kind of its own effect, and a reason to ask about that, or "" to go ahead.
+    of_call: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def first(self, verdict: Verdict, action: Action) -> Rule | None:
         """The first deny or ask rule that covers a call."""
@@ -64,6 +66,10 @@ class Rulings:
                 path=rule.origin.label,
             )
 
+    def enforce_for_change(self, given: str) -> None:
+        """For a call that looks into a file before it hands the change to a file tool."""
+        self.enforce(Action([], changes=both_names(self.root, given.replace("\\", "/")), families=["Read", "Edit"]))
+
     def reason_to_ask(self, action: Action) -> str:
         rule = self.first("ask", action)
         return _("The rule {rule} in {path} asks first.", rule=rule.text, path=rule.origin.label) if rule else ""
@@ -71,7 +77,7 @@ class Rulings:
     def allows(self, action: Action) -> bool:
         """Whether allow rules cover all that a call does."""
         rules = [rule for rule in self.rules if rule.verdict == "allow"]
-        if any(not rule.pattern and rule.names(*action.names) for rule in rules):
+        if any(not rule.pattern and rule.names(*action.names, *action.families) for rule in rules):
             return True
 
         def may_change(paths: list[str]) -> bool:
@@ -98,9 +104,10 @@ class Rulings:
         if effect.kind == "host":
             fetch = Action(["WebFetch", "FETCH_URL"], host=effect.scope)
             allowing = [rule for rule in self.rules if rule.verdict == "allow"]
-            return "" if first_covering(allowing, fetch, self.root) else self.of_call.get(call)
-        known = effect.kind in ("change", "command", "tool", "mcp", "memory", "rule")
-        return self.of_call.get(call) if known else None
+            if first_covering(allowing, fetch, self.root):
+                return ""
+        kind, ruling = self.of_call.get(call, ("", ""))
+        return ruling if kind == effect.kind else None  # an edit's ruling is none for the linter that follows it
 
     def withholds(self, relative: str) -> bool:
         """Whether a file is left out of searches and listings."""
@@ -145,7 +152,7 @@ def first_covering(rules: list[Rule], action: Action, root: Path) -> Rule | None
                 return bool(action.host) and rule.covers_host(action.host)
             case "name":
                 return rule.names(*action.names) and rule.covers_command([action.name])
-        return rule.names(*action.names)
+        return rule.names(*action.names, *action.families)
 
     return next(filter(covers, rules), None)
 

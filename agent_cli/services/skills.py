@@ -48,21 +48,23 @@ class Skill:
         return f"Follow the skill {self.name}:\n{filled}"
 
 
-def skill_files(held: Held, places: list[Path]) -> Iterator[Path]:
+def skill_files(held: Held, places: list[Path], boundary: Path | None) -> Iterator[Path]:
     """Every skill and command. Where two have one name, the later wins."""
     for place in places:
         for kind, pattern in (("commands", "**/*.md"), ("skills", "*/SKILL.md")):
             for maker in (".claude", ".agents"):
-                yield from held.glob(place / maker / kind, pattern)
+                if kind == "skills" or may_load(place / maker / kind, boundary):  # a link to / would take for ever
+                    yield from held.glob(place / maker / kind, pattern)
 
 
 def find_skills(held: Held, folders: list[Path], warn: Callable[[str], None]) -> dict[str, Skill]:
     """The user's own skills, then those of these folders, from the repository's root down."""
     skills = {}
-    for place, boundary in ({Path.home(): None} | dict.fromkeys(folders, folders[0])).items():
-        for file in skill_files(held, [place]):
+    for place in dict.fromkeys([Path.home(), *folders]):
+        boundary = None if place == Path.home() else folders[0]
+        for file in skill_files(held, [place], boundary):
             try:
-                if not may_load(file, None if place == Path.home() else boundary):
+                if not may_load(file, boundary):
                     raise ValueError(_("it is not a file inside the workspace"))
                 if (text := held.read(file)) is not None:
                     _maker, kind, *inner = file.relative_to(place).with_suffix("").parts

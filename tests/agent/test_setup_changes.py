@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from server import action, answer, stalls
-from user import eventually
+from user import eventually, write
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 SETTINGS = ".claude/settings.json"
@@ -121,6 +121,18 @@ def test_a_changed_tools_file_is_not_run(user, server, ws):
     assert user.cli(*arguments, "--trust").returncode == 0
 
 
-def test_a_new_mcp_file_is_named(user):
-    user.call("CREATE_FILE", path=".mcp.json", content="{}")
-    assert "configure agent-cli: .mcp.json" in user.notices[0]
+@pytest.mark.parametrize(
+    ("path", "content", "is_named"),
+    [(".mcp.json", "{}", True), (".env", "OPENAI_BASE_URL=", True), (".env", "A=1", False)],
+)
+def test_a_new_server_or_endpoint_is_named(user, path, content, is_named):
+    assert user.call("CREATE_FILE", path=path, content=content).ok
+    assert any(f"configure agent-cli: {path}" in notice for notice in user.notices) == is_named
+
+
+@posix
+def test_a_new_repository_does_not_cut_off_the_rules_above(user, tmp_path):
+    write(tmp_path, {".git/HEAD": "", SETTINGS: DENYING[SETTINGS], "workspace/private.txt": ""})
+    assert user.call("RUN_COMMAND", {"yes": True, "allow": ["git"]}, command="mkdir .git").ok
+    assert not can_read(user)
+    assert can_read(user, trust=True)

@@ -71,6 +71,40 @@ def test_a_read_rule_holds_for_every_file_tool(user, ws, server):
     assert snapshot(ws) == before
 
 
+def test_another_assistants_calls_are_subject_to_rules_too(user, server, ws):
+    user.files(SECRETS)
+    settings(user, deny=["Read(secrets/**)", "Bash(ls *)"])
+    patch = "*** Begin Patch\n*** Add File: new\n+x\n*** Update File: secrets/key.txt\n@@\n-can\n+b\n*** End Patch"
+    calls(
+        user,
+        action("Read", file_path="secrets/key.txt"),
+        action("MultiEdit", file_path="secrets/key.txt", edits=[{"old_string": "canar1", "new_string": ""}]),
+        action("apply_patch", input=patch),
+        action("shell", command=["bash", "-lc", "ls"], workdir="app"),
+    )
+    assert denied(user) == [True] * 4
+    assert not (ws / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("rule", "reply"),
+    [
+        ("Edit", action("CREATE_FILE", path="b")),
+        ("Read", action("SEARCH_TEXT", pattern="a")),
+        ("*", action("LIST_DIR")),
+    ],
+)
+def test_a_bare_rule_covers_the_tools_of_its_kind(user, rule, reply):
+    user.task(reply, permissions={"deny": [rule]})
+    assert denied(user) == [True]
+
+
+@posix
+def test_an_edits_ruling_is_not_the_linters(user):
+    options = {"permissions": {"allow": ["Edit"]}, "mode": "ask", "lint": {"*": "touch linted #"}}
+    assert user.task(action("CREATE_FILE", path="a"), **options).files_changed == ["a"]
+
+
 def test_searches_listings_mentions_and_imports_leave_denied_files_out(user, server):
     user.files({"a.txt": "word open", "b.private": "word canary", "CLAUDE.md": "@b.private"})
     settings(user, deny=["Read(*.private)"])
@@ -223,7 +257,11 @@ def test_settings_whose_rules_cannot_be_read_stop_the_start(user, text, named):
 
 @pytest.mark.parametrize(
     ("text", "named"),
-    [('[[hooks.PreTool]]\ncommand = "x"', "PreToolUse"), ('[permissions]\ndeny = ["Bash(rm"]', r"Tool\(pattern\)")],
+    [
+        ('[[hooks.PreTool]]\ncommand = "x"', "PreToolUse"),
+        ('[permissions]\ndeny = ["Bash(rm"]', r"Tool\(pattern\)"),
+        ('[permissions]\nask = ["WebFech"]', "called WebFetch"),
+    ],
 )
 def test_a_mistake_in_config_toml_is_an_error(user, text, named):
     user.configure(text)

@@ -1,5 +1,6 @@
 """The set-up that is in force: what is trusted, without what a run has changed and the user has not accepted."""
 
+import contextlib
 import json
 import os
 from collections.abc import Callable
@@ -38,8 +39,6 @@ class Setup:
         self._permissions, self._notify, self._secrets, self._runner = permissions, notify, secrets, runner
         settings, root = permissions.settings, workspace.root
         self._settings, self._workspace, self._root, self._trust = settings, workspace, root, settings.trust
-        self.top = repository_root(root) or root
-        self._folders = [folder for folder in (*reversed(root.parents), root) if folder.is_relative_to(self.top)]
         self._said: set[str] = set()
         self._refused: set[str] = set()
         self._named: set[tuple[Path, str | None]] = set()
@@ -52,6 +51,17 @@ class Setup:
         permissions.ruling, workspace.withheld = self.rulings.on_effect, self.rulings.withholds
         self.settle()  # after a kill
         self._load(warn=lambda text: None)  # `ready` does it again, when there is somebody to tell
+
+    @property
+    def top(self) -> Path:
+        """The repository's root. A `.git` that a run has made in the workspace does not cut off the rules above."""
+        own_repository = self.held.read_if_usable(self._root / ".git")
+        return self._root if own_repository else repository_root(self._root.parent) or self._root
+
+    @property
+    def _folders(self) -> list[Path]:
+        path = [*reversed(self._root.parents), self._root]
+        return path[path.index(self.top) :]
 
     def say_once(self, text: str) -> None:
         if text not in self._said:
@@ -127,13 +137,14 @@ class Setup:
             grants = self._permissions.grants if file.project else Grants(self._settings.folders, Path.home())
             if not grants.trusts(key := f"named as unsupported: {file.origin.label}", names):
                 self.say_once(_("{path}: not supported: {names}.", path=file.origin.label, names=one_line(names, 600)))
-                grants.trust(key, names)
+                with contextlib.suppress(OSError):
+                    grants.trust(key, names)
 
     async def _is_trusted(self, file: SettingsFile) -> bool:
         allowing = [rule for rule in file.rules if rule.verdict == "allow"]
         lines = [f"{hook.event} {hook.matcher}".strip() + f": {hook.command}" for hook in file.hooks]
         lines += [f"allow: {rule.text}" for rule in allowing]
-        scripts = [self._script_text(script) for hook in file.hooks for script in hook.scripts]
+        scripts = [self.held.read_if_usable(script) for hook in file.hooks for script in hook.scripts]
         content, label = json.dumps([lines, scripts]), file.origin.label
         if not lines or self._permissions.grants.trusts(label, content):
             return True
@@ -143,9 +154,6 @@ class Setup:
             return True
         self.say_once(_("The hooks and allow rules in {path} are not used. To trust them, pass --trust.", path=label))
         return False
-
-    def _script_text(self, script: Path) -> str | None:
-        return self.held.read(script) if self.held.is_changed(script) else on_disk(script)
 
     async def _agrees(self, question: Question, content: str) -> bool:
         """Asks, but not twice about the same content."""
@@ -177,8 +185,11 @@ class Setup:
     def settle(self) -> None:
         """Ends the watch, unless a background job could still change something."""
         if self.held.watching:
-            self.held.hold(dict.fromkeys(self._in_reach(list(skill_files(self.held, self._folders)))))  # new ones
-        self.held.settle(keep_watching=self.held.watching and bool(self._runner.running))
+            self.held.hold(
+                dict.fromkeys(self._in_reach(list(skill_files(self.held, self._folders, self.top))))
+            )  # new ones
+        if not (self.held.watching and self._runner.running):
+            self.held.settle()
 
     def newly_changed(self) -> list[Path]:
         """The held files whose present text the user has not heard of."""
@@ -189,7 +200,9 @@ class Setup:
 
     def _watched(self) -> list[Path]:
         files = [*self._settings_paths(), *self.instructions().looked_at, *self.given_files]
-        files += skill_files(self.held, self._folders)
+        files += skill_files(self.held, self._folders, self.top)
+        if self.top != self._root:
+            files.append(self._root / ".git")
         files += [script for file in self._files for hook in file.hooks for script in hook.scripts]
         return self._in_reach(files)
 

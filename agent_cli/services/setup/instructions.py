@@ -62,11 +62,13 @@ class Instructions:
         except ConfigError as error:
             self.problems.append(str(error))
             return False
-        if text and (hops < 0 or len(self.texts) >= MAX_FILES or "\0" in text):
-            self._skip(path, _("it is not text") if "\0" in text else _("there are too many imports"))
+        if "\0" in text and hops < MAX_HOPS:
+            self._skip(path, _("it is not text"))
+        elif text and (hops < 0 or len(self.texts) >= MAX_FILES):
+            self._skip(path, _("there are too many imports"))
         elif text:
             self._real.add(real)
-            self.texts[path] = text
+            self.texts[path] = text.replace("\0", "")
             for word in _IMPORT.findall(_CODE.sub("", text))[:MAX_FILES] if "@" in text else ():
                 self._import(path, word, imports_within, hops - 1)
         return bool(text)

@@ -140,7 +140,8 @@ class SettingsFile:
         except (ValueError, re.error) as error:
             self._skip(command, error)
             return
-        timeout = handler.get("timeout") or (30 if event == "UserPromptSubmit" else 600)
+        usual = 30 if event == "UserPromptSubmit" else 600
+        timeout = handler["timeout"] if handler.get("timeout", 0) > 0 else usual
         confined = self.project is not None or handler.get("sandbox", False)
         self.hooks.append(Hook(event, matcher, command, min(timeout, 3600), condition, folder, confined))
 
