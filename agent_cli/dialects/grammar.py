@@ -28,8 +28,9 @@ _DIAGNOSING_ROOTS = {
     "react": r"""root ::= "Thought: " diagnosis "\nAction: " call""",
 }
 _DIAGNOSIS = r"""
-diagnosis ::= opener sentence (" "? sentence)?
+diagnosis ::= opener sentence (" " last)? "\n"?
 sentence ::= ([^.。<\n] | "." [a-z0-9_,] | "<" [ =0-9]){8,260} [.。]
+last ::= ([^.。<\n] | ".py" | "<" [ =0-9]){8,260} [.。]
 """
 # Functions with no docstring, as the file's own stays and a copy takes longer to write than the code.
 _FUNCTIONS = r"""

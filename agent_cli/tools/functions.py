@@ -1,21 +1,13 @@
 """A cheap edit for small models, which cannot quote a file exactly and write slowly."""
 
 import ast
-from dataclasses import dataclass, field
 
 from ..core.errors import ToolError
 from ..core.outcome import Outcome
-from ..core.text import split_lines
+from .doubts import is_first_doubt, unseen_lines
 from .files import edit_file, load_text
 from .python_source import parse, with_functions
 from .scope import Scope
-
-
-@dataclass
-class _Shown:
-    """The lines that a refusal has shown to the model."""
-
-    texts: set[str] = field(default_factory=set)
 
 
 async def write_function(scope: Scope, path: str, content: str) -> Outcome:
@@ -31,10 +23,7 @@ async def write_function(scope: Scope, path: str, content: str) -> Outcome:
     new = with_functions(old, content.replace("\r\n", "\n").replace("\r", "\n"))
     if ast.dump(parse(new)) == before:
         raise ToolError("This is the same code as in the file, so nothing would change.")
-    seen, kept = scope.conversation.reads.lines_seen(scope.workspace.relative(real), file.raw), set(split_lines(new))
-    unseen = "".join(line for line in split_lines(old)[seen:] if line not in kept and line + "\n" not in kept)
-    if unseen and unseen not in scope.state(_Shown).texts:
-        scope.state(_Shown).texts.add(unseen)
+    if (unseen := "".join(unseen_lines(scope, old, new))) and is_first_doubt(scope, "unseen", path, unseen):
         raise ToolError(
             "This would drop lines that you have not seen. Keep those that are needed:\n{text}", text=unseen
         )

@@ -91,6 +91,9 @@ class Check:
     def fails_less_than_before(self, verdict: Verdict) -> bool:
         return bool(self._before and verdict.failing and verdict.failing < self._before.failing)
 
+    def says_the_same_as_before(self, verdict: Verdict) -> bool:
+        return bool(self._before and verdict.report == self._before.report)
+
     def start_again(self) -> None:
         self.verdict, self._failures = None, 0
 

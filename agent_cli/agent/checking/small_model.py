@@ -17,19 +17,22 @@ _COPY = re.compile(r"^Nothing changed|^Error: .* nothing would change")
 
 
 class CheckEachEdit:
-    """Runs the check as soon as a file is written, and ends an attempt that makes no headway."""
+    """Runs the check as soon as a file is written, and ends an attempt that makes no headway.
+
+    A failure with news in it leaves one more try. After an edit without effect the model would only repeat itself.
+    """
 
     def __init__(self, check: Check, attempt: int, is_last_attempt: bool) -> None:
         self._check, self._is_last_attempt = check, is_last_attempt
-        self._patience = 4 if attempt % PATIENT_EVERY == 0 else 2  # in calls that fail
+        self._patience = 6 if attempt % PATIENT_EVERY == 0 else 2
 
     async def __call__(self, scope: Scope, calls: list[Performed]) -> Status | None:
         if any(call.outcome.written for call in calls) and (verdict := await self._check.judge(scope, True)):
             news = _PASSES if verdict.passed else f"{STILL_FAILS}\n{verdict.report}"
             scope.conversation.add(Note(f"<observation>{news}</observation>"))
             if not (verdict.passed or self._check.fails_less_than_before(verdict)):
-                self._patience -= 1
-        elif any(_COPY.search(call.outcome.text[:200]) for call in calls):  # it would only send the same again
+                self._patience -= 2 if self._check.says_the_same_as_before(verdict) else 1
+        elif any(_COPY.search(call.outcome.text[:200]) for call in calls):
             self._patience -= 2
         elif not all(call.outcome.ok for call in calls):
             self._patience -= 1
