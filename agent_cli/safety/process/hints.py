@@ -8,7 +8,7 @@ from .policy import Policy
 _NO_NETWORK = re.compile(
     r"name resolution|resolve host|getaddrinfo|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|Network is unreachable"
     r"|Connection refused|(Failed|Could ?n.t|unable) to connect|service not known|NewConnectionError|dns error"
-    r"|(?s:(socket|listen|urlopen|dial tcp).*(not permitted|EPERM))",
+    r"|(?s:(socket|listen|urlopen|dial tcp|not transfer artifact).*(not permitted|EPERM))",
     re.IGNORECASE,
 )
 _NOTHING_FOUND = re.compile("No matching distribution")
@@ -55,13 +55,13 @@ def likely_cause(output: str, command: str, policy: Policy, sandbox: str, planni
         return 'With needs=["network"], localhost is the user\'s. To reach a job in the sandbox, leave that out.'
     if not policy.network and (cause := _network_cause(output, policy)):
         return cause
+    if policy.stand_ins and (_NO_LOGIN.search(output) or any(str(path) in output for path in policy.stand_ins)):
+        files = ", ".join(map(str, policy.stand_ins))
+        return f"The sandbox hides the tokens in {files}. If they are needed, the user can list it in allow_secrets."
     if cannot_write and (cause := _program_cause(output, policy, sandbox)):
         return cause
     if cannot_write:
         return "The sandbox allows writes only to the workspace, $TMPDIR and the user's `writable` setting."
-    if policy.stand_ins and _NO_LOGIN.search(output):
-        files = ", ".join(map(str, policy.stand_ins))
-        return f"The sandbox leaves the tokens out of {files}. The user can name such a file in allow_secrets."
     return ""
 
 
