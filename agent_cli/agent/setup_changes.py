@@ -27,7 +27,7 @@ def name_setup_changes(scope: Scope) -> None:
         names.append(".env")
     if names:
         message = _(
-            "Changed, and used to configure agent-cli: {paths}. You are asked before that takes effect.",
+            "This run changed files that configure agent-cli: {paths}. That takes effect only once you accept it.",
             paths=", ".join(names),
         )
         scope.emit(Notice(message))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.i18n import _
 from ..core.text import clip, one_line, take, tokens
-from ..services.setup.instructions import FILE_NAMES, Instructions
+from ..services.setup.instructions import CHOICES, FILE_NAMES, PERSONAL, Instructions
 from ..tools.scope import Scope
 
 
@@ -17,16 +17,20 @@ def standing_instructions(scope: Scope) -> str:
 def instructions_on_the_way(scope: Scope, path: Path) -> str:
     """The instructions of the subfolders that lead to a path, each only once."""
     root, told = scope.workspace.root, scope.conversation.told
-    folders = [
-        f for f in (*reversed(path.parents), path) if root in f.parents and f not in told and f.name != ".claude"
-    ]
+    hold_changed_instructions(scope)
+    below_the_root = [*reversed(path.parents), path][len(root.parts) :] if path.is_relative_to(root) else []
+    folders = [f for f in below_the_root if f not in told and f.name != ".claude" and _has_instructions(scope, f)]
     if not folders:
         return ""
-    hold_changed_instructions(scope)
     found = scope.services.setup.instructions(folders)
     told.update(folder for folder in folders for file in found.texts if file.parent in (folder, folder / ".claude"))
     text = _within(scope, found, scope.profile.budget.notes // 2)
     return text and f"\n\n{text}"
+
+
+def _has_instructions(scope: Scope, folder: Path) -> bool:
+    files = [folder / name for name in (*CHOICES, PERSONAL)]
+    return any(map(os.path.lexists, files)) or any(map(scope.services.setup.held.is_changed, files))
 
 
 def hold_changed_instructions(scope: Scope) -> None:

@@ -1,5 +1,6 @@
 """`@path` and `@path:10-20` in the user's own words."""
 
+import contextlib
 import os
 import re
 import unicodedata
@@ -11,6 +12,7 @@ from ..core.events import Notice
 from ..core.i18n import _
 from ..dialects.formats import attached
 from ..history.entries import User
+from ..tools.paths import plain_name
 from ..tools.scope import Scope
 
 MAX_MENTIONS, MAX_LOOKED_AT = 20, 500
@@ -69,16 +71,20 @@ def _longest_name(root: Path, word: str, whole: bool) -> tuple[str, int]:
         start, rest = word[:end], word[end:]
         if rest and not _LINES.match(rest) and (whole or not _ENDS_A_NAME.match(rest) or not start.strip("./")):
             continue
-        for name in _spellings(start):
+        for name in _spellings(root, start):
             if os.path.lexists(root / name):
                 goes_on = os.path.isdir(root / name) and re.match(r"[\w(\[][^，。；、]*?(/|\.[A-Za-z])", rest)
                 return ("", 0) if goes_on else (name, end)
     return "", 0
 
 
-def _spellings(name: str) -> list[str]:
+def _spellings(root: Path, name: str) -> list[str]:
     unescaped = re.sub(r"\\([ ()\[\]$&'])", r"\1", name)
     forms = [name, unescaped, name.replace("\\", "/"), os.path.expanduser(name) if name.startswith("~/") else name]
+    folder, slash, last = unescaped.rpartition("/")
+    if " " in last:  # macOS names a screenshot with a narrow no-break space
+        with contextlib.suppress(OSError, ValueError):
+            forms += [folder + slash + one for one in os.listdir(root / folder) if plain_name(one) == plain_name(last)]
     return list(dict.fromkeys([*forms, *(unicodedata.normalize(form, unescaped) for form in ("NFC", "NFD"))]))
 
 

@@ -8,7 +8,7 @@ from ..core.outcome import Outcome
 from ..core.text import split_lines, take, tokens
 from ..history.conversation import Conversation
 from ..workspace.gate import Workspace
-from .reading import read_file
+from .reading import Window, show_file
 from .scope import Scope
 
 _PIN = "skill "
@@ -28,8 +28,10 @@ def skill(scope: Scope, name: str, file: str = "SKILL.md", *, start: int = 1) ->
             keep_skill(scope, name, text)
         return Outcome(text, summary=_("lines: {count}", count=len(lines)))
     # The skill's folder is the root of this read, and what is seen there says nothing about the workspace's files.
-    outcome = read_file(
-        replace(scope, workspace=Workspace(skills[name].folder), conversation=Conversation()), file, start
+    outcome = show_file(
+        replace(scope, workspace=Workspace(skills[name].folder), conversation=Conversation()),
+        file,
+        Window(max(start, 1)),
     )
     outcome.text += folder
     return outcome

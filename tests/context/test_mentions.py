@@ -30,6 +30,11 @@ def test_line_ranges_as_editors_write_them(found, lines):
         assert found(written) == [Mention("a b.txt", (10, 20))]
 
 
+def test_a_no_break_space_need_not_be_typed(ws):
+    write(ws, {"shot at 1\u202fPM.png": ""})
+    assert list(find_mentions('@"shot at 1 PM.png"', ws)) == [Mention("shot at 1\u202fPM.png")]
+
+
 def test_neighbours_and_other_spellings(found):
     assert found("@a.py:7:2,@Makefile\n@app\\[id]\\page.tsx @café.txt") == [
         Mention("a.py", (7, 7)),

@@ -132,7 +132,7 @@ class Setup:
 
     def _report(self, file: SettingsFile) -> None:
         for problem in file.problems:
-            self.say_once(problem)
+            self.say_once(str(problem))
         if names := ", ".join(dict.fromkeys(file.unsupported)):
             grants = self._permissions.grants if file.project else Grants(self._settings.folders, Path.home())
             if not grants.trusts(key := f"named as unsupported: {file.origin.label}", names):

@@ -67,7 +67,7 @@ class SettingsFile:
     rules: list[Rule] = field(default_factory=list)
     hooks: list[Hook] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    problems: list[ConfigError] = field(default_factory=list)
     hooks_off: bool = False
 
     def read_json(self, text: str) -> None:
@@ -87,7 +87,7 @@ class SettingsFile:
             )
             if re.search(r"\b(deny|ask|PreToolUse|UserPromptSubmit)\b", text):
                 raise problem from None
-            self.problems.append(str(problem))
+            self.problems.append(problem)
             return
         self.hooks_off = values.get("disableAllHooks") is True
         self.unsupported += [key for key in values if key not in ("hooks", "permissions", "disableAllHooks", "$schema")]
@@ -147,7 +147,7 @@ class SettingsFile:
 
     def _skip(self, text: str, reason: Exception) -> None:
         self.problems.append(
-            _("{path}: {text} has no effect: {reason}.", path=self.origin.label, text=text, reason=reason)
+            ConfigError("{path}: {text} has no effect: {reason}.", path=self.origin.label, text=text, reason=reason)
         )
 
 
@@ -161,7 +161,7 @@ def from_config(origin: Origin, values: dict[str, Any]) -> SettingsFile:
     file.read_rules(values.get("permissions", {}))
     file.read_hooks(values.get("hooks", {}))
     if file.problems:
-        raise ConfigError("{text}", text=file.problems[0])
+        raise file.problems[0]
     if file.unsupported:
         raise ConfigError("{path}: not supported: {names}.", path=origin.label, names=", ".join(file.unsupported))
     return file
