@@ -8,10 +8,10 @@ import subprocess
 import threading
 from pathlib import Path
 
-import acp
 from user import PROGRAM, eventually
 
-from agent_cli.frontends.acp.server import EditorAgent
+from agent_cli.frontends.acp.lines import JsonLines
+from agent_cli.frontends.acp.server import serve
 from agent_cli.frontends.arguments import parse
 
 
@@ -21,14 +21,9 @@ class InThread:
     def __init__(self, arguments):
         self._ours, theirs = socket.socketpair()
         self.stdin, self.stdout = (self._ours.makefile(mode, encoding="utf-8") for mode in "wr")
-        self._thread = threading.Thread(target=asyncio.run, args=[self._serve(arguments, theirs)], daemon=True)
+        lines = JsonLines(*(theirs.makefile(mode, encoding="utf-8") for mode in "rw"))
+        self._thread = threading.Thread(target=asyncio.run, args=[serve(parse(arguments), lines)], daemon=True)
         self._thread.start()
-
-    async def _serve(self, arguments, connection):
-        reader, writer = await asyncio.open_connection(sock=connection)
-        await acp.run_agent(agent := EditorAgent(parse(arguments)), writer, reader)
-        await agent.close()
-        writer.close()
 
     def wait(self, seconds):
         self._ours.shutdown(socket.SHUT_WR)

@@ -1,13 +1,15 @@
 """`agent-cli acp`."""
 
 import json
+import os
+import subprocess
 import sys
 
 import pytest
 from editor import Editor, Refused
-from server import Refusal, action, answer, stalls
+from server import Refusal, Stream, action, answer, stalls
 from user import MCP_STUB as STUB
-from user import eventually
+from user import PROGRAM, eventually
 
 EDIT = action("EDIT_FILE", path="a.py", old="1", new="2")
 SERVER = {"name": "s", "command": sys.executable, "args": [STUB], "env": []}
@@ -111,6 +113,31 @@ def test_every_other_error_has_its_code_and_data(user, ws):
             with pytest.raises(Refused) as refused:
                 attempt()
             assert refused.value.code == code
+
+
+def test_a_filtered_reply_is_a_refusal(user):
+    with Editor(user) as editor:
+        editor.open()
+        assert editor.prompt("Hello", Stream([""], "content_filter"))["stopReason"] == "refusal"
+        assert editor.text().strip()
+
+
+def test_lines_that_are_not_clean_json_are_answered():
+    hello = b'{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": 1, "x": "\xbc\xdb"}}'
+    done = subprocess.run([*PROGRAM, "acp"], input=b"{\n\n7\r\n" + hello, capture_output=True, timeout=120)
+    broken, number, greeted = map(json.loads, done.stdout.splitlines())
+    assert [(one["error"]["code"], bool(one["error"]["data"])) for one in (broken, number)] == [
+        (-32700, True),
+        (-32600, True),
+    ]
+    assert (greeted["result"]["agentInfo"]["name"], done.returncode, done.stderr) == ("agent-cli", 0, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no device that is always full")
+def test_output_that_cannot_be_written_ends_it_with_one_line():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*PROGRAM, "acp"], input=b"{\n", stdout=full, stderr=subprocess.PIPE, timeout=120)
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
 
 
 def test_commands_skills_and_prompts(user, server, ws):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from server import action, answer
-from user import PROGRAM
+from user import PROGRAM, eventually
 
 pytestmark = pytest.mark.download
 EDIT = action("EDIT_FILE", path="a.py", old="1", new="2")
@@ -25,6 +25,7 @@ def acpx(user, installed):
     def run(*words, options=user.options[2:], fails=False):
         agent = ["--agent", shlex.join([*PROGRAM, "acp", *options]), "--cwd", str(user.ws), "--ttl", "1"]
         done = subprocess.run([installed, *agent, *words], input="", capture_output=True, encoding="utf-8", timeout=300)
+        eventually(lambda: not list(user.home.glob(".acpx/queues/*.lock")))  # until its background process has left
         assert bool(done.returncode) == fails, done.stdout + done.stderr
         return done.stdout + done.stderr
 

@@ -37,7 +37,7 @@ def test_the_model_reads_what_is_shown_and_undo_comes_back_to_it(user, server, e
     assert (file.read_bytes(), editor.written) == (typed.replace(b"= 1", b"= 2"), [file])
     editor.prompt("/undo")
     assert file.read_bytes() == typed
-    user.cli("restore", "a.py")
+    editor.prompt("/restore a.py 1")
     assert file.read_bytes() == SAVED
 
 

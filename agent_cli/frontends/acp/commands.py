@@ -18,7 +18,8 @@ from .updates import Updates
 # With a hint for those that take an argument. The editor has its own ways to start, list and leave conversations.
 _OFFERED = {
     **dict.fromkeys(["help", "undo", "redo", "compact", "status", "context", "mcp"], ""),
-    "diff": "[--stat] [FILE...]",
+    "diff": "[--stat] [--all] [FILE...]",
+    "restore": "[--list] FILE",
     "review": "[FOCUS]",
     "init": "[WISHES]",
     "plan": "[TASK]",

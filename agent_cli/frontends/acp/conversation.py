@@ -11,13 +11,14 @@ from acp import schema
 from ...agent.turn import Turn
 from ...config.settings import Settings, read_config
 from ...core.errors import AgentError
-from ...core.events import Result
+from ...core.events import Notice
 from ...core.i18n import _
 from ...core.text import one_line
+from ...llm.failures import Filtered
 from ..launch import open_session
 from . import choices
 from .commands import EditorCommands
-from .errors import AUTH_REQUIRED, INTERNAL, INVALID_PARAMS, INVALID_REQUEST, as_request_error, request_error
+from .errors import AUTH_REQUIRED, INTERNAL, INVALID_PARAMS, INVALID_REQUEST, as_request_error
 from .files import EditorFiles
 from .outbox import Outbox
 from .prompt import Prompt, read_prompt
@@ -40,7 +41,7 @@ class EditorConversation:
         self._models: list[str] = []
         self._announced: dict[type, Any] = {}
         self._background: list[asyncio.Task[None]] = []
-        self._work: asyncio.Task[Any] | None = None
+        self._work: asyncio.Task[schema.PromptResponse] | None = None
         self._key_refused = False
 
     def restore_mode(self) -> None:
@@ -102,7 +103,7 @@ class EditorConversation:
     async def choose(self, option: str, value: Any) -> None:
         valid = {"mode": list(choices.MODES), "effort": choices.EFFORT_CHOICES, "model": [str(value).strip() or "NAME"]}
         if value not in valid.get(option, []):
-            raise request_error(INVALID_PARAMS, _("Valid: {names}.", names=", ".join(valid.get(option, valid))))
+            raise acp.RequestError(INVALID_PARAMS, _("Valid: {names}.", names=", ".join(valid.get(option, valid))))
         session, settings = self.session, self.session.settings
         with as_request_error(INVALID_PARAMS):
             if option == "mode":
@@ -120,7 +121,7 @@ class EditorConversation:
 
     def _refuse_if_busy(self) -> None:
         if self._work:
-            raise request_error(INVALID_REQUEST, _("This conversation is still working on a request."))
+            raise acp.RequestError(INVALID_REQUEST, _("This conversation is still working on a request."))
 
     async def prompt(self, blocks: list[Any]) -> schema.PromptResponse:
         self._refuse_if_busy()
@@ -139,47 +140,46 @@ class EditorConversation:
         if work.cancelled():
             return schema.PromptResponse(stop_reason="cancelled")
         with as_request_error():
-            return self._response(work.result())
+            return work.result()
 
-    async def _handle(self, prompt: Prompt) -> Result:
-        session, settings = self.session, self.session.settings
-        if self._key_refused:  # the user may have set another since
-            settings.stored = read_config(settings.folders.config_file)
-            await session.use_model(choices.project_endpoint(settings))
-            self._key_refused = False
-        mode = settings.mode
+    async def _handle(self, prompt: Prompt) -> schema.PromptResponse:
+        session, mode = self.session, self.session.settings.mode
         shown, request = await self._commands.run(prompt.words)
         if shown:
             self._outbox.say(shown)
-        if settings.mode != mode:
-            session.conversation.note_mode(settings.mode)
+        if session.settings.mode != mode:
+            session.conversation.note_mode(session.settings.mode)
         if not request:
-            return Result("done")
+            return schema.PromptResponse(stop_reason="end_turn")
+        if self._key_refused:  # the user may have set another since
+            session.settings.stored = read_config(session.settings.folders.config_file)
+            await session.use_model(choices.project_endpoint(session.settings))
         self._announce()
         if not session.conversation.requests:
-            self._outbox.send(
-                schema.SessionInfoUpdate(title=session.services.secrets.mask_keys(one_line(prompt.words)))
-            )
+            title = one_line(session.services.secrets.mask_keys(prompt.words))
+            self._outbox.send(schema.SessionInfoUpdate(title=title))
         turn = Turn(session, request, prompt.images, "\n".join(prompt.attached))
-        result = await turn.run()
+        await turn.run()
         self._key_refused = bool(turn.failure and turn.failure.about_key)
         with contextlib.suppress(AgentError, OSError):
             await session.services.workspace.buffers.end_turn()
-        return result
+        return self._response(turn)
 
-    def _response(self, result: Result) -> schema.PromptResponse:
-        if result.status == "error":
-            raise request_error(AUTH_REQUIRED if self._key_refused else INTERNAL, result.error)
-        spent = result.usage
+    def _response(self, turn: Turn) -> schema.PromptResponse:
+        result, spent = turn.result, turn.result.usage
+        reason: schema.StopReason = "max_turn_requests" if result._at_step_limit else "end_turn"
+        if isinstance(turn.failure, Filtered):
+            self._updates(Notice(result.error))
+            reason = "refusal"
+        elif result.status == "error":
+            raise acp.RequestError(AUTH_REQUIRED if self._key_refused else INTERNAL, result.error)
         usage = schema.Usage(
             total_tokens=spent.input_tokens + spent.output_tokens,
             input_tokens=spent.input_tokens,
             output_tokens=spent.output_tokens,
             cached_read_tokens=spent.cached_input_tokens,
         )
-        return schema.PromptResponse(
-            stop_reason="max_turn_requests" if result._at_step_limit else "end_turn", usage=usage
-        )
+        return schema.PromptResponse(stop_reason=reason, usage=usage)
 
     def cancel(self) -> None:
         if self._work:

@@ -27,7 +27,7 @@ def auth_methods(abilities: schema.ClientCapabilities) -> list[Any]:
     return [schema.AuthMethodAgent(id="login", name=name, description=by_hand, field_meta=extra)]
 
 
-async def log_in(args: Namespace) -> None:
+async def log_in(args: Namespace) -> int:
     from ..chat.setup import set_up
 
     if not sys.stdin or not sys.stdin.isatty():
@@ -36,3 +36,4 @@ async def log_in(args: Namespace) -> None:
         await set_up(settings_from(args), PlainDialog(interactive=True))
     except EOFError:
         raise ConfigError("Interrupted.") from None
+    return 0

@@ -1,6 +1,7 @@
 """`agent-cli acp`: the Agent Client Protocol on stdio, for editors."""
 
 import asyncio
+import contextlib
 import gc
 import sys
 from argparse import Namespace
@@ -19,8 +20,9 @@ from ...history.log import find_conversation, read_records, saved_conversations
 from ..launch import on_signals, settings_from, take_stdout
 from .choices import project_endpoint
 from .conversation import EditorConversation
-from .errors import INVALID_PARAMS, NOT_FOUND, as_request_error, request_error
+from .errors import INVALID_PARAMS, NOT_FOUND, as_request_error
 from .files import EditorFiles
+from .lines import JsonLines
 from .login import auth_methods, log_in
 
 PAGE = 50
@@ -95,7 +97,7 @@ class EditorAgent:
 
     def _unknown(self, session_id: str) -> acp.RequestError:
         text = _("No single conversation here is called {name}. See agent-cli sessions.", name=session_id)
-        return request_error(NOT_FOUND, text)
+        return acp.RequestError(NOT_FOUND, text)
 
     def _find(self, session_id: str) -> EditorConversation:
         if session_id not in self._open:
@@ -125,7 +127,7 @@ class EditorAgent:
         self, cwd: str | None = None, cursor: str | None = None, **_rest: Any
     ) -> schema.ListSessionsResponse:
         if cursor and not (cursor.isdecimal() and len(cursor) < 10):
-            raise request_error(INVALID_PARAMS, _("Valid: {names}.", names="nextCursor"))
+            raise acp.RequestError(INVALID_PARAMS, _("Valid: {names}.", names="nextCursor"))
         start, folders = int(cursor or 0), Folders.find()
         with as_request_error():
             roots = {Path(cwd).resolve(): cwd} if cwd else {root: str(root) for root in _workspaces(folders)}
@@ -165,19 +167,28 @@ class EditorAgent:
         await asyncio.gather(*(conversation.close() for conversation in self._open.values()))
 
 
-async def _serve(args: Namespace) -> None:
+async def serve(args: Namespace, lines: JsonLines) -> int:
     agent = EditorAgent(args)
-    sys.stdout = take_stdout()
-    reader, writer = await acp.stdio_streams(limit=64 << 20)
-    if sys.platform != "win32":  # there the SDK looks sys.stdout up for each write
-        sys.stdout = sys.stderr
-    serving = asyncio.create_task(acp.run_agent(cast(acp.Agent, agent), writer, reader))
-    with on_signals(serving.cancel, serving.cancel):
+    serving = asyncio.create_task(acp.run_agent(cast(acp.Agent, agent), lines))
+    try:
+        await asyncio.wait([serving, asyncio.create_task(lines.output_lost.wait())], return_when="FIRST_COMPLETED")
+    finally:
+        serving.cancel()
         await asyncio.wait([serving])
         await agent.close()
+    return 1 if lines.output_lost.is_set() else 0
+
+
+async def _serve_stdio(args: Namespace) -> int:
+    # Not sys.stdin: Python cannot shut down while a thread holds that one's lock. CodeCompanion sends a file's
+    # bytes as they are, whatever their encoding.
+    source = open(0, encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
+    serving = asyncio.create_task(serve(args, JsonLines(source, take_stdout())))
+    with on_signals(serving.cancel, serving.cancel), contextlib.redirect_stdout(sys.stderr):
+        await asyncio.wait([serving])
+    return 0 if serving.cancelled() else serving.result()
 
 
 def main(args: Namespace) -> int:
     gc.enable()
-    asyncio.run(log_in(args) if args.login else _serve(args))
-    return 0
+    return asyncio.run(log_in(args) if args.login else _serve_stdio(args))

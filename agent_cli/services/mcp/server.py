@@ -56,6 +56,8 @@ class Server:
                 raise
 
     async def _connect(self) -> None:
+        from .connection import wanted_sign_in
+
         config, unset = expanded(self.config, self._workspace.root)
         for name in dict.fromkeys(unset):
             self._emit(Notice(_("The MCP server {server} uses {name}, which is not set.", server=self.name, name=name)))
@@ -68,8 +70,8 @@ class Server:
             reason = self._connection.explain(error)
             try:
                 connection = await self._open(config | {"type": "sse"})
-            except Exception:
-                raise AgentError("{reason}", reason=reason) from None
+            except Exception as second:
+                raise second if wanted_sign_in(second) else ConnectionError(reason) from None
         await self._list(connection)
 
     async def _open(self, config: Config) -> "Connection":
