@@ -65,7 +65,10 @@ def _uses_of_dropped(scope: Scope, real: Path, old: str, new: str) -> dict[str, 
     """A place that uses each dropped name."""
     path = scope.workspace.relative(real)
     source = Source(path, new)
-    dropped = _defined(Source(path, old)) - _defined(source)
+    old_lines, new_lines = old.split("\n"), {line.strip() for line in new.split("\n")}
+    # One whose first line is still there may only be hidden by a syntax error, which is reported as such.
+    gone = (one for one in Source(path, old).definitions() if old_lines[one.line - 1].strip() not in new_lines)
+    dropped = {one.name for one in gone} - _defined(source)
     if not dropped or len(new) > MAX_CHARACTERS or not (dropped := dropped - source.bound_names()):
         return {}
     uses = {name: f"{path}:{line}" for name, line in source.uses(dropped).items()}

@@ -83,11 +83,16 @@ async def _edit(scope: Scope, path: str, old: str, new: str, every: bool) -> Out
         content = editing.replace(file, old, new, every)
     if content == file.raw:
         raise ToolError("old and new are the same, so nothing would change.")
+    if scope.profile.small:  # a larger model removes a definition and then its uses, edit by edit
+        await question_dropped_definitions(scope, real, file.text, decode(content).text)
     outcome = await write_file(scope, real, file, content, whole=False)
-    if every and old.endswith("\n") and old[:-1] not in new and (left := decode(content).text.count(old[:-1])):
-        outcome.text += (
-            f"\nold ends with a line break, so only whole lines changed; {left} matches in other lines remain."
-        )
+    if (
+        every
+        and edit is not _edit_notebook
+        and (bare := old.removesuffix("\n")) not in new
+        and (left := decode(content).text.count(bare))
+    ):
+        outcome.text += f"\n{left} matches remain: they are only part of a line, a word or a number."
     return outcome
 
 

@@ -69,8 +69,7 @@ def _exact(text: str, old: str, new: str, every: bool) -> list[Edit]:
         starts = list(itertools.islice(_occurrences(text, old, 1), _MOST_COUNTED))
         if len(starts) > 1:
             raise _ambiguous([text.count("\n", 0, start) + 1 for start in starts[:12]], len(starts))
-        if starts and _cuts_a_word(text, starts[0], old, new):
-            return []
+    starts = [start for start in starts if not _cuts_a_word(text, start, old, new)]
     for start in starts if "\n" in new and "\n" not in old else ():
         before = text[text.rfind("\n", 0, start) + 1 : start]
         if before.isspace() and loses_indentation(before + indent_of(old), indent_of(old), split_lines(new)):
@@ -168,9 +167,16 @@ def _adapted(found: list[str], wanted: list[str], new: list[str]) -> str:
         if i2 - i1 == j2 - j1:
             result += map(_changed_line, found[i1:i2], wanted[i1:i2], indented[j1:j2])
         else:
-            result += indented[j1:j2]
+            result += (_changed_or_added(found[i1:i2], wanted[i1:i2], line) for line in indented[j1:j2])
         position = i2
     return "".join(result + found[position:])
+
+
+def _changed_or_added(found: list[str], wanted: list[str], new: str) -> str:
+    slipped = {given.strip()[:200]: (real, given) for real, given in zip(found[:30], wanted[:30], strict=True)}
+    slipped = {key: (real, given) for key, (real, given) in slipped.items() if real.lstrip() != given.lstrip()}
+    similar = difflib.get_close_matches(new.strip()[:200], slipped, 1, 0.7)
+    return _changed_line(*slipped[similar[0]], new) if similar else new
 
 
 def _changed_line(real: str, given: str, new: str) -> str:

@@ -45,6 +45,7 @@ CHINESE = "# 这是一个用来计算总价的函数，请不要修改\n"
         (b"    a\n", "a", "a\n    b", b"    a\n    b\n"),
         (b"a  \nb = 1\t\nc\n", "\na\nb = 1\n\n", "\na\nb = 2\n\n", b"a  \nb = 2\t\nc\n"),
         ("say(“it’s”, 1)\n".encode(), 'say("it\'s", 1)', 'say("it\'s", 2)', "say(“it’s”, 2)\n".encode()),
+        ("f(“a”, 1) \n".encode(), 'f("a", 1)\n', 'g()\nf("a", 2)\n', "g()\nf(“a”, 2) \n".encode()),
         (b"recieved\n", "recieve", "receive", b"received\n"),
     ],
 )
@@ -111,3 +112,9 @@ def test_all_changes_whole_lines_at_any_depth(user, ws):
     result = user.call("EDIT_FILE", path="f", old="n = 1\n", new="n = 2\nm = 3\n", all=True)
     assert (ws / "f").read_text() == "n = 2\nm = 3\nif a:\n    n = 2\n    m = 3\nn = 16\n"
     assert "1 matches" in result.output
+
+
+def test_all_leaves_longer_numbers_alone(user, ws):
+    user.files({"f": "f(n=1, m=2)\nf(n=16)\n"})
+    assert "1 matches remain" in user.call("EDIT_FILE", path="f", old="n=1", new="n=4", all=True).output
+    assert (ws / "f").read_text() == "f(n=4, m=2)\nf(n=16)\n"

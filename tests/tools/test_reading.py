@@ -15,7 +15,7 @@ def test_lines_are_numbered_except_for_a_small_model(user):
     user.files({"a.txt": "a\r\n\r\nb\r\n"})
     assert user.call("READ_FILE", path="a.txt").output == "1→a\n2→\n3→b\n"
     assert user.call("READ_FILE", path="a.txt", start=3).output == "3→b\n"
-    assert user.call("READ_FILE", path="a.txt", settings={"model": "qwen-3b"}).output == "a\n\nb\n"
+    assert user.call("READ_FILE", path="a.txt", settings={"model": "qwen-3b", "examples": False}).output == "a\n\nb\n"
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,10 @@ def test_a_definition_that_is_unused_or_moved_goes_at_once(user, content, other)
 def test_comments_are_allowed_in_json_that_takes_them(user, name, before, new, broken):
     user.files({name: before})
     assert ("syntax error" in user.call("EDIT_FILE", path=name, old="1", new=new).output) == broken
+
+
+@pytest.mark.parametrize(("model", "done"), [("qwen-3b", False), ("scripted", True)])
+def test_a_small_models_edit_is_questioned_too(user, model, done):
+    user.files({"shop.py": PYTHON + "total(1)\n"})
+    edit = {"path": "shop.py", "old": "def total(a):\n    return a\n", "new": ""}
+    assert user.call("EDIT_FILE", **edit, settings={"model": model, "examples": False}).ok == done
