@@ -19,6 +19,7 @@ from ..safety.masking import Mask
 from . import probe
 from .explain import explain, explain_filter
 from .failures import Failure
+from .patience import Patience
 from .profile import Profile
 from .refused_content import RefusedContent
 from .request import Piece, Reply, Request
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
 
 WIRES: dict[str, type[Wire]] = {"chat": ChatWire, "responses": ResponsesWire, "anthropic": AnthropicWire}
 MAX_WAIT = 120
-DRAIN_SECONDS = 1.0  # how long to wait for the usage figures once the model has begun to invent
-USAGE_SECONDS = 3  # and once a reply is complete
 
 
 class Listener(Protocol):
@@ -63,16 +62,20 @@ class Model:
         # Some models close a <think> that they never opened. Until this one is known not to, no reply is ended early.
         self._may_end_early: bool | None = None
 
+    async def load_sdk(self) -> None:
+        """Imports the wire's SDK, which is most of the wait before a first request."""
+        await in_thread(lambda: load_sdk(WIRES[self._profile.wire].sdk))
+
     async def connect(self) -> Wire:
-        endpoint, kind = self.endpoint, WIRES[self._profile.wire]
+        endpoint = self.endpoint
         async with self._starting:
             if self._wire is None:
                 if endpoint.provider.name == "local":
                     from .local.engine import start_engine
 
                     self._engine = await start_engine(endpoint, self._settings, self._emit)
-                await in_thread(lambda: load_sdk(kind.sdk))
-                self._wire = kind(endpoint)
+                await self.load_sdk()
+                self._wire = WIRES[self._profile.wire](endpoint)
             if not endpoint.model:
                 await self._choose_model(self._wire)
             return self._wire
@@ -159,9 +162,12 @@ class Model:
         )
         await asyncio.sleep(wait)
 
-    async def _pieces(self, wire: Wire, body: Json, reply: Reply, emit: Sink) -> AsyncGenerator[list[Piece], None]:
+    async def _pieces(
+        self, wire: Wire, request: Request, body: Json, reply: Reply, emit: Sink
+    ) -> AsyncGenerator[list[Piece], None]:
         """Sends a request, and yields what each chunk of the reply holds."""
-        verbose, read = self._settings.verbose, wire.reader(reply)
+        verbose, read = self._settings.verbose, wire.reader(request, reply)
+        body = body | request.profile.extra_body
         if verbose:
             emit(Live("wire", f"> {json.dumps(body, ensure_ascii=False, default=str)}"))
         encoded = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str).encode(errors="replace")
@@ -178,11 +184,11 @@ class Model:
     async def _receive(self, wire: Wire, request: Request, body: Json, listener: Listener, emit: Sink) -> Reply:
         reply, size, reasoning = Reply(), 0, []
         clock, stall = asyncio.get_running_loop().time, self._settings.stall_timeout
-        ending: float | None = None  # set once only the usage figures are waited for
+        patience = Patience(stall, clock())
         try:
             async with (
                 asyncio.timeout(stall) as timer,
-                contextlib.aclosing(self._pieces(wire, body | request.profile.extra_body, reply, emit)) as chunks,
+                contextlib.aclosing(self._pieces(wire, request, body, reply, emit)) as chunks,
             ):
                 async for pieces in chunks:
                     for piece in pieces:
@@ -193,16 +199,13 @@ class Model:
                             emit(Live(piece.kind, piece.text))
                         if piece.kind == "reasoning":
                             reasoning.append(piece.text)
-                    dispensable = listener.inventing and self._may_end_early
+                    dispensable = listener.inventing and bool(self._may_end_early)
                     if size > request.most_characters:
                         reply.finish = "stop" if dispensable else "length"
                         break
-                    grace = DRAIN_SECONDS if dispensable else USAGE_SECONDS if reply.finish else None
-                    ending = grace and (ending or clock() + min(grace, stall))
-                    if ending or pieces:  # keep-alives and empty chunks do not renew the time
-                        timer.reschedule(ending or clock() + stall)
+                    timer.reschedule(patience.deadline(clock(), reply, bool(pieces), dispensable))
         except TimeoutError:
-            if not ending:
+            if not patience.ending:
                 raise Failure(None, f"Nothing arrived for {stall:g} s.") from None
             reply.finish = reply.finish or "stop"
         except Failure:

@@ -11,11 +11,6 @@ from .http import certificate_variable
 from .profile import Profile
 from .request import Reply
 
-_NO_TOOLS = re.compile(
-    r"function tools with|not support.{0,20}(tool|function)|(tool|function).{0,30}not (supported|enabled|allowed)"
-    r"|tool.choice requires|support tool use|tools param requires|un(known|recognized|supported).{0,30}\btools\b",
-    re.IGNORECASE,
-)
 _NOT_ON_CHAT = re.compile(r"v1/responses|not a chat model|responses api", re.IGNORECASE)
 _FILTERED = later("The provider's content filter stopped the reply. Reword the request.")
 _ASKED_FOR_REASONING = later(
@@ -27,7 +22,7 @@ _ASKED_FOR_REASONING = later(
 def explain(failure: Failure, profile: Profile, path: str, said: str, listing: str) -> AgentError:
     """`said` is the endpoint's own message, and `listing` names its models."""
     endpoint = profile.endpoint
-    if profile.protocol == "native" and failure.code in (400, 404, 422, 500) and _NO_TOOLS.search(failure.text):
+    if profile.protocol == "native" and failure.about_tools:
         return NoNativeCalls(
             "The endpoint refused the request ({said}). {hint}",
             said=said,

@@ -51,6 +51,12 @@ _SIGNATURE = re.compile(
     r"|thinking.{0,40}cannot be modified|items are not persisted|required .{0,12}(reasoning|following).? item",
     re.IGNORECASE,
 )
+_NO_TOOLS = re.compile(
+    r"function tools with|not support.{0,20}(tool|function)|(tool|function).{0,30}not (supported|enabled|allowed)"
+    r"|tool.choice.{0,3} requires|support tool use|tools param requires"
+    r"|un(known|recognized|supported).{0,30}\btools\b",
+    re.IGNORECASE,
+)
 
 
 class Unavailable(ModelError):
@@ -103,6 +109,11 @@ class Failure(Exception):
     @property
     def about_signature(self) -> bool:
         return self.is_refusal and bool(_SIGNATURE.search(self.text))
+
+    @property
+    def about_tools(self) -> bool:
+        """Whether the endpoint takes no tools for this model."""
+        return self.code in (400, 404, 422, 500) and bool(_NO_TOOLS.search(self.text))
 
     @property
     def about_pictures(self) -> Literal["", "one", "all"]:

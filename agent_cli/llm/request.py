@@ -59,6 +59,7 @@ class Reply:
     signed: bool = False  # the echo holds only as long as all before it stays the same
     seal: str = ""
     reasoning: str = ""  # as far as it can be read
+    began_reasoning: bool = False  # a block of it was opened, which may show nothing for minutes
     why_filtered: str = ""
     usage: Usage | None = None
     cache_writes: int = 0  # input tokens that were put into the cache, which can cost extra

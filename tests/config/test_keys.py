@@ -1,5 +1,6 @@
 """Where a key goes."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,10 @@ from server import action, answer
 
 from agent_cli import ConfigError
 from agent_cli.config.endpoint import resolve_endpoint
+from agent_cli.config.providers import PROVIDERS
 from agent_cli.config.settings import load_settings
 from agent_cli.core.errors import Untrusted
+from agent_cli.frontends.chat.setup import provider_settings
 
 
 def endpoint(**options):
@@ -59,6 +62,18 @@ def test_a_stored_key_stays_in_the_region_that_it_was_stored_for(user, monkeypat
 def test_a_lone_key_whose_name_serves_two_regions_gets_a_notice(monkeypatch, name):
     monkeypatch.setenv(name, "k")
     assert "INTL_API_KEY" in endpoint().notices[0] or "BYTEPLUS_API_KEY" in endpoint().notices[0]
+
+
+@pytest.mark.parametrize(("choice", "host"), [("1", "api.moonshot.cn"), ("2", "api.moonshot.ai")])
+def test_the_set_up_asks_for_the_region_before_the_key(choice, host):
+    class Dialog:
+        interactive, say = True, staticmethod(print)
+
+        async def line(self, prompt, hidden=False):
+            return "typed-key" if hidden else choice
+
+    found = endpoint(**asyncio.run(provider_settings(Dialog(), PROVIDERS["moonshot"])))
+    assert (found.url, found.model, found.key) == (f"https://{host}/v1", "kimi-k2.6", "typed-key")
 
 
 def test_googles_general_key_comes_last_and_is_kept_from_commands(user, monkeypatch):

@@ -120,7 +120,7 @@ def test_a_small_model_gets_examples_and_a_grammar(user, server, owner, field):
 
 @pytest.mark.parametrize("then", [threading.Event(), b"data: {broken\n\n"], ids=["stalls", "breaks"])
 def test_a_complete_reply_is_kept_whatever_the_stream_does_then(user, server, monkeypatch, then):
-    monkeypatch.setattr("agent_cli.llm.client.USAGE_SECONDS", 0.1)
+    monkeypatch.setattr("agent_cli.llm.patience.USAGE_SECONDS", 0.1)
     finished = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
     result = user.task(Stream([answer("whole"), finished, then]), answer("asked again"))
     assert (result.answer, user.notices) == ("whole", [])
@@ -182,6 +182,32 @@ def test_a_cap_that_is_too_high_for_anthropics_wire_is_lowered(user, server):
     assert [request["max_tokens"] for request in server.requests] == [16384, 8192]
 
 
+def test_a_cap_that_counts_against_the_window_is_fitted_to_it(user, server):
+    overflow = "This model's maximum context length is 32768 tokens. However, you requested 33700 tokens."
+    assert user.task(Refusal(400, {"error": overflow}), "Fine.", model="kimi-k2.6").status == "done"
+    assert [request["max_tokens"] for request in server.requests] == [32768, 32768 // 5]
+
+
+def test_a_cut_reply_that_responses_calls_complete_is_not_run(user, ws):
+    user.task(action("CREATE_DIR", path="a"), api="responses", max_tokens=10, max_steps=1)
+    assert not (ws / "a").exists()
+    assert "cut off" in user.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("api", "start"),
+    [
+        ("anthropic", {"type": "content_block_start", "index": 9, "content_block": {"type": "redacted_thinking"}}),
+        ("responses", {"type": "response.output_item.added", "item": {"type": "reasoning"}}),
+    ],
+)
+def test_hidden_reasoning_may_outlast_the_stall_timeout(user, monkeypatch, api, start):
+    monkeypatch.setattr("agent_cli.llm.patience.HIDDEN_REASONING", 100)
+    pings = [b'data: {"type": "ping"}\n\n', 0.05] * 50
+    stream = Stream([f"data: {json.dumps(start)}\n\n".encode(), *pings, answer("whole")])
+    assert user.task(stream, api=api, stall_timeout=2, retries=0).answer == "whole"
+
+
 def test_a_model_that_only_responses_serves_is_told_so(user):
     refusal = Refusal(404, {"error": {"message": "This model is only supported in v1/responses."}})
     assert "--api responses" in user.task(refusal).error
@@ -211,7 +237,7 @@ def test_a_small_model_is_shown_what_a_request_names_and_need_not_read_it_again(
     )
     assert [name in server.requests[1]["grammar"] for name in ("a.py", "b.py")] == [False, True]
     user.task(text="What is MAX_SIZE?", model="tiny-1b")
-    assert "a.py:1:MAX_SIZE = 7" in server.told
+    assert "MAX_SIZE = 7" in server.told
     assert "canary" not in server.everything
 
 

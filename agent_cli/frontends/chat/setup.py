@@ -33,7 +33,7 @@ async def _models_at(provider: Provider) -> list[str]:
         await transport.close()
 
 
-async def _provider_settings(dialog: Dialog, provider: Provider) -> dict[str, str]:
+async def provider_settings(dialog: Dialog, provider: Provider) -> dict[str, str]:
     """Asks for the key, and first for its region if there are several."""
     url: str | None = provider.urls[0]
     if len(provider.urls) > 1:
@@ -58,7 +58,7 @@ async def _choose(dialog: Dialog) -> dict[str, str]:
     if choice == "provider":
         hosted = {p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local}
         provider = PROVIDERS.get(await pick(dialog, hosted) or "")
-        return await _provider_settings(dialog, provider) if provider else {}
+        return await provider_settings(dialog, provider) if provider else {}
     if choice == "url" and (url := await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))):
         key = await dialog.line(_("Key (not shown; Enter for none):"), hidden=True)
         return {"base_url": url, "api_key": key, "model": await dialog.line(_("Model (Enter for the first listed):"))}

@@ -35,14 +35,12 @@ class AnthropicWire(Wire):
             body["temperature"] = min(profile.temperature, 1)
         return body
 
-    def _lower_cap(self, failure: Failure, sent: Json) -> int | None:
+    def _adapt_cap(self, failure: Failure, sent: Json) -> None:
         """This wire must have a cap: the one that the error names, or else a small one."""
-        if "max_tokens" not in failure.text and "completion" not in failure.text:
-            return self._cap_limit
-        named = [int(number) for number in re.findall(r"\b\d{4,6}\b", failure.message)]
-        return max([n for n in named if n < sent["max_tokens"] and not failure.is_overflow], default=LEAST_CAP)
+        lower = [int(n) for n in re.findall(r"\b[1-9]\d{3,5}\b", failure.message) if int(n) < sent["max_tokens"]]
+        self._cap_limit = max(lower, default=min(LEAST_CAP, sent["max_tokens"]))
 
-    def reader(self, reply: Reply) -> Reader:
+    def reader(self, request: Request, reply: Reply) -> Reader:
         return _Events(reply).add
 
 
@@ -126,6 +124,7 @@ class _Events:
 
     def _start(self, index: object, block: Json) -> list[Piece]:
         self._blocks[index] = {"type": text_in(block["type"])}
+        self._reply.began_reasoning |= block["type"] in _THINKING
         if block["type"] != "tool_use":
             return self._extend(index, block)
         self._calls[index] = call = NativeCall(text_in(block.get("id")), text_in(block["name"]))

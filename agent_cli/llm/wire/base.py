@@ -34,17 +34,19 @@ _OPTIONAL_FIELDS = (
     "tool_stream",
     "include",
     "grammar",
+    "extra_params",
     "structured_outputs",
 )
 # Endpoints also refuse a field under other names than its own.
 _OTHER_NAMES = {
     "reasoning_effort": r"reasoning.?effort|support thinking|thinking.(budget|level)",
     "reasoning": r"""reasoning\.|['"`]reasoning\\?['"`]""",
-    "thinking": r"(?<!the )(?<!_)thinking(?![_ ]b| mode| is enabled)",
-    "output_config": "effort",
+    "output_config": "output_config|effort",
+    "extra_params": "extra_params|grammar",
     "include": r"""['"`]include\b|encrypted.content""",
 }
 _ABOUT_THE_CAP = re.compile(r"max.?(output.?|completion.?)?tokens", re.IGNORECASE)
+_COUNTS_THE_CAP = re.compile(r"max_tokens|completion|output|requested")
 
 
 class Wire(ABC):
@@ -58,14 +60,14 @@ class Wire(ABC):
         self.provider = endpoint.provider
         self.transport = Transport(endpoint.url, endpoint.key, self.sdk, endpoint.headers)
         self.refused: set[str] = set()
-        self._cap_limit: int | None = None
+        self._cap_limit: int | None = None  # on the default cap; with 0, none is sent
 
     @abstractmethod
     def _body(self, request: Request) -> Json:
         """The request in this wire's shape."""
 
     @abstractmethod
-    def reader(self, reply: Reply) -> Reader:
+    def reader(self, request: Request, reply: Reply) -> Reader:
         """A function that takes a stream's chunks in turn, fills in the reply, and returns each one's pieces."""
 
     def body(self, request: Request) -> Json:
@@ -84,28 +86,29 @@ class Wire(ABC):
     def adapt(self, failure: Failure, request: Request, sent: Json) -> bool:
         """Leaves out from now on what the endpoint refused. Returns whether another try would differ."""
         text = failure.text
-        if "cache_control" in text:
+        if failure.is_overflow:
+            if failure.window and _COUNTS_THE_CAP.search(text):
+                self._cap_limit = min(self.cap(request.profile) or 0, failure.window // 5)
+        elif "cache_control" in text:
             self.refused.add("cache_control")
-        elif not self._adapt_cap(failure, sent) and not failure.is_overflow and "unction tools" not in text:
-            named = (name for name in _OPTIONAL_FIELDS if re.search(_OTHER_NAMES.get(name, rf"\b{name}\b"), text))
-            self.refused.update(name for name in named if name in sent)
+        elif _ABOUT_THE_CAP.search(text):
+            self._adapt_cap(failure, sent)
+        elif not failure.about_tools:
+            patterns = {name: _OTHER_NAMES.get(name, rf"\b{name}\b") for name in _OPTIONAL_FIELDS if name in sent}
+            self.refused.update(name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE))
         return self.body(request) != sent
 
-    def _adapt_cap(self, failure: Failure, sent: Json) -> bool:
-        """Gives up the default cap if that was refused. Some providers count it against the window."""
-        if failure.is_overflow or _ABOUT_THE_CAP.search(failure.text):
-            self._cap_limit = self._lower_cap(failure, sent)
-            return True
-        return False
-
-    def _lower_cap(self, failure: Failure, sent: Json) -> int | None:
-        return 0
+    def _adapt_cap(self, failure: Failure, sent: Json) -> None:
+        """Gives up the default cap, which was refused."""
+        self._cap_limit = 0
 
 
 def _for_own_server(request: Request) -> Json:
     """The fields that llama.cpp and vLLM add to each wire."""
     profile, fields = request.profile, dict[str, Any]()
-    if request.grammar and profile.engine == "llamacpp":
+    if request.grammar and profile.engine == "llamacpp" and profile.wire == "anthropic":
+        fields["extra_params"] = {"grammar": request.grammar}
+    elif request.grammar and profile.engine == "llamacpp":
         fields["grammar"] = request.grammar
     elif request.grammar and profile.engine == "vllm":
         fields["structured_outputs"] = {"grammar": request.grammar}

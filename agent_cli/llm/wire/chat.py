@@ -59,13 +59,13 @@ class ChatWire(Wire):
                 messages[index]["content"] = [*parts[:-1], parts[-1] | CACHE_MARKER]
         return messages
 
-    def _adapt_cap(self, failure: Failure, sent: Json) -> bool:
+    def _adapt_cap(self, failure: Failure, sent: Json) -> None:
         if "max_completion_tokens" in failure.text and "max_tokens" in sent:
             self._cap_field = "max_completion_tokens"
-            return True
-        return super()._adapt_cap(failure, sent)
+        else:
+            super()._adapt_cap(failure, sent)
 
-    def reader(self, reply: Reply) -> Reader:
+    def reader(self, request: Request, reply: Reply) -> Reader:
         return _Deltas(reply).add
 
 

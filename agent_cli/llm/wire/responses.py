@@ -5,6 +5,7 @@ import json
 from ...core.events import Usage
 from ...history.entries import Call
 from ..failures import Failure
+from ..profile import Profile
 from ..request import Message, NativeCall, Piece, Reply, Request
 from .base import Json, Reader, Wire, cost_in, count_in, plain_id, text_in, tool_name
 
@@ -32,8 +33,8 @@ class ResponsesWire(Wire):
             "prompt_cache_key": request.cache_key or None,
         }
 
-    def reader(self, reply: Reply) -> Reader:
-        return _Events(reply).add
+    def reader(self, request: Request, reply: Reply) -> Reader:
+        return _Events(reply, request.profile).add
 
 
 def _items(message: Message) -> list[Json]:
@@ -77,8 +78,8 @@ def _as_they_came(message: Message) -> list[Json]:
 class _Events:
     """Puts a reply together. Deltas are for the screen; calls and reasoning are taken from finished items."""
 
-    def __init__(self, reply: Reply) -> None:
-        self._reply = reply
+    def __init__(self, reply: Reply, profile: Profile) -> None:
+        self._reply, self._profile = reply, profile
         self._items: list[Json] = []
         self._text_arrived = False
 
@@ -96,6 +97,8 @@ class _Events:
             return [Piece("action", text_in(event.get("delta")))]
         if kind == "response.output_item.done":
             return self._finished(event["item"])
+        if kind == "response.output_item.added":
+            self._reply.began_reasoning |= event["item"].get("type") == "reasoning"
         if kind in _ENDINGS:
             return self._end({"status": kind.removeprefix("response.")} | event["response"])
         return []
@@ -134,5 +137,12 @@ class _Events:
             reply.echo = {"items": self._items}
             reply.signed = any("encrypted_content" in item for item in reasoning)
         reason = text_in((response.get("incomplete_details") or {}).get("reason"))
-        reply.finish = "stop" if status != "incomplete" else "filtered" if "filter" in reason else "length"
+        cut_short = status == "incomplete" or self._ran_out_of_room()
+        reply.finish = "filtered" if "filter" in reason else "length" if cut_short else "stop"
         return pieces
+
+    def _ran_out_of_room(self) -> bool:
+        """llama.cpp calls a reply complete even if it was cut off."""
+        usage, profile = self._reply.usage or Usage(), self._profile
+        full = profile.engine == "llamacpp" and usage.input_tokens + usage.output_tokens >= profile.window
+        return full or 0 < (profile.output_cap or 0) <= usage.output_tokens
