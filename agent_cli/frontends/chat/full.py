@@ -129,7 +129,7 @@ class FullChat:
         self._view = view.View(self.screen, self._prose_answers, self._command_output)
         self._controller = Controller(self._args, settings, endpoint, self, self._emit, self.screen.clear)
         self._controller.commands.pager = self._page
-        self.screen.app.create_background_task(in_thread(import_module("agent_cli.llm.wire.transport").load_sdk))
+        self.screen.app.create_background_task(self._controller.session.agent.stepper.model.load_sdk())
         if self.screen.draft.text:  # typed before the commands were known
             self.screen.draft.start_completion()
         return self._controller
