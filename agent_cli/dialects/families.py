@@ -44,6 +44,7 @@ class Form(Piece):
 
     after_name: str
     body: Body
+    stands_alone: bool = True  # it is read outside a section too
 
     def read(self, cursor: Cursor, tools: Signatures) -> Reader[Call]:
         yield from cursor.spaces()
@@ -150,6 +151,6 @@ FAMILIES: dict[str, list[Piece]] = {
     "MiniMax M3": [
         Reasoning("<mm:think>", "</mm:think>"),
         Section(f"{MINIMAX}<tool_call>", f"{MINIMAX}</tool_call>"),
-        Form(f"{MINIMAX}<invoke name={_QUOTE}", _QUOTE + ">", tagged.minimax_tree),
+        Form(f"{MINIMAX}<invoke name={_QUOTE}", _QUOTE + ">", tagged.minimax_tree, stands_alone=False),
     ],
 }

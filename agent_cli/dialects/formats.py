@@ -71,5 +71,5 @@ class Format:
     @property
     def reminder(self) -> str:
         if self.native:
-            return "Call a tool, or give your final answer."
+            return "Make a real tool call, not one written as text, or give your final answer."
         return f"Reply with {self.call(Call('TOOL', {'argument': 'value'}))} or with {self.answer('…')}"

@@ -72,7 +72,11 @@ def shows_a_broken_call(text: str, after_calls: str, calls: list[Call], tools: S
     plain = outside_code(text)
     if _holds_markup(plain) or re.search(rf"\){_GAP}<(?:content|old|new)(?:-\w+)?>", plain):
         return True
-    if any(_names_a_tool(match, tools) for match in re.finditer(_TAG, plain)):
+    for pattern in (_TAG, _LIST, _JSON, rf"<action>{_NAME}\("):
+        if any(_names_a_tool(match, tools) for match in re.finditer(pattern, plain)):
+            return True
+    unread = {match["name"] for match in re.finditer(_BRACKETS, plain)} - {call.name for call in calls}
+    if any(_is_exact_name(name, tools) for name in unread):
         return True
     tags = {"parameter", "function", "content", *(name for call in calls for name in (call.name, *call.args))}
     closed = re.findall(r"</(?:\w{1,12}:|｜DSML｜ ?)?(\w+)>", outside_code(after_calls))

@@ -11,6 +11,7 @@ from . import calls, markers
 from .markdown import Prose
 
 NOT_READ = "That looks like a call, but not in a form that can be read, so nothing was run."
+FENCED = "A call in a code fence is not run. If it is an example, it belongs in the final answer."
 Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
 
 

@@ -8,7 +8,7 @@ from ..history.entries import Call
 from . import calls, markers, tagged, untagged
 from .families import Form, Reasoning, Section
 from .lookalikes import looks_like_a_call, shows_a_broken_call
-from .reading import NOT_READ, Kind, Reading
+from .reading import FENCED, NOT_READ, Kind, Reading
 from .reading import Parsed as Parsed
 from .sections import section
 
@@ -110,7 +110,7 @@ class Scanner(Reading):
         prose = self.prose
         if prose.in_span and not prose.in_fence:
             return True
-        if self.native and not self.parsed.calls:
+        if self.native and not (self.parsed.calls and kind in markers.AFTER_ACTING):
             if kind in _TAUGHT or (kind in ("answer", "thought") and prose.parts):
                 return True
             return prose.in_block or (prose.in_fence and (prose.introduced or kind not in _CALLS))
@@ -137,6 +137,8 @@ class Scanner(Reading):
                     self._refuse_if_fenced()
                 self.acting = True
                 if isinstance(piece, Form):
+                    if not piece.stands_alone:
+                        raise Malformed(NOT_READ)
                     self.add([(yield from piece.read(cursor, self.tools))])
                 else:
                     has_an_end = not isinstance(piece, Section) or bool(piece.closes)
@@ -173,7 +175,7 @@ class Scanner(Reading):
     def _refuse_if_fenced(self) -> None:
         """A server leaks a call without a fence, so one in a fence may as well be an example."""
         if self.prose.in_fence and (self.native or self.prose.introduced):
-            raise Malformed("A call in a code fence is not run. If it is an example, it belongs in the final answer.")
+            raise Malformed(FENCED)
 
     def _reasoning(self, marker: re.Match[str], reasoning: Reasoning) -> Reader[None]:
         start = self.cursor.offset - len(marker[0])

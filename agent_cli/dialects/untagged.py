@@ -6,7 +6,7 @@ from ..core import literals
 from ..core.cursor import Malformed, Reader, whole
 from ..history.entries import Call
 from . import calls, markers
-from .reading import NOT_READ, Reading
+from .reading import FENCED, NOT_READ, Reading
 
 
 def call_in_prose(reading: Reading, bracket: re.Match[str]) -> Reader[None]:
@@ -48,7 +48,11 @@ def _data(reading: Reading) -> Reader[list[Call]]:
     found = calls.from_data(data, reading.tools, expected=False)
     if isinstance(data, dict) and isinstance(data.get("thought"), str) and not reading.native:
         reading.parsed.thoughts.append(data["thought"])
-    return [call for call in found if not example or reading.tools.understands(call.name) or calls.is_answer(call.name)]
+    if not example or all(reading.tools.knows(call.name) or calls.is_answer(call.name) for call in found):
+        return found
+    if not reading.native and any(reading.tools.understands(call.name) for call in found):
+        raise Malformed(FENCED)  # another assistant's call may be an example from its documentation
+    return []
 
 
 def data_in_prose(reading: Reading, bracket: re.Match[str]) -> Reader[None]:

@@ -173,7 +173,7 @@ def _apply_patch(input: str | None = None, patch: str | None = None, patch_text:
     return _ours("APPLY_PATCH", patch=input or patch or patch_text)
 
 
-@_called("Bash shell run_command run_shell_command execute_command shell_command exec_command")
+@_called("Bash shell run_shell_command execute_command shell_command exec_command")
 @_called("local_shell container.exec execute_bash run_terminal_cmd run_in_terminal")
 def _shell(
     scope: Workspace | None,
@@ -204,6 +204,19 @@ def _shell(
         timeout_ms = timeout
     seconds = min(math.ceil(timeout_ms / 1000), 3600) if timeout_ms else timeout
     return _ours("RUN_COMMAND", command=command, timeout=seconds, background=background)
+
+
+@_called("run_command")
+def _our_command(
+    scope: Workspace | None,
+    command: str | list[str],
+    timeout: float = 0,
+    background: bool | None = None,
+    workdir: str | None = None,
+    cwd: str | None = None,
+) -> Call:
+    """Our own tool, which counts in seconds, with another's arguments."""
+    return _shell(scope, command, None, timeout * 1000, background, workdir or cwd)
 
 
 def _command_line(words: list[str]) -> str:

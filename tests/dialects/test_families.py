@@ -111,7 +111,7 @@ def test_a_value_may_hold_parameter_tags_of_its_own():
         "</｜DSML｜parameter></｜DSML｜invoke>",
         '<｜DSML｜invoke name="TODO"><｜DSML｜parameter name="arguments" string="false">{"items": ["a", "b"]}'
         "</｜DSML｜parameter></｜DSML｜invoke>",
-        '~<invoke name="TODO">~<items>~<item>a~</item>~<item>b~</item>~</items>~</invoke>'.replace(
+        '~<tool_call>~<invoke name="TODO">~<items>~<item>a~</item>~<item>b~</item>~</items>~</invoke>'.replace(
             "~", "]<]minimax[>["
         ),
         ' to=functions.TODO<|channel|>commentary json<|message|>{"items": ["a", "b"]}',

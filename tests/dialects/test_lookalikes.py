@@ -39,6 +39,7 @@ WHEN_TAUGHT = [
     'I will look.\n```python\nREAD_FILE(path="a")\n```',
     'I will look.\nREAD_FILE(path="a")\nThen I will know.',
     "Bash(ls -la)",
+    'It sends:\n```json\n{"name": "bash", "arguments": {"command": "ls"}}\n```',
     'Look: READ_FILE(path="a")</action>',
     "action: READ_FILE\nargs:\n  path: a",
 ]
@@ -120,3 +121,13 @@ def test_under_native_a_leaked_form_in_code_is_only_shown(family):
         assert is_prose(f"It is written so:\n{fence}\n{call}\n{fence}\nSee?", native=True)
     for prefix in ("    ", "> "):
         assert calls("It is written so:\n\n" + prefix + call.replace("\n", f"\n{prefix}"), native=True) == []
+
+
+@pytest.mark.parametrize("native", [False, True])
+@pytest.mark.parametrize("unread", ['[CREATE_DIR(path="a")] and', 'First:\nCREATE_DIR(path="a")\n'])
+def test_no_call_is_dropped_while_another_runs(unread, native):
+    assert sent_back(unread + spellings("READ_FILE", path="b")["Kimi"], native)
+
+
+def test_under_native_an_action_does_not_ride_on_a_leaked_call():
+    assert sent_back(spellings("READ_FILE", path="b")["Kimi"] + '<action>CREATE_DIR(path="a")</action>', native=True)

@@ -84,6 +84,7 @@ def toolbox(user, ws):
         ("grep_search", {"pattern": "a", "include_pattern": "*.c"}, "SEARCH_TEXT", {"pattern": "a", "glob": "*.c"}),
         ("search_files", {"regex": "a", "file_pattern": "*.c"}, "SEARCH_TEXT", {"pattern": "a", "glob": "*.c"}),
         ("Glob", {"pattern": "*.py", "path": "src"}, "SEARCH_FILE", {"pattern": "*.py", "path": "src"}),
+        ("RUN_COMMAND", {"command": ["ls"], "timeout": 1800}, "RUN_COMMAND", {"command": "ls", "timeout": 1800}),
         ("LS", {"path": "src"}, "LIST_DIR", {"path": "src"}),
         ("list_directory", {"dir_path": "src"}, "LIST_DIR", {"path": "src"}),
         ("list_files", {"path": "src", "recursive": "true"}, "SEARCH_FILE", {"pattern": "*", "path": "src"}),
