@@ -1,7 +1,6 @@
 """Whether a file is still as it was when the model last saw it."""
 
 import hashlib
-import sys
 import threading
 from collections.abc import Callable
 
@@ -20,9 +19,6 @@ class ReadTracker:
 
     def is_stale(self, path: str, content: bytes) -> bool:
         return (mark := self.marks.get(path)) is not None and not mark.startswith(_fingerprint(content))
-
-    def lines_seen(self, path: str, content: bytes) -> int:
-        return sys.maxsize if self.marks.get(path, "").startswith(_fingerprint(content)) else 0
 
     def saw(self, path: str, content: bytes) -> None:
         mark = _fingerprint(content)

@@ -90,3 +90,17 @@ def test_a_small_models_edit_is_questioned_too(user, model, done):
     user.files({"shop.py": PYTHON + "total(1)\n"})
     edit = {"path": "shop.py", "old": "def total(a):\n    return a\n", "new": ""}
     assert user.call("EDIT_FILE", **edit, settings={"model": model, "examples": False}).ok == done
+
+
+def test_reads_side_by_side_all_count_as_seen(user, ws):
+    names = [f"f{n}.py" for n in range(8)]
+    user.files({name: "".join(f"{name[:2]}_{n} = {n}\n" for n in range(30)) for name in names})
+    reads = "".join(action("READ_FILE", path=name) for name in names)
+
+    def change_one(body):
+        user.files({"f7.py": "mine\n"})
+        return action("UPDATE_FILE", path="f0.py", content="") + action("UPDATE_FILE", path="f7.py", content="")
+
+    user.task(reads, change_one)
+    assert [result.ok for result in user.results] == [True] * 9 + [False]
+    assert (ws / "f7.py").read_text() == "mine\n"
