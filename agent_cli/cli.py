@@ -21,7 +21,7 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
-    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+    if not sys.stdout.isatty() and sys.stdout is sys.__stdout__:
         sys.stdout = open_stdout(1)
     try:
         code = _dispatch(argv)

@@ -109,8 +109,8 @@ class CommandLine:
                 self._at += 1
                 pieces.append(self._up_to("'"))
                 self._at += len(pieces[-1]) + 1
-            elif text[self._at] == '"':
-                self._at += 1
+            elif text.startswith(('"', '$"'), self._at):
+                self._at = text.index('"', self._at) + 1
                 while self._at < len(text) and text[self._at] != '"':
                     pieces.append(self._piece(quoted=True))
                 self._at += 1

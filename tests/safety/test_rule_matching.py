@@ -28,6 +28,7 @@ def denies(root, rule, command):
         "ls && git  push origin",
         "a | b || c; git push &",
         "ls\ngit push",
+        "$\"git\" $'push'",
         "(cd lib; git push)",
         "{ git push; }",
         "if true; then git push; fi",
