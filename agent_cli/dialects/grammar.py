@@ -23,12 +23,13 @@ _ROOTS = {
     r""" "final_answer\", \"params\": {\"result\": \"" first rest "}") "}" """,
 }
 # Asked for a fix, a small model copies the faulty code, unless it has first said what is wrong with it.
+# It says so without tags: forced ones come in odd tokens, and the server then reads the reply again in the next step.
 _DIAGNOSING_ROOTS = {
-    "xml": r"""root ::= "<thought>" diagnosis "</thought>\n<action>" call "</action>" """,
+    "xml": r"""root ::= diagnosis "\n" "\n"? "<action>" call "</action>" """,
     "react": r"""root ::= "Thought: " diagnosis "\nAction: " call""",
 }
 _DIAGNOSIS = r"""
-diagnosis ::= opener sentence (" " last)? "\n"?
+diagnosis ::= opener sentence (" " last)?
 sentence ::= ([^.。<\n] | "." [a-z0-9_,] | "<" [ =0-9]){8,260} [.。]
 last ::= ([^.。<\n] | ".py" | "<" [ =0-9]){8,260} [.。]
 """
