@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 
-def find_program(name: str, workspace: Path) -> str | None:
-    """Finds a program on PATH, but never in the workspace, where a repository or a command could have put it."""
+def find_program(name: str, *writable: Path) -> str | None:
+    """Finds a program on PATH, but never in these folders, where a repository or a command could have put it."""
     for folder in os.environ.get("PATH", "").split(os.pathsep):
         candidate = os.path.join(folder, name + (".exe" if sys.platform == "win32" else ""))
         if os.path.isabs(folder) and os.path.isfile(candidate) and os.access(candidate, os.X_OK):
-            inside = Path(os.path.realpath(folder)).is_relative_to(workspace)
-            if not inside or workspace == workspace.parent:
+            real = Path(os.path.realpath(folder))
+            if not any(real.is_relative_to(root) and root != root.parent for root in writable):
                 return candidate
     return None

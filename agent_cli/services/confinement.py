@@ -32,7 +32,7 @@ class Confinement:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return Sandbox.find(self._settings.sandbox, self._workspace.root)
+        return Sandbox.find(self._settings.sandbox, *self._workspace.roots)
 
     @cached_property
     def _homes(self) -> ToolHomes:

@@ -54,7 +54,8 @@ class Runner:
 
     @property
     def running(self) -> list[Job]:
-        return [job for job in self.jobs.values() if job.code is None]
+        """The jobs that go on in the background."""
+        return [job for job in self.jobs.values() if job.code is None and not job.followed]
 
     def rules(self) -> str:
         """The shell and the sandbox's rules, for the model."""
@@ -157,7 +158,8 @@ class Runner:
 
     async def _execute(self, caller: Caller, command: Command, allowed: set[str] | None) -> Outcome:
         """`allowed` is None for a command outside the sandbox."""
-        job, ports = self._new_job(command.line), self._network.listening() if command.background else set()
+        job = self._new_job(command.line)
+        ports = self._network.listening() if command.background else set()  # those of earlier jobs
         policy = await self._start(caller, job, command, allowed)
         record: dict[str, Any] = {"command": self._secrets.mask(command.line), "exit_code": None}
         caller.turn.commands.append(record)
@@ -169,27 +171,31 @@ class Runner:
                 caller.emit(Notice(_("Job {number} could not be stopped, and is still running.", number=job.number)))
             error.add_note(self.new_output(job, caller.room))  # the pipeline keeps it as the call's result
             raise
-        output = self.new_output(job, caller.room)
-        text = output + (refusals := self.network_news(caller, job))
-        if not ended and command.background:
+        finally:
+            job.followed = False
+        output, refusals = self.new_output(job, caller.room), self.network_news(caller, job)
+        if ended:
+            record["exit_code"] = job.code
+            hint = self._hint(caller, job, output, policy) if job.code and policy and not refusals else ""
+            ending, summary = f"Exit code {job.code}. {hint}".strip(), _("exit {code}", code=job.code)
+        elif command.background:
             listening = ", ".join(map(str, sorted(self._network.listening() - ports)))
-            text += f"[Running as job {job.number}{f', listening on port {listening}' if listening else ''}."
-            return Outcome(f"{text} Read or stop it with JOB.]", summary=_("job {number}", number=job.number))
-        if stopped:
-            text += f"[Stopped after {command.timeout:g} s. Raise timeout, or use background=True.]"
-            return Outcome(text, False, _("timed out"))
-        if not ended:
-            text += f"[Timed out, but it could not be stopped, and is still running as job {job.number}.]"
-            return Outcome(text, False, _("could not be stopped"))
-        record["exit_code"], hint = job.code, ""
-        if job.code and policy and not refusals:
-            planning, ports = self._settings.mode == "plan", self._network.listening()
-            hint = hints.likely_cause(output, command.line, policy, self.sandbox.name, planning, ports)
-            if hints.lacks_signing_key(output):
-                caller.emit(Notice(_("The sandbox hides your signing key. Run this git command in your own terminal.")))
-        return Outcome(
-            f"{text}[{f'Exit code {job.code}. {hint}'.strip()}]", job.code == 0, _("exit {code}", code=job.code)
-        )
+            where = f", listening on port {listening}" if listening else ""
+            ending = f"Running as job {job.number}{where}. Read or stop it with JOB."
+            summary = _("job {number}", number=job.number)
+        elif stopped:
+            ending = f"Stopped after {command.timeout:g} s. Raise timeout, or use background=True."
+            summary = _("timed out")
+        else:
+            ending = f"Timed out, but it could not be stopped, and is still running as job {job.number}."
+            summary = _("could not be stopped")
+        return Outcome(f"{output}{refusals}[{ending}]", job.code == 0 if ended else command.background, summary)
+
+    def _hint(self, caller: Caller, job: Job, output: str, policy: Policy) -> str:
+        if hints.lacks_signing_key(output):
+            caller.emit(Notice(_("The sandbox hides your signing key. Run this git command in your own terminal.")))
+        planning = self._settings.mode == "plan"
+        return hints.likely_cause(output, job.command, policy, self.sandbox.name, planning, self._network.listening())
 
     async def _start(self, caller: Caller, job: Job, command: Command, allowed: set[str] | None) -> Policy | None:
         policy = connections = None
@@ -212,9 +218,8 @@ class Runner:
         with connections.attended() if connections else contextlib.nullcontext():
             while True:
                 ended = await job.wait(max(0, min(0.1, deadline - time.monotonic())))
-                over = (
-                    ended or time.monotonic() >= deadline or (awaits_port and bool(self._network.listening() - ports))
-                )
+                listens = awaits_port and self._network.listening() - ports
+                over = ended or listens or time.monotonic() >= deadline
                 if (end := job.output.size if over else job.output.whole_lines) > shown:
                     text, shown = job.output.since(shown, end), end
                     caller.emit(Live("output", self._secrets.mask(text).removesuffix("\n") + "\n"))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from server import action, answer
-from user import PROGRAM, eventually, git, processes_in, repository, snapshot
+from user import PROGRAM, eventually, git, processes_in, repository, snapshot, write
 
 from agent_cli import Decision
 from agent_cli.config.settings import load_settings
@@ -213,6 +213,14 @@ def test_an_added_folder_is_writable_but_for_its_git(run, tmp_path, sandbox):
     assert not run(f"touch {added}/b").ok
     assert f"[Changed: {added}/b]" in run(f"touch {added}/b", add_dir=[str(added)]).output
     assert not run(f"touch {added}/.git/x", add_dir=[str(added)]).ok
+
+
+def test_a_sandbox_planted_in_an_added_folder_is_not_used(commands, tmp_path, monkeypatch, bubblewrap):
+    write(tmp_path, {"added/bwrap": f"#!/bin/sh\ntouch {tmp_path}/ran"})
+    (tmp_path / "added/bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/added:{os.environ['PATH']}")
+    assert commands("echo real", add_dir=[str(tmp_path / "added")])[0].startswith("real")
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_result_names_the_files_that_changed(commands, user):

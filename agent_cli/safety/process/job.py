@@ -55,6 +55,7 @@ class Job(asyncio.SubprocessProtocol):
         self.output, self.errors = Output(), Output()
         self.read = 0  # how much of the output the model has had
         self.code: int | None = None
+        self.followed = True  # by the call that started it
         self.started = time.monotonic()
         self.when_ended: list[Callable[[], None]] = []
         self._ended = asyncio.Event()

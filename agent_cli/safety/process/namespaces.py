@@ -12,8 +12,6 @@ from pathlib import Path
 from . import bubblewrap
 from .sandbox import SUPERVISOR, works
 
-assert sys.platform != "win32"
-
 _KEEPER = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "keeper.py")]
 _LISTENER = re.compile(r"(?m)^ *\d+: \w+:(\w{4}) \w+:\w{4} 0A ")
 
@@ -49,6 +47,7 @@ class Namespaces:
         self.layers = {cache: Path(view) for cache, view in zip(caches, views, strict=True) if view}
 
     def _receive(self) -> tuple[bytes, list[int]]:
+        assert sys.platform != "win32"
         message, descriptors, _flags, _address = socket.recv_fds(self._channel, 1 << 16, 3)
         if not descriptors:
             raise OSError("the sandbox's network gave no answer")

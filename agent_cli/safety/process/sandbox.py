@@ -20,12 +20,12 @@ class Sandbox:
     program: str = ""
 
     @classmethod
-    def find(cls, wanted: str, root: Path) -> "Sandbox":
+    def find(cls, wanted: str, root: Path, *added: Path) -> "Sandbox":
         if sys.platform == "darwin" and wanted in ("auto", "seatbelt"):
             if works([seatbelt.PROGRAM, *seatbelt.arguments(Policy(root=root, temporary=root))]):
                 return cls("seatbelt", seatbelt.PROGRAM)
         elif sys.platform == "linux":
-            program = find_program("bwrap", root) if wanted in ("auto", "bubblewrap") else None
+            program = find_program("bwrap", root, *added) if wanted in ("auto", "bubblewrap") else None
             if program and works([program, *bubblewrap.TRIAL]):
                 return cls("bubblewrap", program)
             from .supervisor import landlock_version
