@@ -131,7 +131,9 @@ class Runner:
             await caller.permit(Effect("command", command.line, contained=harmless))
             return set()
         await self._confinement.start()
-        needs = set(command.needs) if self._confinement.program else command.needs - {"program"}
+        needs = set(command.needs)
+        if "program" in needs and not self._confinement.program:
+            needs.remove("program")
         if self.sandbox.name == "landlock" and self._settings.mode != "plan":
             needs |= {"git"} if git_rules.may_write(command.line) else set()
             if "git" in needs or (self._root / ".git").exists() or self._journal.tree.repositories:

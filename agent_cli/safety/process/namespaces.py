@@ -47,7 +47,8 @@ class Namespaces:
         self.layers = {cache: Path(view) for cache, view in zip(caches, views, strict=True) if view}
 
     def _receive(self) -> tuple[bytes, list[int]]:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise OSError("there are no namespaces here")
         message, descriptors, _flags, _address = socket.recv_fds(self._channel, 1 << 16, 3)
         if not descriptors:
             raise OSError("the sandbox's network gave no answer")
