@@ -212,3 +212,10 @@ def test_a_fallback_at_another_provider_gets_only_its_own_key_and_settings(user,
     assert (result.status, other.paths, other.headers[0]["X-Api-Key"]) == ("done", ["/v1/messages"], "second-key")
     assert "first" not in f"{other.headers[0]} {list(other.requests[0])}"
     assert "MOONSHOT_API_KEY" in user.notices[0]
+
+
+def test_the_cost_shows_without_set_up(user, server):
+    server.count, server.cached = lambda body: 100_000, lambda body: 90_000
+    price = profile("anthropic/claude-sonnet-4-6").price
+    expected = (10_000 * price["input"] + 90_000 * price["cached_input"] + 10 * price["output"]) / 1e6
+    assert f"about ${expected:.4f}" in user.cli("run", "hi", "-m", "claude-sonnet-4-6").stderr
