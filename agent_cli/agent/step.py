@@ -15,8 +15,10 @@ from ..core.errors import ConfigError, ModelError, Overflow
 from ..core.events import Live, Notice, Sink, Usage
 from ..core.i18n import _, later
 from ..core.text import clip, tokens
+from ..dialects.calls import answer_of, is_answer
 from ..dialects.examples import examples
 from ..dialects.formats import Format, prompt
+from ..dialects.markers import MENTIONS_CALL
 from ..dialects.render import to_messages
 from ..dialects.scanner import ACTION_IN_REASONING, Parsed, Scanner
 from ..history.conversation import Conversation
@@ -35,7 +37,6 @@ _TRUNCATES = later(
     "The server counted {reported} tokens of about {sent}: it seems to truncate the conversation. "
     "Raise its window (for Ollama, OLLAMA_CONTEXT_LENGTH) or set --context-window."
 )
-_MENTIONS_A_CALL = ("<action>", "<tool_call>", "<function=")
 
 
 @dataclass
@@ -185,6 +186,9 @@ class Stepper:
         if reply.finish == "length":
             entry.text = clip(parsed.text, 200)
             parsed.calls, parsed.answer, parsed.problem = [], None, _CUT
+        elif len(reply.calls) == 1 and is_answer(reply.calls[0].name) and not parsed.calls:
+            entry.text = parsed.answer = answer_of(_native_call(reply.calls[0]))  # as Cline's attempt_completion
+            entry.echo, parsed.problem = {}, ""
         elif reply.calls and not parsed.calls:
             entry.native = True
             entry.text = parsed.text if parsed.answer is None else parsed.prose
@@ -194,7 +198,7 @@ class Stepper:
             extra = [call for call in map(_native_call, reply.calls) if self.toolbox.describe(call) not in written]
             entry.text = "\n".join([entry.text, *map(self.format.call, extra)])
             parsed.calls += extra
-        elif not parsed.text and not parsed.problem and any(mark in reply.reasoning for mark in _MENTIONS_A_CALL):
+        elif not parsed.text and not parsed.problem and MENTIONS_CALL.search(reply.reasoning):
             parsed.problem = ACTION_IN_REASONING
         used = {c.id for other in self.conversation.entries if isinstance(other, Assistant) for c in other.calls}
         for call in parsed.calls:
@@ -250,7 +254,7 @@ class Stepper:
         messages = [Message("user", transcript)]
         try:
             request = Request(self.profile, prompt("summary"), messages, most_characters=max(600, self.room))
-            reply, scanner = await self.model.complete(request, lambda: Scanner(self.toolbox), self.emit)
+            reply, scanner = await self.model.complete(request, lambda: Scanner(self.toolbox, native=True), self.emit)
         except ModelError:
             return ""
         self.usage += reply.usage or Usage()
