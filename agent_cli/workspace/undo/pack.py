@@ -4,26 +4,26 @@ Hashing and compressing them would take most of the time, so a file moves into t
 Until then its state is `p:MODE:OFFSET:SIZE:CRC`.
 """
 
+import bisect
 import contextlib
+import itertools
 import os
 import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import BinaryIO
 
+from ...core.threads import stop_if_abandoned
 from .scan import Scan
 from .states import MAX_FILE_BYTES, State, file_state, read_state
 from .store import Records
 
 MAX_BASELINE_BYTES = 1 << 30
 PACKED_FROM = 16 << 20  # bytes, where each file counts for a block more
-_BATCH_BYTES = 4 << 20
-if sys.platform == "win32":
-    _READING = os.O_RDONLY | os.O_BINARY
-else:
-    _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # it may have become a link or a pipe since the scan
+_BATCH_BYTES = 1 << 20
 
 States = dict[str, dict[str, State]]  # by folder and name
 
@@ -31,37 +31,62 @@ States = dict[str, dict[str, State]]  # by folder and name
 def write_pack(root: str, scan: Scan, target: Path, tick: Callable[[int, int], None]) -> States:
     """Copies the scan's files, the smallest first as far as there is room. Empty if a pack is not worth making."""
     sizes = sorted(size for files in scan.files.values() for _name, size, _mode in files)
-    needed, fitting = 0, 0
-    while fitting < len(sizes) and sizes[fitting] <= min(MAX_FILE_BYTES, MAX_BASELINE_BYTES - needed):
-        needed, fitting = needed + sizes[fitting], fitting + 1
-    largest = sizes[fitting - 1] if fitting else -1
-    ties = sizes[:fitting].count(largest)  # the room may end among files of one size
-    if needed + 4096 * len(sizes) < PACKED_FROM or shutil.disk_usage(target.parent).free < 2 * needed:
+    totals = list(itertools.accumulate(sizes, initial=0))
+    fitting = min(bisect.bisect(totals, MAX_BASELINE_BYTES) - 1, bisect.bisect(sizes, MAX_FILE_BYTES))
+    needed = totals[fitting]
+    if not fitting or needed + 4096 * fitting < PACKED_FROM or shutil.disk_usage(target.parent).free < 2 * needed:
         return {}
-    target.touch(0o600)
+    largest = sizes[fitting - 1]
+    ties = fitting - bisect.bisect_left(sizes, largest)  # the room may end among files of one size
     states: States = {}
-    batch, offset, written, done = list[bytes](), 0, 0, 0
-    # A second thread writes one batch while this one reads the next.
-    with open(target, "wb") as pack, ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(pack.write, b"")
+    done = 0
+    target.touch(0o600)
+    with open(target, "wb") as file, ThreadPoolExecutor(1) as thread:
+        packer = _Packer(file, thread, largest)
         for folder, files in scan.files.items():
-            found = states[folder] = {}
+            tick(done, len(sizes))
+            found, done = states.setdefault(folder, {}), done + len(files)
             with _opened(root + folder) as (prefix, handle):
                 for name, size, mode in files:
                     if size > largest or (size == largest and (ties := ties - 1) < 0):
                         found[name] = read_state(root + folder + name, limit=0)
-                    elif (content := _read(prefix + name, handle, size)) is not None:
-                        found[name] = f"p:{mode & 0o7777:o}:{offset}:{size}:{zlib.crc32(content)}"
-                        batch.append(content)
-                        offset += size
-                    done += 1
-                    if offset - written > _BATCH_BYTES or len(batch) > 2000:
-                        tick(done, len(sizes))
-                        writing.result()
-                        writing, batch, written = writer.submit(pack.write, b"".join(batch)), [], offset
-        writing.result()
-        pack.write(b"".join(batch))
+                    elif place := packer.add(prefix + name, handle, size):
+                        found[name] = f"p:{mode & 0o7777:o}:{place}"
+        packer.flush().result()
+    for folder in filter(None, scan.stamps):  # a folder's stamp is its mode
+        parent, slash, name = folder[:-1].rpartition("/")
+        states[parent + slash][name] = f"d:{(scan.stamps[parent + slash][name] or 0) & 0o7777:o}"
     return states
+
+
+class _Packer:
+    """Reads into one buffer while a second thread writes the other."""
+
+    def __init__(self, file: BinaryIO, thread: ThreadPoolExecutor, largest: int) -> None:
+        self._file, self._thread, self._writing = file, thread, thread.submit(file.write, b"")
+        self._buffer, self._spare = (memoryview(bytearray(_BATCH_BYTES + largest + 1)) for _ in range(2))
+        self._filled = self._written = 0
+
+    def add(self, name: str, folder: int | None, size: int) -> str | None:
+        """Returns OFFSET:SIZE:CRC, or None if the file is not as the scan found it."""
+        if self._filled > _BATCH_BYTES:
+            self.flush()
+        start = self._filled
+        try:
+            if _read_into(self._buffer[start : start + size + 1], name, folder) != size:
+                return None
+        except OSError:
+            return None
+        self._filled += size
+        return f"{self._written + start}:{size}:{zlib.crc32(self._buffer[start : self._filled])}"
+
+    def flush(self) -> Future[int]:
+        stop_if_abandoned()
+        self._writing.result()
+        self._writing = self._thread.submit(self._file.write, self._buffer[: self._filled])
+        self._buffer, self._spare = self._spare, self._buffer
+        self._written, self._filled = self._written + self._filled, 0
+        return self._writing
 
 
 @contextlib.contextmanager
@@ -78,16 +103,17 @@ def _opened(folder: str) -> Iterator[tuple[str, int | None]]:
             os.close(handle)
 
 
-def _read(name: str, folder: int | None, size: int) -> bytes | None:
-    try:
-        file = os.open(name, _READING, dir_fd=folder)
+def _read_into(buffer: memoryview, name: str, folder: int | None) -> int:
+    if sys.platform == "win32":
+        with open(name, "rb", buffering=0) as file:
+            return file.readinto(buffer)
+    else:
+        # It may have become a link or a pipe since the scan.
+        handle = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         try:
-            content = os.read(file, size + 1)
+            return os.readv(handle, (buffer,))
         finally:
-            os.close(file)
-    except OSError:
-        return None
-    return content if len(content) == size else None
+            os.close(handle)
 
 
 def unpack(pack: Path, state: str, records: Records) -> str:
