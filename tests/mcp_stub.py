@@ -17,6 +17,7 @@ RESOURCES = {"note://today/a.md": {"text": "Buy milk."}, "note://logo": {"blob":
 options = sys.argv[1:]
 extra = [f"get_record_{n}" for n in range(int(options[0]))] if "".join(options).isdecimal() else options
 tools = ["echo", "fail", "picture", "hang", "die", "relist", "about", *extra]
+heard = []
 
 
 def send(**message):
@@ -39,7 +40,8 @@ def call(name, arguments):
         send(id="roots", method="roots/list")
         roots = [root["uri"] for root in json.loads(input())["result"]["roots"]]
         variables = {name: os.environ.get(name) for name in arguments.get("item", {}).get("tags", [])}
-        return {"content": [text(json.dumps({"pid": os.getpid(), "roots": roots, "env": variables, "args": options}))]}
+        facts = {"pid": os.getpid(), "roots": roots, "env": variables, "args": options, "heard": heard}
+        return {"content": [text(json.dumps(facts))]}
     if name == "fail":
         return {"content": [text("it broke")], "isError": True}
     if name == "picture":
@@ -75,6 +77,7 @@ print("noise on stderr", file=sys.stderr)
 for line in sys.stdin:
     request = json.loads(line)
     params = request.get("params") or {}
+    heard.append(request.get("method"))
     if "id" in request and options != ["silent"] and params.get("name") != "hang":
         try:
             send(id=request["id"], result=result(request["method"], params))

@@ -97,6 +97,25 @@ def test_a_missing_key_is_the_authentication_error_until_one_is_set(user):
         assert user.server.headers[-1]["Authorization"] == "Bearer new-key"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no pty")
+def test_login_asks_for_the_key_in_a_terminal(user, server):
+    from terminal import Terminal
+
+    looks_for_no_server = (
+        "import sys; from agent_cli.config.providers import PROVIDERS; from agent_cli.cli import main\n"
+        "[PROVIDERS.pop(name) for name in ('ollama', 'lmstudio', 'llamacpp', 'vllm')]; sys.exit(main())"
+    )
+    terminal = Terminal([sys.executable, "-c", looks_for_no_server, "acp", "--login"])
+    try:
+        terminal.wait("Number:")
+        for typed, shown in (("2", "Base URL"), (server.url, "Key ("), ("sk-canary", "Model ("), ("x", "It works")):
+            terminal.send(typed, shown)
+        assert terminal.process.wait(30) == 0 and b"canary" not in terminal.raw
+    finally:
+        terminal.close()
+    assert "sk-canary" in (user.own / "config.toml").read_text()
+
+
 def test_every_other_error_has_its_code_and_data(user, ws):
     with Editor(user) as editor:
         editor.open()

@@ -5,7 +5,7 @@ import signal
 import sys
 
 import pytest
-from server import Stream, action, native
+from server import Stream, action, answer, native
 from user import MCP_STUB as STUB
 from user import eventually, processes_in
 
@@ -120,6 +120,13 @@ def test_a_later_tool_does_not_inherit_the_name_of_one_that_has_gone(user):
 def test_the_roots_are_the_workspace_and_the_added_folders(user, ws, tmp_path):
     user.task(action("s__about"), mcp=stub(), yes=True, add_dir=[str(tmp_path / "elsewhere")])
     assert json.loads(user.results[0].output)["roots"] == [ws.as_uri(), (tmp_path / "elsewhere").as_uri()]
+
+
+def test_a_server_hears_of_a_folder_that_is_added_later(user, server, tmp_path):
+    user.configure(f"[mcp.s]\ncommand = '{sys.executable}'\nargs = ['{STUB}']\nallow = ['about']")
+    server.will(answer(), action("s__about"))
+    user.cli(stdin=f"one\n/add-dir {tmp_path / 'elsewhere'}\ntwo\n")
+    assert server.told.count("notifications/roots/list_changed") == 1 and "elsewhere" in server.told
 
 
 def test_a_mentioned_resource_is_attached(user, server):
