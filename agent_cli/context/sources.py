@@ -27,7 +27,7 @@ def protocol_and_tools(scope: Scope) -> str:
 
 
 def batching(scope: Scope) -> str:
-    return "" if scope.profile.small else "Put independent calls in one reply; they run in order, reads side by side."
+    return "" if scope.profile.small else "Batch independent calls: write several in one reply, and only then stop."
 
 
 async def memories(scope: Scope, request: User) -> str:

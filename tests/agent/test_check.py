@@ -143,3 +143,10 @@ def test_claims_are_held_against_files_and_commands(user, server):
     assert "No test has passed since" in server.told
     user.task(edit("2 * n", "n + n"), answer("I updated test_shop.py."), answer())
     assert "test_shop.py has not changed" in server.told
+
+
+def test_a_pipe_does_not_hide_a_failure_from_the_record(user):
+    user.files(PROJECT)
+    piped = action("RUN_COMMAND", command=f"{PYTEST} | sort")
+    result = user.task(piped, *[answer("The tests pass.")] * 2, yes=True)
+    assert (result.commands[0]["exit_code"], result.unsupported_claims) == (0, ["The tests pass."])

@@ -13,6 +13,7 @@ from ...workspace.undo.journal import changed_files
 from ..loop import Loop, Performed, Rejection
 from .check import Check
 from .discovery import TEST_RUNNER
+from .failures import failing_tests
 
 _DID = (
     "(?:fixed|changed|updated|edited|modified|created|added|removed|deleted|renamed|replaced|implemented|refactored"
@@ -116,7 +117,11 @@ class Claims:
             edited = [diff.path for diff in call.outcome.diffs] if "command" not in call.arguments else []
             edits_code = any(not _PROSE_FILE.search(path) for path in edited)
             since_last_edit = [] if edits_code else [*since_last_edit, call]
-        commands = [(str(call.arguments.get("command", "")), call.outcome.ok) for call in since_last_edit]
+        # The output counts too, as `pytest | tail` exits 0 whatever happens.
+        commands = [
+            (str(call.arguments.get("command", "")), call.outcome.ok and not failing_tests(call.outcome.text))
+            for call in since_last_edit
+        ]
         for looks_like_tests in (TEST_RUNNER, _RUNS_CODE):
             if results := [ok for command, ok in commands if looks_like_tests.search(command)]:
                 return results[-1]
