@@ -116,7 +116,8 @@ class Commands:
         if session.endpoint.label.startswith(f"{provider}/") and not names_provider(name):
             name = f"{provider}/{name}"
         options = session.settings.options | {"model": name}
-        await session.use_model(resolve_endpoint(dataclasses.replace(session.settings, options=options)))
+        # --trust was for the .env of the start, not for what a command has made of it since.
+        await session.use_model(resolve_endpoint(dataclasses.replace(session.settings, options=options, trust=False)))
         self._say(_("Model: {name}", name=session.endpoint.label))
 
     async def _mode(self, name: str) -> None:
