@@ -68,11 +68,11 @@ class Attempts:
 
     async def run(self, request: User, sent_as: str) -> Status:
         stepper, first = self.agent.stepper, self.agent.profile
-        temperature = small_model.TEMPERATURE if self._helps_small_model else TEMPERATURE
         try:
             attempt = await self._attempt(request, sent_as)
             while not attempt.succeeded and len(self.made) < self.most:
                 self._take_back(attempt)
+                temperature = small_model.temperature(attempt.number + 1) if self._helps_small_model else TEMPERATURE
                 stepper.profile = replace(stepper.profile, temperature=temperature)
                 attempt = await self._attempt(request, sent_as)
         except ModelError:

@@ -2,16 +2,16 @@
 
 import re
 
-from ..dialects.grammar import grammar
+from ..dialects.grammar import function_grammar, grammar
 from ..history.conversation import Conversation
 from ..history.entries import Assistant, Entry, Note, Observation, User
 from ..tools.base import Tool
+from ..tools.functions import LEFT_OUT_NAME
 from ..workspace.gate import Workspace
+from .afresh import asks_for_a_fix, names_in
 from .prefetch import unread_files
 
 STILL_FAILS = "The check still fails:"
-_ASKS_FOR_A_FIX = re.compile(r"\b(?:fix|repair|debug)\b|\bmake\b.{0,80}\bpass\b|修复|修正|修好|改正", re.IGNORECASE)
-_QUESTION = re.compile(r"^\W*(?:how|what|why|which|where|did|does|is|explain)\b|怎么|如何|为什么|解释", re.IGNORECASE)
 _ATTACHED = re.compile(r'^<file path="([^\n]+)">\n(.*?)^</file>', re.MULTILINE | re.DOTALL)
 _FUNCTION = re.compile(r"^(?:async )?def (\w+)", re.MULTILINE)
 _CLASS_OR_VARIABLE = re.compile(r"^(?:class |[\w.]+ *[:=])", re.MULTILINE)
@@ -20,10 +20,11 @@ _QUOTING_TOOLS = ("CREATE_FILE", "UPDATE_FILE", "EDIT_FILE")
 
 def reply_grammar(protocol: str, tools: list[Tool], workspace: Workspace, conversation: Conversation) -> str:
     request = conversation.requests[-1]
-    words = request.text[:4000]
-    wants_a_fix = bool(_ASKS_FOR_A_FIX.search(words)) and not (_QUESTION.search(words) or request.planning)
-    files = _files_to_fix(conversation.entries) if wants_a_fix else {}
-    if _is_in_a_function(files, words) and any(tool.name == "WRITE_FUNCTION" for tool in tools):
+    latest = next(entry for entry in reversed(conversation.entries) if not isinstance(entry, Note))
+    if protocol == "xml" and isinstance(latest, User) and LEFT_OUT_NAME.search(latest.context):
+        return function_grammar()
+    files = _files_to_fix(conversation.entries) if asks_for_a_fix(request) else {}
+    if _is_in_a_function(files, request.text) and any(tool.name == "WRITE_FUNCTION" for tool in tools):
         # With these it would quote the whole function twice, docstring and all.
         tools = [tool for tool in tools if tool.name not in _QUOTING_TOOLS]
     return grammar(protocol, tools, unread_files(workspace, conversation.entries), request.text, diagnose=bool(files))
@@ -52,5 +53,5 @@ def _is_in_a_function(files: dict[str, str], request: str) -> bool:
         return False
     sources = [text for path, text in files.items() if "test" not in path.rpartition("/")[2]]
     names = {name for text in sources for name in _FUNCTION.findall(text)}
-    is_named = bool(names & set(re.findall(r"\w+(?!\w|\.\w)", request, re.ASCII)))
+    is_named = bool(names & names_in(request))
     return is_named or (bool(names) and not any(map(_CLASS_OR_VARIABLE.search, sources)))

@@ -39,6 +39,7 @@ functions ::= (("import " | "from " | " "* "@") line "\n"*)* " "* "async "? "def
 body ::= [ \t]+ [^ \t\n"'#] line (([ \t)] | "def ") line | "\n")*
 line ::= [^\n]* "\n"
 """
+_WRITE_FUNCTION = r'"WRITE_FUNCTION(path=" inner ")\n<content>\n" functions "</content>\n"'
 _BLOCK_ARGUMENTS = ("content", "old", "new")
 _VALUES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
 
@@ -68,6 +69,11 @@ def _until(closing: str) -> str:
     return f'([^<] | "<" [^/] | {" | ".join(others)})*'
 
 
+def function_grammar() -> str:
+    """The grammar of an `xml` reply that writes a function and nothing else."""
+    return f'root ::= "<action>" {_WRITE_FUNCTION} "</action>"{_FUNCTIONS}{_COMMON}'
+
+
 def grammar(protocol: str, tools: list[Tool], readable: list[str] | None, request: str, diagnose: bool = False) -> str:
     """The grammar; empty for `native`, where the server has its own.
 
@@ -86,7 +92,7 @@ def grammar(protocol: str, tools: list[Tool], readable: list[str] | None, reques
             calls.append(f"""{_quoted(tool.name + '", "params": {')} {_arguments(tool, names, True)} "}}" """)
             continue
         if protocol == "xml" and diagnose and tool.name == "WRITE_FUNCTION":
-            calls.append(r'"WRITE_FUNCTION(path=" inner ")\n<content>\n" functions "</content>\n"')
+            calls.append(_WRITE_FUNCTION)
             continue
         calls.append(f'{_quoted(tool.name + "(")} {_arguments(tool, names, False)} ")"')
         if protocol == "xml" and (blocks := [name for name in names if name in _BLOCK_ARGUMENTS]):

@@ -1,13 +1,18 @@
 """A cheap edit for small models, which cannot quote a file exactly and write slowly."""
 
 import ast
+import re
 
 from ..core.errors import ToolError
 from ..core.outcome import Outcome
+from ..history.entries import User
 from .doubts import is_first_doubt, unseen_lines
 from .files import edit_file, load_text
-from .python_source import parse, with_functions
+from .python_source import parse, with_functions, without_body
 from .scope import Scope
+
+LEFT_OUT = "[Write {name} anew, from its docstring.]"
+LEFT_OUT_NAME = re.compile(r"^\[Write (\w+) anew, from its docstring\.\]$", re.MULTILINE)
 
 
 async def write_function(scope: Scope, path: str, content: str) -> Outcome:
@@ -23,7 +28,10 @@ async def write_function(scope: Scope, path: str, content: str) -> Outcome:
     new = with_functions(old, content.replace("\r\n", "\n").replace("\r", "\n"))
     if ast.dump(parse(new)) == before:
         raise ToolError("This is the same code as in the file, so nothing would change.")
-    if (unseen := "".join(unseen_lines(scope, old, new))) and is_first_doubt(scope, "unseen", path, unseen):
+    contexts = [entry.context for entry in scope.conversation.entries if isinstance(entry, User)]
+    left_out = LEFT_OUT_NAME.search("".join(contexts[-1:]))
+    to_know = without_body(old, left_out[1]) if left_out else old
+    if (unseen := "".join(unseen_lines(scope, to_know, new))) and is_first_doubt(scope, "unseen", path, unseen):
         raise ToolError(
             "This would drop lines that you have not seen. Keep those that are needed:\n{text}", text=unseen
         )

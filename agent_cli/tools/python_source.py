@@ -43,7 +43,16 @@ def with_functions(source: str, code: str) -> str:
     return source
 
 
-def functions_named(module: ast.Module, name: str) -> list[Function]:
+def without_body(source: str, name: str) -> str:
+    """The source with `...` for all that follows the docstring of a function at the top level."""
+    lines = split_lines(source)
+    for node in reversed(parse(source).body):
+        if isinstance(node, Function) and node.name == name:
+            lines[node.body[0].end_lineno : node.end_lineno] = [f"{_indent(lines[node.body[0].lineno - 1])}...\n"]
+    return "".join(lines)
+
+
+def _functions_named(module: ast.Module, name: str) -> list[Function]:
     return [node for node in ast.walk(module) if isinstance(node, Function) and node.name == name]
 
 
@@ -71,7 +80,7 @@ def _with_function(source: str, new: Function, code: list[str]) -> str:
 def _namesake(module: ast.Module, new: Function) -> Function | None:
     """The function that `new` replaces, or None if it is a new one."""
     parameters = [argument.arg for argument in new.args.args]
-    named = functions_named(module, new.name)
+    named = _functions_named(module, new.name)
     if not named and parameters[:1] not in (["self"], ["cls"]):
         return None
     alike = [old for old in named if [argument.arg for argument in old.args.args] == parameters]
@@ -109,7 +118,7 @@ def _with_import(source: str, statement: Import) -> str:
 
 def _holds(source: str, function: Function) -> bool:
     try:
-        return any(_steps(found) == _steps(function) for found in functions_named(parse(source), function.name))
+        return any(_steps(found) == _steps(function) for found in _functions_named(parse(source), function.name))
     except SyntaxError:
         return False
 

@@ -6,7 +6,7 @@ import pytest
 from server import action, answer
 
 CODE = "def area(w, h):\n    return w + h\n"
-TEST = "from a import area\n\nassert area(2, 3) == 6  # canary\nassert area(1, 1) == 1  # unread\n"
+TEST = "from a import area\n\nassert area(2, 3) == 6\nassert area(1, 1) == 1  # unread\n"
 CHECK = f"{sys.executable} test_a.py"
 
 
@@ -41,7 +41,7 @@ def test_a_fix_of_code_in_view_starts_with_a_diagnosis(ask, server, text, expect
 
 
 def test_a_failed_edit_is_diagnosed_again_and_a_good_one_is_not(ask, server):
-    result = ask("Fix a.py.", returning("w"), returning("w * h"), answer(), check=CHECK)
+    result = ask("Fix a.py.", returning("w"), returning("w * h"), answer(), check=CHECK, attempts=1)
     assert (result.status, result.attempts, diagnoses(server)) == ("done", 1, [True, True, False])
 
 
@@ -59,7 +59,7 @@ def test_a_fault_in_a_function_is_mended_without_quoting_it(ask, user, server, c
 def test_the_failure_is_shown_in_place_of_the_test_file(ask, server, text):
     ask(text, returning("w * h"), answer(), check=CHECK)
     shown = server.requests[0]["messages"][-1]["content"]
-    assert [part in shown for part in (CODE, "canary", "gave 5", "unread", "Traceback")] == [1, 1, 1, 0, 0]
+    assert [part in shown for part in (CODE, "gave 5, but should give 6", "unread", "assert")] == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(("more", "is_shown"), [(0, True), (2, False)])
@@ -71,7 +71,24 @@ def test_only_a_tiny_project_is_shown_whole(ask, user, server, more, is_shown):
 
 def test_a_copy_of_the_faulty_code_ends_the_attempt(ask, server):
     result = ask("Fix a.py.", returning("w + h"), returning("w * h"), answer(), check=CHECK)
-    assert (result.status, result.attempts, server.requests[1]["temperature"]) == ("done", 2, 1)
+    assert (result.status, result.attempts) == ("done", 2)
+
+
+def test_later_attempts_write_a_documented_function_anew(ask, user, server, ws):
+    documented = CODE.replace(":\n", ':\n    """Of a rectangle."""\n')
+    user.files({"a.py": documented})
+    result = ask("Fix a.py.", *map(returning, ["w", "h", "0", "1", "w * h"]), answer(), check=CHECK)
+    assert ["w + h" in str(request["messages"]) for request in server.requests[:4]] == [True, False, False, True]
+    assert ["READ_FILE" in request["grammar"] for request in server.requests[:3]] == [True, False, False]
+    assert (result.attempts, (ws / "a.py").read_text()) == (4, documented.replace("+", "*"))
+    user.files({"a.py": documented})
+    assert ask("Fix a.py.", returning("w"), returning("w * h"), answer(), check=CHECK).steps == 3
+    assert any("writes area anew" in notice for notice in user.notices)
+
+
+def test_a_function_without_a_docstring_is_never_hidden(ask, server):
+    ask("Fix a.py.", returning("w"), returning("w * h"), answer(), check=CHECK)
+    assert CODE in server.requests[1]["messages"][-1]["content"]
 
 
 def test_an_endless_loop_is_reported_and_not_waited_for(ask, user, server, monkeypatch):

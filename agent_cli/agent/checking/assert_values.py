@@ -9,30 +9,39 @@ import sys
 from typing import Any
 
 MARK = "agent-cli values:"
+SHOULD = ", but should give "
 _seen: list[str] = []
 
 
-def _note(source: str, value: Any) -> Any:
-    _seen.append(f"{source[:200]} gave {repr(value)[:300]}")
+def _note(source: str, value: Any, wanted: str) -> Any:
+    _seen.append(f"{source[:200]} gave {repr(value)[:300]}" + (SHOULD + wanted[:300] if wanted else ""))
     return value
+
+
+def _is_literal(node: ast.expr) -> bool:
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
 
 
 class _Recorder(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> list[ast.stmt]:
         if isinstance(node.test, ast.Compare):
-            node.test.left = self._recorded(node.test.left)
+            [relation, *more], right = node.test.ops, node.test.comparators[0]
+            is_plain = isinstance(relation, (ast.Eq, ast.Is)) and not more and _is_literal(right)
+            node.test.left = self._recorded(node.test.left, ast.unparse(right) if is_plain else "")
             node.test.comparators = list(map(self._recorded, node.test.comparators))
         elif isinstance(node.test, ast.UnaryOp):
-            node.test.operand = self._recorded(node.test.operand)
+            node.test.operand = self._recorded(node.test.operand, "False" if isinstance(node.test.op, ast.Not) else "")
         else:
-            node.test = self._recorded(node.test)
+            node.test = self._recorded(node.test, "True" if isinstance(node.test, ast.Call) else "")
         # Values are forgotten after an assert that holds.
         return [node, ast.copy_location(ast.parse("__seen__.clear()").body[0], node)]
 
-    def _recorded(self, node: ast.expr) -> ast.expr:
-        if not any(isinstance(part, ast.Name) for part in ast.walk(node)):  # a literal speaks for itself
+    def _recorded(self, node: ast.expr, wanted: str = "") -> ast.expr:
+        if _is_literal(node):  # it speaks for itself
             return node
-        return ast.Call(ast.Name("__note__", ast.Load()), [ast.Constant(ast.unparse(node)), node], [])
+        return ast.Call(
+            ast.Name("__note__", ast.Load()), [ast.Constant(ast.unparse(node)), node, ast.Constant(wanted)], []
+        )
 
 
 def main() -> None:

@@ -50,7 +50,10 @@ async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcom
         ending = outcome.text[outcome.text.rfind("\n") + 1 :]  # the exit code, or why there is none
         if ending.startswith("[Stopped after"):
             ending = f"It had not ended after {seconds} s. A loop may never end."
-        parts = [essentials(output), await _values_of_a_bare_assert(scope, command, output), ending]
+        values = await _values_of_a_bare_assert(scope, command, output)
+        # A small model mistakes the value in an assert's source for the one that the code gave.
+        says_it_all = scope.profile.small and assert_values.SHOULD in values and "(" in values.partition(" ")[0]
+        parts = [values] if says_it_all else [essentials(output), values, ending]
         outcome.text = "\n".join(filter(None, parts))
         if scope.profile.small:
             outcome.text = briefly(outcome.text) or outcome.text
@@ -90,9 +93,6 @@ class Check:
 
     def fails_less_than_before(self, verdict: Verdict) -> bool:
         return bool(self._before and verdict.failing and verdict.failing < self._before.failing)
-
-    def says_the_same_as_before(self, verdict: Verdict) -> bool:
-        return bool(self._before and verdict.report == self._before.report)
 
     def start_again(self) -> None:
         self.verdict, self._failures = None, 0
