@@ -102,7 +102,7 @@ class _Resolver:
             endpoint = self._preset(provider, name)
         endpoint.sources["model"] = named.name if named else _("default")
         self._add_key(endpoint, located)
-        if located is not self.file:
+        if located is not self.file and self.layers != [self.file]:
             self._add_headers(endpoint)
         return endpoint
 
@@ -215,6 +215,13 @@ class _Resolver:
             endpoint.notices += filter(None, [region_advice(endpoint)])
 
 
+def key_variable(endpoint: Endpoint) -> str:
+    """The name under which a key for this address is looked for."""
+    provider = endpoint.provider
+    own = [name for name, url in provider.regional_keys.items() if origin(url) == origin(endpoint.url)]
+    return next(iter([*own, *provider.keys]), "OPENAI_API_KEY")
+
+
 def region_advice(endpoint: Endpoint) -> str:
     """What to do if a key, whose name does not tell its region, is from another region than the endpoint."""
     provider, name = endpoint.provider, endpoint.sources.get("key", "").partition(" ")[0]
@@ -250,14 +257,16 @@ def resolve_endpoint(settings: Settings, for_work: bool = True) -> Endpoint:
 
 def other_endpoint(settings: Settings, current: Endpoint, model: str) -> Endpoint:
     """Where a fallback model is: a plain name at the same address, PROVIDER/NAME as with `-m`."""
-    if not names_provider(model) and current.provider.name != "local":
-        return replace(current, model=model, sources=current.sources | {"model": "fallback_models"}, notices=[])
-    options = {name: value for name, value in settings.options.items() if name != "api_key"} | {"model": model}
-    if _split(model)[0] is current.provider or "base_url" in options:
-        options = settings.options | options  # only the same place gets the key that was passed
+    provider, name = _split(model)
+    if current.provider.name != "local" and (provider is None or provider is current.provider):
+        name = name or current.provider.model
+        return replace(current, model=name, sources=current.sources | {"model": "fallback_models"}, notices=[])
+    options = settings.options | {"model": model}
+    if "base_url" not in options:  # a key that was passed is for the first model's address only
+        options.pop("api_key", None)
     endpoint = resolve_endpoint(replace(settings, options=options, api="", headers={}, trust=False), for_work=False)
     if origin(endpoint.url) == origin(current.url):
-        endpoint.url, endpoint.headers = current.url, current.headers
+        endpoint.headers = current.headers
     return endpoint
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from ..config.endpoint import region_advice
+from ..config.endpoint import key_variable, region_advice
 from ..core.errors import AgentError, ModelError, Overflow
 from ..core.i18n import _, later
 from .failures import Failure, Filtered, NoNativeCalls, Unavailable
@@ -76,7 +76,7 @@ def explain(failure: Failure, profile: Profile, path: str, said: str, listing: s
 def _about_the_key(profile: Profile, said: str) -> ModelError:
     endpoint = profile.endpoint
     if not endpoint.key:
-        name = next(iter(endpoint.provider.keys), "OPENAI_API_KEY")
+        name = key_variable(endpoint)
         return ModelError("{url} wants a key ({said}). Set {name}.", url=endpoint.url, said=said, name=name)
     source = endpoint.sources.get("key")
     message = _("{url} refused the key ({said}). Check {source}.", url=endpoint.url, said=said, source=source)

@@ -7,7 +7,7 @@ import pytest
 from server import action, answer
 
 from agent_cli import ConfigError
-from agent_cli.config.endpoint import resolve_endpoint
+from agent_cli.config.endpoint import key_variable, other_endpoint, resolve_endpoint
 from agent_cli.config.providers import PROVIDERS
 from agent_cli.config.settings import load_settings
 from agent_cli.core.errors import Untrusted
@@ -49,6 +49,15 @@ def test_a_keys_name_picks_its_region(monkeypatch, name, host):
 def test_a_key_stays_out_of_another_region(monkeypatch, name, url):
     monkeypatch.setenv(name, "k")
     assert endpoint(base_url=url).key == ""
+    monkeypatch.setenv(key_variable(endpoint(base_url=url)), "its own")
+    assert endpoint(base_url=url).key == "its own"
+
+
+def test_a_fallback_at_the_same_provider_stays_in_the_region(user):
+    user.configure('base_url = "https://api.moonshot.ai/v1"')
+    settings = load_settings(api_key="abroad")
+    found = other_endpoint(settings, resolve_endpoint(settings), "moonshot/other")
+    assert (found.url, found.model, found.key) == ("https://api.moonshot.ai/v1", "other", "abroad")
 
 
 def test_a_stored_key_stays_in_the_region_that_it_was_stored_for(user, monkeypatch):
