@@ -49,8 +49,8 @@ def test_a_keys_name_picks_its_region(monkeypatch, name, host):
 def test_a_key_stays_out_of_another_region(monkeypatch, name, url):
     monkeypatch.setenv(name, "k")
     assert endpoint(base_url=url).key == ""
-    monkeypatch.setenv(key_variable(endpoint(base_url=url)), "its own")
-    assert endpoint(base_url=url).key == "its own"
+    monkeypatch.setenv(key_variable(endpoint(base_url=url)), "its-own")
+    assert endpoint(base_url=url).key == "its-own"
 
 
 def test_a_fallback_at_the_same_provider_stays_in_the_region(user):
