@@ -35,8 +35,13 @@ def _undisturbed() -> Iterator[None]:
 
 
 def _lift_read_only(path: Path) -> None:
-    """Windows refuses to delete or replace a read-only file."""
-    if sys.platform == "win32" and os.path.lexists(path) and not os.access(path, os.W_OK):
+    """Windows refuses to delete or replace a read-only file or folder."""
+    if (
+        sys.platform == "win32"
+        and os.path.exists(path)
+        and not is_link(path)
+        and not path.stat().st_mode & stat.S_IWRITE
+    ):
         os.chmod(path, stat.S_IWRITE)
 
 
@@ -72,6 +77,7 @@ def remove(path: Path) -> None:
         else:
             _unlink(place)
     for folder in reversed(folders):
+        _lift_read_only(folder)
         folder.rmdir()
 
 

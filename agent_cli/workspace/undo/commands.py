@@ -1,6 +1,7 @@
 """Crediting a turn with what changes while its command runs, even if the process is killed meanwhile."""
 
 import asyncio
+import atexit
 import contextlib
 import json
 import os
@@ -87,6 +88,8 @@ class Commands:
             with self._store.open() as records:
                 if not is_due(records):  # another process made it meanwhile
                     return
+            # A process that is told to end does not wait for this thread.
+            discard = atexit.register(lambda: tree.draft.unlink(missing_ok=True))
             try:
                 baseline = tree.make_baseline()
                 with self._store.open() as records:
@@ -94,7 +97,8 @@ class Commands:
                         tree.adopt(records, baseline)
                         tree.sync(records, compare=False)
             finally:
-                tree.draft.unlink(missing_ok=True)
+                atexit.unregister(discard)
+                discard()
 
     def _look_at_git(self) -> dict[str, repository.Repository]:
         return repository.look_at(self._root, self._trees.repositories)

@@ -40,8 +40,9 @@ def _has_bulk_name(relative: str, ignore: Ignore) -> bool:
     return name in DEPENDENCIES or (name in BUILD_OUTPUT and ignore.ignores(relative, True))
 
 
-def settled_before(moment: int, changed: int) -> bool:
+def settled_before(moment: int, info: os.stat_result) -> bool:
     """Whether a new write would change the stamp. One within the same tick of the file system's clock would not."""
+    changed = info.st_mtime_ns if sys.platform == "win32" else info.st_ctime_ns  # there, ctime is the birth
     return changed <= moment - (50_000_000 if changed % 1_000_000_000 else 2_000_000_000)
 
 
@@ -144,7 +145,7 @@ class Scanner:
             files += [
                 (name, info.st_size, info.st_mode)
                 for name, info in found
-                if stat.S_ISREG(info.st_mode) and name not in _UNWATCHED and settled_before(now, info.st_ctime_ns)
+                if stat.S_ISREG(info.st_mode) and name not in _UNWATCHED and settled_before(now, info)
             ]
         return self._enter(folder, found, Listing())
 

@@ -253,15 +253,14 @@ class Store:
             records.execute("DELETE FROM turns WHERE time < ?", (now - MAX_AGE,))
             records.execute("DELETE FROM kept WHERE time < ?", (now - MAX_AGE,))
             _drop_unused(records)
-            while (
-                records.size() > comfortable
-                and (count := records.execute("SELECT count() FROM turns").fetchone()[0]) > 1
-            ):
-                records.execute(
-                    "DELETE FROM turns WHERE number IN (SELECT number FROM turns ORDER BY number LIMIT ?)",
-                    (count // 2,),
-                )
-                _drop_unused(records)
+            for table in ("turns", "kept"):  # a kept version may be the only copy of the user's text, so it goes last
+                while (
+                    records.size() > comfortable
+                    and (count := records.execute(f"SELECT count() FROM {table}").fetchone()[0]) > 1
+                ):
+                    older_half = f"SELECT number FROM {table} ORDER BY number LIMIT {count // 2}"
+                    records.execute(f"DELETE FROM {table} WHERE number IN ({older_half})")
+                    _drop_unused(records)
         for journal in self.folder.parent.glob("*/journal.db"):
             with contextlib.suppress(OSError):
                 if journal.stat().st_mtime < now - MAX_AGE:

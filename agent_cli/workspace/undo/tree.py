@@ -160,7 +160,7 @@ class Tree:
                 info = os.lstat(self._root + folder + name)
                 sizes[folder, name] = info.st_size
                 is_file = name in self._stamps.get(folder, {}) and stat.S_ISREG(info.st_mode)
-                if is_file and not settled_before(started, info.st_ctime_ns):
+                if is_file and not settled_before(started, info):
                     self._stamps[folder][name] = None
         room, changes = min(MAX_BASELINE_BYTES, MAX_TOTAL_BYTES - records.size()), []
         for done, (folder, name) in enumerate(sorted(stale, key=sizes.__getitem__)):  # small files first
