@@ -11,12 +11,17 @@ from typing import TypeVar, cast
 
 T = TypeVar("T")
 Reader = Generator[None, None, T]
+Pattern = re.Pattern[str] | str  # as text, it is compiled when first used, which keeps start-up quick
 LOOKAHEAD = 96  # no pattern may need more characters than this, or span two lines
 _NOT_SPACE = re.compile(r"\S")
 
 
 class Malformed(Exception):
     """The reply cannot be read; the message tells the model why."""
+
+
+def _compiled(pattern: Pattern) -> re.Pattern[str]:
+    return re.compile(pattern) if isinstance(pattern, str) else pattern
 
 
 class Cursor:
@@ -45,7 +50,7 @@ class Cursor:
 
     def until(
         self,
-        pattern: re.Pattern[str],
+        pattern: Pattern,
         passed: Callable[[str], object],
         width: int = LOOKAHEAD,
         unfinished: re.Pattern[str] | None = None,
@@ -59,7 +64,7 @@ class Cursor:
             safe = size if self.ended else max(size - width + 1, self._settled, self._position)
             if unfinished and safe < size:
                 safe = beginning.start() if (beginning := unfinished.search(self._buffer, safe)) else size
-            match = pattern.search(self._buffer, self._position)
+            match = _compiled(pattern).search(self._buffer, self._position)
             found = match if match and match.start() < safe else None
             stop = found.start() if found else safe
             if stop > self._position:
@@ -70,13 +75,13 @@ class Cursor:
                 return found
             yield
 
-    def peek(self, pattern: re.Pattern[str]) -> Reader[re.Match[str] | None]:
+    def peek(self, pattern: Pattern) -> Reader[re.Match[str] | None]:
         """Matches at the cursor without moving it. Here a pattern may span lines."""
         while not self.ended and len(self._buffer) - self._position < LOOKAHEAD:
             yield
-        return pattern.match(self._buffer, self._position, self._position + LOOKAHEAD)
+        return _compiled(pattern).match(self._buffer, self._position, self._position + LOOKAHEAD)
 
-    def accept(self, pattern: re.Pattern[str]) -> Reader[re.Match[str] | None]:
+    def accept(self, pattern: Pattern) -> Reader[re.Match[str] | None]:
         if match := (yield from self.peek(pattern)):
             self.skip(match)
         return match

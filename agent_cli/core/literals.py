@@ -55,7 +55,7 @@ def _unescape(escape: str, json: bool) -> str:
 
 def _raw_string(cursor: Cursor, quote: str) -> Reader[str]:
     parts: list[str] = []
-    if not (end := (yield from cursor.until(re.compile(re.escape(quote)), parts.append, len(quote)))):
+    if not (end := (yield from cursor.until(re.escape(quote), parts.append, len(quote)))):
         raise Malformed("A string is never closed.")
     cursor.skip(end)
     return "".join(parts)

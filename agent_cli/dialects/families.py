@@ -4,7 +4,6 @@ To add a family, add an entry to `FAMILIES`. Each piece is a regex that needs at
 of one line, and begins with one of `<[]◁` or at the start of the line.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -48,8 +47,8 @@ class Form(Piece):
 
     def read(self, cursor: Cursor, tools: Signatures) -> Reader[Call]:
         yield from cursor.spaces()
-        name = yield from cursor.accept(re.compile(NAME))
-        if not name or not (yield from cursor.accept(re.compile(self.after_name))):
+        name = yield from cursor.accept(NAME)
+        if not name or not (yield from cursor.accept(self.after_name)):
             raise Malformed("A call must start with the name of a tool.")
         return (yield from self.body(cursor, tools, name[0].removeprefix("functions.")))
 
@@ -67,18 +66,18 @@ def json_body(closes: str, filler: str = "(?!)") -> Body:
 
     def skip_filler(cursor: Cursor) -> Reader[None]:
         yield from cursor.spaces()
-        while (yield from cursor.accept(re.compile(filler))):
+        while (yield from cursor.accept(filler)):
             yield from cursor.spaces()
 
     def read(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
         yield from skip_filler(cursor)
-        if (yield from cursor.accept(re.compile(closes))):
+        if (yield from cursor.accept(closes)):
             return Call(name)
-        if not (yield from cursor.peek(re.compile(r'"?\{'))):
+        if not (yield from cursor.peek(r'"?\{')):
             raise Malformed("The arguments must be a JSON object.")
         call = with_input(name, (yield from literals.literal(cursor, json=True)))
         yield from skip_filler(cursor)
-        if not (yield from cursor.accept(re.compile(closes))) and not cursor.at_end():
+        if not (yield from cursor.accept(closes)) and not cursor.at_end():
             raise Malformed("The call is not closed.")
         return call
 

@@ -21,7 +21,6 @@ _END_OF_SECTION = _any(["(?i:</action>)", *(piece.closes for piece in _PIECES if
 _START_OF_CALL = _any(["(?i:<action>)", *(piece.opens for piece in _PIECES if isinstance(piece, Section | Form))])
 _INDENT = r"^[ \t]{0,8}"
 _FINAL = "final[ _]answer"
-_FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 _OWN = rf"""(?P<action><action>)|(?P<answer><final_answer>)|(?P<thought><thought>)
     |(?P<observation><observation>|<\|?tool_response>|<\|observation\|>|<｜tool▁outputs▁begin｜>)
     |(?P<closing></thought>|</final_answer>)
@@ -29,26 +28,22 @@ _OWN = rf"""(?P<action><action>)|(?P<answer><final_answer>)|(?P<thought><thought
     |{_INDENT}(?:(?P<thought_label>{_label("thought")})|(?P<action_label>{_label("action")})
         |(?P<answer_label>{_label(_FINAL)})|(?P<observation_label>{_label("observation")}))"""
 _DECLARED = _any(f"(?P<{type(piece).__name__.lower()}{n}>{piece.opens})" for n, piece in enumerate(_PIECES))
-MARKER = re.compile(
-    rf"(?:^|(?=[<\[\]{{(（◁]))(?:{_DECLARED}|(?P<unthink>{_END_OF_REASONING})|(?P<end>{_END_OF_SECTION})|(?ix:{_OWN}))",
-    re.MULTILINE,
+MARKER = (
+    rf"(?m)(?:^|(?=[<\[\]{{(（◁]))(?:{_DECLARED}"
+    rf"|(?P<unthink>{_END_OF_REASONING})|(?P<end>{_END_OF_SECTION})|(?ix:{_OWN}))"
 )
 # Where a marker may be starting. The commonest tags are whole at their `>`, so that what follows is shown at once.
 UNFINISHED_MARKER = re.compile(r"<(?!/?(?:thought|think|final_answer)>)|[\[\]◁]|^(?!<)(?=.{0,40}\Z)", re.MULTILINE)
 AFTER_ACTING = ("observation", "observation_label", "answer", "answer_label")  # invented, if they follow a call
-END_OF_THOUGHT = re.compile(
-    rf"""(?P<action_label>{_INDENT}{_label("action")}|(?<![a-z`"'])(?-i:{_label("Action")})(?=[ ]?\w{{1,60}}[(（]))
+END_OF_THOUGHT = rf"""(?imx)
+    (?P<action_label>{_INDENT}{_label("action")}|(?<![a-z`"'])(?-i:{_label("Action")})(?=[ ]?\w{{1,60}}[(（]))
     |(?P<answer_label>{_INDENT}{_label(_FINAL)}|(?<![a-z`"'])(?-i:{_label("Final[ ]Answer")}))
-    |{_INDENT}(?:<[\w|｜]|\[TOOL_CALLS|\{{|{_label("observation")})|{_END_OF_REASONING}""",
-    _FLAGS,
-)
+    |{_INDENT}(?:<[\w|｜]|\[TOOL_CALLS|\{{|{_label("observation")})|{_END_OF_REASONING}"""
 ACTION_OBJECT = re.compile(r"""\{\s*(["'])\w+\1\s*:""")
 FENCE = re.compile(r"```[a-z_]*[ \t]*\n|`{1,3}")
-LABELLED_CALL = re.compile(
-    rf"""\s*`?({calls.NAME})`?[ \t]*(?:(?P<arguments>[(（]|\s*{_label("action[ _]input")})
-    |(?P<alone>\s*(?:\Z|<|`|{_label("action|observation|thought|" + _FINAL)})))?""",
-    _FLAGS,
-)
+LABELLED_CALL = rf"""(?imx)
+    \s*`?({calls.NAME})`?[ \t]*(?:(?P<arguments>[(（]|\s*{_label("action[ _]input")})
+    |(?P<alone>\s*(?:\Z|<|`|{_label("action|observation|thought|" + _FINAL)})))?"""
 INPUT_LABEL = re.compile(rf"`?\s*{_label('action[ _]input')}", re.IGNORECASE)
 QUOTED = re.compile(r"""["'{\[]""")
 ANSWER_TAG = re.compile(r"</?final_answer>", re.IGNORECASE)
@@ -61,7 +56,7 @@ END_OF_ANSWER = re.compile(rf"(?i:</final_answer>)|(?P<unthink>{_END_OF_REASONIN
 UNTHINK = re.compile(_END_OF_REASONING)
 UNTHINK_AT_A_LINE_END = re.compile(rf"^(?:{_END_OF_REASONING})|(?:{_END_OF_REASONING})(?=\r?\n)", re.MULTILINE)
 MENTIONS_CALL = re.compile(rf"{_START_OF_CALL}|to=functions\.|^Action[:：]", re.MULTILINE)
-SENTENCE_GOES_ON = re.compile(r" [a-z]+[ ,.]| ?[,.;)，。、）\u4e00-\u9fff]")
+SENTENCE_GOES_ON = re.compile(r" [a-z]+[ ,.]| ?(?:[,.;)，。、）]|[^\W\da-zA-Z_])")
 STRING_ARGUMENT = re.compile(r"""\s*(?:\w+ ?= ?)?[rf]?["']""")
 KEYWORD_CALL = re.compile(rf"(?:\[\s*)?({calls.NAME})[ \t]*[(（]\s*(?:([\w-]+) ?[=:])?")
 LIST_OF_CALLS = re.compile(r"\[(?=\s*\w)")

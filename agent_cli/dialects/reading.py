@@ -40,7 +40,7 @@ class Reading:
         self.parsed, self.prose = Parsed(), Prose()
         self.dropped = [(0, self.cursor.offset)]  # spans that history does not keep
         self.end = 0  # of the latest call
-        self.prose_before_calls = 0  # how many of its parts
+        self.prose_before_calls = self.thoughts_before_calls = 0  # how many parts, and how many thoughts
         self.final_from: int | None = None  # the part of the prose at which a family's answer begins
         self.inventing = False  # all that follows will be dropped, so the stream may be closed
 
@@ -70,7 +70,7 @@ class Reading:
                 self.parsed.answer = None if self.inventing else calls.answer_of(call)
                 return
             if not self.parsed.calls:
-                self.prose_before_calls = len(self.prose.parts)
+                self.prose_before_calls, self.thoughts_before_calls = len(self.prose.parts), len(self.parsed.thoughts)
             self.parsed.calls.append(call)
             self.end = self.cursor.offset
 

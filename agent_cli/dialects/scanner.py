@@ -53,10 +53,12 @@ class Scanner(Reading):
         parsed, prose = self.parsed, self.prose
         if not parsed.text:
             return ACTION_IN_REASONING if markers.MENTIONS_CALL.search(whole) else ""
+        after = "".join(prose.parts[self.prose_before_calls :])
+        if parsed.calls and markers.UNTHINK.search("".join([after, *parsed.thoughts[self.thoughts_before_calls :]])):
+            return ACTION_IN_REASONING  # the tag seemed to be quoted, but if it is real, so was the reasoning
         if not parsed.prose:
             return ""
         if parsed.calls:
-            after = "".join(prose.parts[self.prose_before_calls :])
             doubtful = shows_a_broken_call(parsed.prose, after, parsed.calls, self.tools)
         else:
             doubtful = looks_like_a_call(parsed.prose, self.tools, self.native)
@@ -113,18 +115,20 @@ class Scanner(Reading):
         if self.native and not (self.parsed.calls and kind in markers.AFTER_ACTING):
             if kind in _TAUGHT or (kind in ("answer", "thought") and prose.parts):
                 return True
-            return prose.in_block or (prose.in_fence and (prose.introduced or kind not in _CALLS))
+            if prose.in_fence:
+                return prose.introduced or kind not in _CALLS
+            return prose.in_block and kind != "unthink"
         return prose.in_fence and kind in ("reasoning", "unthink", "noise", "final", "end", "list", "observation")
 
     def _is_mentioned(self, marker: re.Match[str], kind: str) -> Reader[bool]:
         """Whether a tag stands in a sentence as one of its words."""
-        if kind in ("bracket", "reasoning") or not self.prose.in_sentence or marker[0][-1] not in ">]▷":
+        if kind in ("reasoning", "final", "answer") or not self.prose.in_sentence or marker[0][-1] not in ">]▷":
             return False
-        if kind in ("unthink", "answer", "thought") and self.prose.tail[-1] != " ":
+        if kind in ("unthink", "thought") and self.prose.tail[-1] != " ":
             return False
         if not (rest := (yield from self.cursor.peek(markers.REST_OF_LINE))):
             return False
-        return kind != "answer" and bool(markers.SENTENCE_GOES_ON.match(rest[0], len(marker[0])))
+        return bool(markers.SENTENCE_GOES_ON.match(rest[0], len(marker[0])))
 
     def _follow(self, marker: re.Match[str]) -> Reader[None]:
         """Reads what a marker opens."""
@@ -182,6 +186,8 @@ class Scanner(Reading):
         text, closed = yield from self.enclosed(re.compile(reasoning.closes), "reasoning")
         mentioned = self.prose.in_sentence and self.prose.tail[-1] == " " and markers.SENTENCE_GOES_ON.match(text)
         if not closed and self.prose.parts and markers.MENTIONS_CALL.search(marker[0] + text):
+            raise Malformed(ACTION_IN_REASONING)
+        if not closed and self.parsed.calls and markers.UNTHINK.search(text):
             raise Malformed(ACTION_IN_REASONING)
         if mentioned or (not closed and self.prose.in_sentence):
             self.add_prose(self.since(start))

@@ -39,17 +39,17 @@ PAIRS = Tags(rf"<arg_key>[ ]?{_KEY}[ ]?</arg_key>", "</arg_value>", "</tool_call
 def values(cursor: Cursor, call: Call, tools: Signatures, tags: Tags) -> Reader[None]:
     """Reads a call's arguments, and stops in front of the tag that ends it."""
     yield from cursor.spaces()
-    while opening := (yield from cursor.accept(re.compile(tags.opens))):
+    while opening := (yield from cursor.accept(tags.opens)):
         if tags.value_opens:
             yield from cursor.spaces()
-            if not (yield from cursor.accept(re.compile(tags.value_opens))):
+            if not (yield from cursor.accept(tags.value_opens)):
                 raise Malformed(f"The argument {opening['key']} has no value.")
         so_far = Call(call.name, call.args | {opening["key"]: ""})
         text = yield from _value(cursor, so_far, tools, tags, opening["key"])
         if "parameter=" in opening[0]:  # Qwen sets a value on lines of its own
             text = re.sub(r"\A\r?\n|\r?\n\Z", "", text)
         give(call, opening["key"], literals.Bare(text) if 'string="false"' in opening[0] else text)
-    if not (yield from cursor.peek(re.compile(tags.ends))):
+    if not (yield from cursor.peek(tags.ends)):
         raise Malformed("The call is not closed, or holds something that is not an argument.")
 
 
@@ -62,7 +62,7 @@ def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) 
         is_markup = cursor.before == "\n" or "DSML" in stop[0]  # no file holds DeepSeek's token by chance
         next_argument = stop["opens"] and depth == 0 and tools.takes(call, stop["key"])
         if is_markup and not holds_tags and (next_argument or stop["ends"]):
-            ends_the_call = yield from cursor.peek(re.compile(rf"{tags.ends}\s*(?:</{PREFIX}tool_call>|\Z)"))
+            ends_the_call = yield from cursor.peek(rf"{tags.ends}\s*(?:</{PREFIX}tool_call>|\Z)")
             if next_argument or ends_the_call:
                 if _BROKEN_END.search(text := "".join(parts)):
                     break
@@ -72,9 +72,9 @@ def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) 
         cursor.skip(stop)
         gap = yield from cursor.spaces()
         if stop["closes"]:
-            if depth == 0 and (yield from cursor.peek(re.compile(f"{tags.opens}|{tags.ends}"))):
+            if depth == 0 and (yield from cursor.peek(f"{tags.opens}|{tags.ends}")):
                 return "".join(parts)
-            if depth == 0 and (yield from cursor.peek(re.compile(rf"[^\n]*\s*(?:{tags.opens}|{tags.ends})"))):
+            if depth == 0 and (yield from cursor.peek(rf"[^\n]*\s*(?:{tags.opens}|{tags.ends})")):
                 break  # is the text in between a part of the value?
             depth, holds_tags = max(0, depth - 1), True
         parts += stop[0], gap
@@ -90,7 +90,7 @@ def function(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
         yield from cursor.spaces()
     if not (call.args and cursor.at_end()):
         yield from values(cursor, call, tools, PARAMETERS)
-        yield from cursor.accept(re.compile(f"</{PREFIX}(?:function|invoke)>"))
+        yield from cursor.accept(f"</{PREFIX}(?:function|invoke)>")
     return call
 
 
@@ -102,7 +102,7 @@ def element(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
         key, depth = opening["key"], 1
         parts: list[str] = []
         while True:
-            if not (tag := (yield from cursor.until(re.compile(f"</?{re.escape(key)}>"), parts.append))):
+            if not (tag := (yield from cursor.until(f"</?{re.escape(key)}>", parts.append))):
                 raise Malformed(f"The argument {key} must end with </{key}>, and the call with </{name}>.")
             cursor.skip(tag)
             gap = yield from cursor.spaces()
@@ -128,7 +128,7 @@ def minimax_tree(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
 def _branch(cursor: Cursor, name: str, depth: int) -> Reader[Any]:
     parts: list[str] = []
     children: list[tuple[str, Any]] = []
-    while tag := (yield from cursor.until(re.compile(f"{MINIMAX}<(/?){_KEY}>"), parts.append)):
+    while tag := (yield from cursor.until(f"{MINIMAX}<(/?){_KEY}>", parts.append)):
         cursor.skip(tag)
         if tag[1] or depth >= literals.MAX_DEPTH:
             break

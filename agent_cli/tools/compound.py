@@ -26,7 +26,9 @@ class _Plan:
         self._texts: dict[str, str | None] = {}
 
     def _key(self, path: str) -> str:
-        return os.path.normcase(self.scope.workspace.resolve(path, "list"))
+        real = self.scope.workspace.resolve(path, "list")
+        self.scope.services.setup.rulings.enforce_for_change(path)  # a miss would quote a denied file's lines
+        return os.path.normcase(real)
 
     def text(self, path: str) -> str:
         if self._key(path) not in self._texts:

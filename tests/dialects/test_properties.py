@@ -53,6 +53,9 @@ def check_reasoning(rng):
     (opens, closes), text = rng.choice(REASONING), some_text(rng, 8)
     reply = opens + text.replace(closes, "") + rng.choice(["", closes])
     assert read(reply, native=rng.random() < 0.5).calls == [], reply
+    if opens[:6] not in text and "analysis" not in opens:  # the template supplied the opening
+        reply = text + rng.choice(["", "\n"]) + closes + rng.choice(["", "\nDone.", "\n```\nx\n```", "`", " and so on"])
+        assert read(reply, native=rng.random() < 0.5).calls == [], reply
 
 
 @pytest.mark.parametrize(("check", "times"), [(check_payload, 150), (check_chunking, 1500), (check_reasoning, 500)])

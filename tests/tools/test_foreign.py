@@ -247,3 +247,12 @@ def test_a_part_that_the_user_declines_is_named(user, ws):
     result = user.call("apply_patch", {"mode": "ask", "approve": lambda request: next(answers)}, input=WHOLE_PATCH)
     assert "Only 1 of the 4 changes were made. Not made: DELETE_FILE src/b.txt, EDIT_FILE a.py" in result.output
     assert (result.ok, (ws / "new/c.py").exists(), (ws / "src/b.txt").exists()) == (False, True, True)
+
+
+def test_a_deny_rule_stops_a_patch_before_any_part(user, ws):
+    user.files(FILES)
+    user.configure('[permissions]\ndeny = ["Edit(a.py)"]\n')
+    before = snapshot(ws)
+    assert not user.call("apply_patch", input=WHOLE_PATCH).ok
+    assert not user.call("Write", file_path="a.py", content="x").ok
+    assert snapshot(ws) == before
