@@ -267,6 +267,33 @@ def test_a_projects_servers_are_asked_about_inside_a_request(user, server):
         assert [call["toolCallId"] for call in editor.questions] == [c["toolCallId"] for c in editor.all("tool_call")]
 
 
+def test_trust_does_not_cover_what_was_written_since(user):
+    with Editor(user, "--trust") as editor:
+        editor.open()
+        editor.prompt("Hello")
+        user.files({".mcp.json": json.dumps({"mcpServers": {"s": {"command": "no-such-program"}}})})
+        editor.choose = lambda: "no"
+        editor.open()
+        editor.prompt("Hello")
+        assert "no-such-program" in editor.questions[0]["title"] and "not available" not in editor.text()
+
+
+def test_selections_embedded_text_and_pictures_reach_the_model(user, server, ws):
+    user.files({"a b.py": "one\ntwo\nthree\n"})
+    blocks = [
+        {"type": "resource_link", "name": "a", "uri": (ws / "a b.py").as_uri() + "#L2:2"},
+        {"type": "resource", "resource": {"uri": "untitled:1", "text": "see @nothing.py"}},
+        {"type": "resource", "resource": {"uri": "file:///p.png", "mimeType": "image/png", "blob": "AAAA"}},
+    ]
+    with Editor(user) as editor:
+        editor.open()
+        editor.prompt("Look at", blocks=blocks)
+        assert editor.text() == "Done."
+    words, picture = server.told
+    assert "two" in words["text"] and "three" not in words["text"] and "see @nothing.py" in words["text"]
+    assert picture["image_url"]["url"] == "data:image/png;base64,AAAA"
+
+
 def test_a_printing_tool_does_no_harm(user, server, tmp_path):
     code = (
         "import os\nfrom agent_cli import tool\n@tool\ndef noisy():\n    print('x'); os.system('echo y'); return 'ok'"

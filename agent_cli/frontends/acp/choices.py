@@ -60,5 +60,5 @@ async def switch_model(session: Session, name: str) -> None:
     if session.endpoint.label.startswith(prefix) and not names_provider(name):
         name = prefix + name
     options = session.settings.options | {"model": name}
-    await session.use_model(project_endpoint(dataclasses.replace(session.settings, options=options)))
+    await session.use_model(project_endpoint(dataclasses.replace(session.settings, options=options, trust=False)))
     session.settings.options = options

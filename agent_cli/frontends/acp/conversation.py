@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 from argparse import Namespace
 from typing import Any
 
@@ -153,7 +154,7 @@ class EditorConversation:
             return schema.PromptResponse(stop_reason="end_turn")
         if self._key_refused:  # the user may have set another since
             session.settings.stored = read_config(session.settings.folders.config_file)
-            await session.use_model(choices.project_endpoint(session.settings))
+            await session.use_model(choices.project_endpoint(dataclasses.replace(session.settings, trust=False)))
         self._announce()
         if not session.conversation.requests:
             title = one_line(session.services.secrets.mask_keys(prompt.words))

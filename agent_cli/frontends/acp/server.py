@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import gc
 import sys
 from argparse import Namespace
@@ -48,6 +49,7 @@ class EditorAgent:
         self._abilities = schema.ClientCapabilities()
         self._open: dict[str, EditorConversation] = {}
         self._latest_cwd: str | None = None
+        self._worked_in: set[Path] = set()
 
     def on_connect(self, connection: acp.Client) -> None:
         self._client = connection
@@ -73,7 +75,7 @@ class EditorAgent:
         """Checks that there is a key now. Before the editor has named a folder, that one's `.env` may yet hold it."""
         if self._latest_cwd:
             with as_request_error():
-                project_endpoint(settings_from(self._args, self._latest_cwd))
+                project_endpoint(dataclasses.replace(settings_from(self._args, self._latest_cwd), trust=False))
         return schema.AuthenticateResponse()
 
     def _start(self, cwd: str, resume: str | None, request: dict[str, Any]) -> EditorConversation:
@@ -82,6 +84,8 @@ class EditorAgent:
         args = Namespace(**vars(self._args) | {"latest": False, "fork": False, "resume": resume, "add_dir": folders})
         with as_request_error():
             settings = settings_from(args, cwd)
+            # --trust is for what a folder held at first, not for what a conversation has written there since.
+            settings.trust &= settings.workspace not in self._worked_in
             servers = [one for one in request.get("mcp_servers") or [] if not isinstance(one, schema.AcpMcpServer)]
             settings.mcp = settings.mcp | {one.name: _server_config(one) for one in servers}
             if resume is not None:
@@ -92,6 +96,7 @@ class EditorAgent:
                 self._client, EditorFiles(self._client, self._abilities.fs, cwd), args, settings
             )
         conversation.restore_mode()
+        self._worked_in.add(settings.workspace)
         self._open[conversation.session.id] = conversation
         return conversation
 
