@@ -162,7 +162,6 @@ def test_git_is_shielded_or_asked_about(user, ws, sandbox):
         ("cc", "echo 'int main(){return 0;}' > a.c && cc a.c && ./a.out"),
         ("npm", """echo '{"scripts": {"test": "node -e 1"}}' > package.json && npm test"""),
         ("sh", f"{sys.executable} -m venv --without-pip v && v/bin/python -c 'import multiprocessing as m; m.Lock()'"),
-        ("sh", python('import os, pty; pty.spawn(["sh", "-c", "test -t 0 && : </dev/tty"]) and os.abort()')),
         ("sh", f"echo 'def test(tmp_path): assert tmp_path' > test_a.py && {sys.executable} -m pytest -q"),
     ],
 )
@@ -171,6 +170,17 @@ def test_ordinary_work_just_runs(run, program, command):
         pytest.skip(f"{program} is not installed")
     result = run(command)
     assert result.ok, result.output
+
+
+def test_a_command_can_open_a_terminal_of_its_own(run):
+    assert "opened" in run(python('import pty; pty.spawn(["sh", "-c", "test -t 0 && echo opened >/dev/tty"])')).output
+
+
+def test_commands_stay_closed_in_where_nothing_can_be_shared(commands, server, monkeypatch, bubblewrap):
+    monkeypatch.setattr("agent_cli.safety.process.namespaces._KEEPER", ["false"])
+    [output] = commands(python(f'import socket; socket.create_connection(("127.0.0.1", {server.server_port}))'))
+    assert "Connection refused" in output
+    assert "The sandbox has no network" in output
 
 
 def test_a_command_can_reach_a_server_of_its_own(run, sandbox):

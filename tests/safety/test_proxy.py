@@ -196,6 +196,23 @@ def test_one_port_of_the_host_can_be_opened(commands, serve, answering):
     assert other.seen == ["/"]
 
 
+def test_a_granted_host_is_fetched_without_a_question(user, web):
+    assert (
+        "served a.test"
+        in user.call(
+            "FETCH_URL",
+            url="http://a.test/",
+            settings={"hosts": ["a.test"], "approve": lambda question: question.kind == "private_address"},
+        ).output
+    )
+
+
+def test_a_proxy_in_gits_settings_gives_way(commands, user, web):
+    write(user.home, {".gitconfig": "[http]\n\tproxy = http://127.0.0.1:9\n"})
+    commands("git ls-remote http://a.test/x", hosts=["a.test"])
+    assert web.seen[0].startswith("http://a.test/x/info/refs")
+
+
 def test_a_job_is_refused_once_no_call_follows_it(user, web, answering):
     asked, late = answering(True), f"until [ -e go ]; do sleep .05; done; {GET} http://a.test/; touch done"
     wait = action("RUN_COMMAND", command="touch go; until [ -e done ]; do sleep .05; done")
