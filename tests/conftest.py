@@ -1,9 +1,15 @@
 import os
 import re
+import sys
 
 import pytest
 from server import ModelServer
 from user import User
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and item.get_closest_marker("posix"):
+        pytest.skip("needs a POSIX system")
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +21,8 @@ def throwaway_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for folder in ("home", "workspace", "elsewhere"):
         (tmp_path / folder).mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("AGENT_CLI_HOME", str(tmp_path / "home" / "own"))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.chdir(tmp_path / "elsewhere")

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import shutil
 import stat
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pytest
 from server import action, answer
 
 from agent_cli import Agent, ToolResult
@@ -40,6 +42,8 @@ def snapshot(root):
 
 
 def git(root, *arguments):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]
     return subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True, text=True).stdout
 

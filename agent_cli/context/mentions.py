@@ -96,7 +96,7 @@ def _seems_a_path(root: Path, name: str) -> bool:
     """Tells a mistyped path from a decorator, a person, an npm package and an MCP resource (`server:uri`)."""
     import difflib
 
-    if re.match(r"[\w.-]{2,}:|[\w.]+\(|.*@", name) or not name.strip("./"):
+    if re.match(r"[\w.-]{2,}:|\w:[^\\/]|[\w.]+\(|.*@", name) or not name.strip("./"):
         return False
     first, slash, _rest = name.replace("\\", "/").partition("/")
     if _has_file_ending(name) or " " in name or (slash and (first in (".", "..", "~") or name.endswith("/"))):

@@ -1,6 +1,7 @@
 """Running commands, and reading background jobs."""
 
 import contextlib
+import sys
 import time
 
 from ..core.errors import ToolError
@@ -27,13 +28,15 @@ async def run_command(
     runner = scope.services.runner
     if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise ToolError("The command is empty, too long, or holds a NUL character.")
+    if sys.platform == "win32" and "\n" in command.strip():  # it would drop the rest, and report success
+        raise ToolError("cmd.exe runs only one line. Join the commands with &&, or write a script to a file.")
     ways_out = {need for need in needs if need in ("network", "git", "program")}
     hosts = [_host(need) for need in needs if need not in ways_out]
     if not 0 < timeout <= MAX_TIMEOUT:
         raise ToolError("timeout is in seconds, from 1 to 3600.")
     if background and len(runner.running) >= MAX_RUNNING:
         raise ToolError("Too many jobs are running. Stop one with JOB(id, stop=True).")
-    return await runner.run(scope, Command(command, timeout, background, ways_out, hosts=hosts))
+    return await runner.run(scope, Command(command.lstrip(), timeout, background, ways_out, hosts=hosts))
 
 
 def _host(need: str) -> Address:

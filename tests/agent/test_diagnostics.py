@@ -5,7 +5,7 @@ import sys
 import pytest
 from server import action
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="diagnostics run only in a sandbox")
+pytestmark = pytest.mark.posix
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import pytest
 from server import action, answer
@@ -8,7 +7,7 @@ from user import write
 from agent_cli import Decision
 from agent_cli.safety.process.sandbox import Sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the hooks here are written for a POSIX shell")
+pytestmark = pytest.mark.posix
 
 
 def hook(event, command, matcher="", **more):

@@ -1,13 +1,11 @@
 """A run's own change to what configures agent-cli is named, and waits for the user."""
 
 import json
-import sys
 
 import pytest
 from server import action, answer, stalls
 from user import eventually, write
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 SETTINGS = ".claude/settings.json"
 DENYING = {SETTINGS: json.dumps({"permissions": {"deny": ["Read(private.txt)"]}}), "private.txt": "canary"}
 READ = action("READ_FILE", path="private.txt")
@@ -23,7 +21,7 @@ def can_read(user, **options):
     [
         action("UPDATE_FILE", path=SETTINGS, content="{}"),
         action("DELETE_DIR", path=".claude"),
-        pytest.param(action("RUN_COMMAND", command="echo broken > .claude/s*; exit 1"), marks=posix),
+        pytest.param(action("RUN_COMMAND", command="echo broken > .claude/s*; exit 1"), marks=pytest.mark.posix),
     ],
 )
 def test_a_run_cannot_lift_a_deny_rule(user, lift):
@@ -71,7 +69,7 @@ def test_a_kill_lifts_nothing(user, server, ws):
     assert not can_read(user)
 
 
-@posix
+@pytest.mark.posix
 def test_nor_does_a_background_job_between_turns(user, ws):
     user.files(DENYING)
     agent = user.agent(yes=True)
@@ -82,7 +80,7 @@ def test_nor_does_a_background_job_between_turns(user, ws):
     assert not can_read(user, agent=agent)
 
 
-@posix
+@pytest.mark.posix
 def test_a_run_cannot_disarm_a_hook_through_its_script(user, ws):
     hooks = {"PreToolUse": [{"matcher": "Read", "command": "sh guard.sh"}]}
     user.files({SETTINGS: json.dumps({"hooks": hooks}), "guard.sh": "exit 2", "private.txt": "canary"})
@@ -130,7 +128,7 @@ def test_a_new_server_or_endpoint_is_named(user, path, content, is_named):
     assert any(f"configure agent-cli: {path}" in notice for notice in user.notices) == is_named
 
 
-@posix
+@pytest.mark.posix
 def test_a_new_repository_does_not_cut_off_the_rules_above(user, tmp_path):
     write(tmp_path, {".git/HEAD": "", SETTINGS: DENYING[SETTINGS], "workspace/private.txt": ""})
     assert user.call("RUN_COMMAND", {"yes": True, "allow": ["git"]}, command="mkdir .git").ok

@@ -115,7 +115,8 @@ def test_the_model_learns_where_it_is(user, server, ws, tmp_path):
     user.task(action("READ_FILE", path="sub/a"), action("LIST_DIR", path="sub"))
     system, opening = (message["content"] for message in server.requests[0]["messages"])
     assert system.index("USER-NOTE") < system.index("ROOT-NOTE") < system.index("OWN-NOTE")
-    assert f"{time.strftime('%Y-%m-%d')}, git branch main. Files: AGENTS.md, sub/AGENTS.md, sub/a]" in opening
+    assert f"{time.strftime('%Y-%m-%d')}, git branch main. Root: " in opening
+    assert "Files: AGENTS.md, sub/AGENTS.md, sub/a]" in opening
     assert ["SUB-NOTE" in text for text in (system, *(result.output for result in user.results))] == [
         False,
         True,

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 from server import action
 from user import write
@@ -45,7 +43,7 @@ def test_an_import_reaches_nothing_outside_or_secret_and_says_so(user, ws, tmp_p
     assert "gone.md are skipped: it does not exist" in user.notices[-1]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+@pytest.mark.posix
 def test_a_link_out_of_the_repository_is_not_read(user, ws, tmp_path):
     write(tmp_path, {"outside.md": "canary", "skill/SKILL.md": "---\ndescription: canary\n---\n"})
     (ws / "CLAUDE.md").symlink_to(tmp_path / "outside.md")

@@ -1,10 +1,12 @@
 import pytest
-from terminal import Terminal
 from user import PROGRAM
 
 
 @pytest.fixture
 def chat(user):
+    pytest.importorskip("termios")
+    from terminal import Terminal
+
     terminals = []
 
     def start(*options, ready="/help", program=None, **terminal):

@@ -97,7 +97,7 @@ def test_a_missing_key_is_the_authentication_error_until_one_is_set(user):
         assert user.server.headers[-1]["Authorization"] == "Bearer new-key"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there is no pty")
+@pytest.mark.posix
 def test_login_asks_for_the_key_in_a_terminal(user, server):
     from terminal import Terminal
 

@@ -1,7 +1,6 @@
 """Text that the editor shows and has not saved."""
 
 import os
-import sys
 
 import pytest
 from editor import Editor
@@ -109,7 +108,7 @@ def test_a_secret_file_is_not_read_through_the_editor(user, server, editor):
     assert "secret file" in server.told and "typed-just-now" not in server.everything
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+@pytest.mark.posix
 def test_paths_are_spelled_as_the_editor_opened_them(user, editor, ws, tmp_path):
     (tmp_path / "link").symlink_to(ws)
     editor.open(cwd=tmp_path / "link")

@@ -63,5 +63,13 @@ def test_without_a_sandbox_and_anyone_to_ask_a_command_is_refused(user, ws):
 
 def test_a_change_made_while_the_question_was_open_is_kept(user, ws):
     user.files({"a": "1"})
-    user.task(CHANGES[1], mode="ask", approve=lambda question: user.files({"a": "1 mine"}) or True)
+    shown = []
+
+    def approve_only_the_first(question):
+        user.files({"a": "1 mine"})
+        shown.append(question.diff)
+        return len(shown) == 1
+
+    user.task(CHANGES[1], mode="ask", approve=approve_only_the_first)
     assert (ws / "a").read_text() == "1 mine"
+    assert ["mine" in str(diff) for diff in shown] == [False, True]

@@ -133,7 +133,7 @@ def test_a_plain_run_loads_nothing_that_it_does_not_use(user):
     assert not loaded & {"mcp", "acp", "prompt_toolkit", "ddgs", "lxml", "numpy", "yaml", "rich.markdown"}
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs bash")
+@pytest.mark.posix
 def test_shell_completion(user):
     script = user.cli("completion", "bash", bare=True).stdout
     assert "--output-format" in script

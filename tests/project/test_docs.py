@@ -40,9 +40,13 @@ def test_every_public_name_and_slash_command_is_documented():
     assert [name for name in COMMANDS if f"/{name}" not in PAGES[ROOT / "docs/usage.md"]] == []
 
 
+def anchors(text):
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text)]
+
+
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = (page.parent / file).resolve() if file else page
             assert target.exists(), (page, file)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in PAGES[target].lower(), (page, anchor)
+            assert not anchor or anchor in anchors(PAGES[target]), (page, anchor)

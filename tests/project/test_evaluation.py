@@ -16,7 +16,7 @@ from evaluate import SETS, Scratch, main, wilson_interval
 from tasks import humanevalfix
 from tasks.base import mentions, write
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the harness needs process groups")
+pytestmark = pytest.mark.posix
 
 TASKS = {task.id: task for task in SETS["all"]}
 

@@ -67,7 +67,7 @@ def test_a_timeout_leaves_no_process_and_keeps_the_output(user, ws, sandbox):
     eventually(lambda: not processes_in(ws))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [2, 9], ids=["SIGINT", "SIGKILL"])
 def test_no_process_outlives_the_program(user, ws, server, number):
     server.will(
         action("RUN_COMMAND", command="sleep 99", background=True),

@@ -159,7 +159,8 @@ def test_registries_and_the_users_mirrors_are_one_choice(commands, user, web, an
 
 def test_a_connection_carries_requests_for_one_host_only(commands, web):
     request = r"GET http://%s/ HTTP/1.1\r\nHost: b.test\r\n\r\n"
-    line = f"exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{request}' a.test b.test >&3; timeout 9 cat <&3"
+    line = f"printf '{request}' a.test b.test > both; exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; cat both >&3"
+    line += "; timeout 9 cat <&3"
     assert "served a.test" in commands(line, hosts=["a.test"])[0]
     assert web.seen == ["http://a.test/"]
 

@@ -1,6 +1,5 @@
 import random
 import subprocess
-import sys
 
 import pytest
 from user import write
@@ -8,8 +7,6 @@ from user import write
 from agent_cli.safety.command_line import CommandLine
 from agent_cli.safety.rules import Origin, Rule
 from agent_cli.safety.rulings import Action, Rulings
-
-posix = pytest.mark.skipif(sys.platform == "win32", reason="the syntax of a POSIX shell")
 
 
 def rulings(root, verdict, *texts):
@@ -20,7 +17,7 @@ def denies(root, rule, command):
     return bool(rulings(root, "deny", rule).first("deny", Action(["Bash"], command=command)))
 
 
-@posix
+@pytest.mark.posix
 @pytest.mark.parametrize(
     "command",
     [
@@ -60,7 +57,7 @@ def test_a_deny_rule_finds_its_command(ws, command):
     assert not denies(ws, "Bash(git pull:*)", command)
 
 
-@posix
+@pytest.mark.posix
 @pytest.mark.parametrize(
     "command",
     ["git pushd", "git commit -m 'a; git push'", "echo git push", "ls # git push", "cat >a <<'E'\ngit push\nE"],
@@ -69,7 +66,7 @@ def test_a_deny_rule_leaves_mere_text_alone(ws, command):
     assert not denies(ws, "Bash(git push *)", command)
 
 
-@posix
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("rule", "command", "expected"),
     [
@@ -96,7 +93,7 @@ def test_patterns_and_the_files_that_a_command_names(ws, rule, command, expected
     assert denies(ws, rule, command) == expected
 
 
-@posix
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
@@ -155,7 +152,7 @@ PIECES = ["ok", "ok", "bad", " bad ", " ", " ", ";", "&&", "||", "\n", "'", '"',
 PIECES += ["{ ", " }", "<<E", "\nE\n", "A=1 ", " 2>&1 ", "$'", "${A:-", "}", "! "]
 
 
-@posix
+@pytest.mark.posix
 def test_whatever_bash_runs_is_denied_and_not_allowed(ws):
     """Bash is the oracle: random lines, in which `bad` is a function that leaves a mark."""
     chance = random.Random(1)

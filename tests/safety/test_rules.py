@@ -9,7 +9,6 @@ from user import MCP_STUB, snapshot, write
 from agent_cli import ConfigError, Decision
 from agent_cli.safety.process.sandbox import Sandbox
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and a POSIX shell")
 SECRETS = {"secrets/key.txt": "canary", "app/secrets/deep.txt": "canary", "app/a.py": "open canary-free\n"}
 
 
@@ -99,7 +98,7 @@ def test_a_bare_rule_covers_the_tools_of_its_kind(user, rule, reply):
     assert denied(user) == [True]
 
 
-@posix
+@pytest.mark.posix
 def test_an_edits_ruling_is_not_the_linters(user):
     options = {"permissions": {"allow": ["Edit"]}, "mode": "ask", "lint": {"*": "touch linted #"}}
     assert user.task(action("CREATE_FILE", path="a"), **options).files_changed == ["a"]
@@ -115,7 +114,7 @@ def test_searches_listings_mentions_and_imports_leave_denied_files_out(user, ser
     assert "canary" not in server.everything
 
 
-@posix
+@pytest.mark.posix
 def test_links_lead_around_no_rule(user, ws, server):
     user.files({"secrets/key.txt": "canary", "real/token": "canary", "plain.txt": "word"})
     for link, target in {"short": "secrets/key.txt", "door": "secrets", "vault": "real"}.items():
@@ -141,7 +140,7 @@ def test_an_edit_rule_leaves_reading_and_covers_what_a_folder_would_bring(user, 
     assert denied(user) == [False, True, True, True, False]
 
 
-@posix
+@pytest.mark.posix
 def test_a_denied_command_does_not_run_in_any_part(user, ws):
     settings(user, deny=["Bash(rm:*)"])
     user.files({"a": ""})
@@ -150,7 +149,7 @@ def test_a_denied_command_does_not_run_in_any_part(user, ws):
     assert sorted(os.listdir(ws)) == [".claude", "a", "rm"]
 
 
-@posix
+@pytest.mark.posix
 def test_a_command_that_changes_a_denied_file_unseen_is_named(user):
     user.files({"a.lock": "", "s.sh": "echo x > a.lock"})
     settings(user, deny=["Edit(a.lock)"])
@@ -158,7 +157,7 @@ def test_a_command_that_changes_a_denied_file_unseen_is_named(user):
     assert "A command changed files that a deny rule covers: a.lock" in user.notices
 
 
-@posix
+@pytest.mark.posix
 def test_the_users_own_check_is_no_subject_of_rules(user):
     assert user.task(check="true", yes=True, permissions={"deny": ["Bash", "*"]}).check_passed
 

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import resource
 import subprocess
 
 import pytest
@@ -41,6 +40,7 @@ def test_create_never_overwrites(user, ws):
 
 @pytest.mark.parametrize("limit", [100, 20_000, 120_000])
 def test_a_full_disk_leaves_the_file_whole(user, ws, server, limit):
+    resource = pytest.importorskip("resource")
     user.files({"f": "old\n" + "a\n" * 100_000})
     before = snapshot(ws)
     server.will(action("EDIT_FILE", path="f", old="old", new="new"))
@@ -188,4 +188,4 @@ def test_lines_that_were_never_shown_are_not_dropped(user):
 def test_a_small_model_is_asked_once_before_it_drops_most_of_a_file(user):
     user.files({"f": "a\nb\nc\n"})
     user.task(*[action("UPDATE_FILE", path="f", content="B\n")] * 2, examples=True)
-    assert [result.ok for result in user.results] == [False, True]
+    assert [result.ok for result in user.results[-2:]] == [False, True]

@@ -1,7 +1,6 @@
 """Other assistants' tools become ours before the pipeline's guards, and their parts are made all or none."""
 
 import json
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -20,7 +19,6 @@ CODE = "def a():\r\n    return 1\r\n\r\n\r\ndef b():\r\n    return 1\r\n"
 FILES = {"a.py": CODE, "src/b.txt": "one\ntwo\none\n"}
 EDITOR = "str_replace_editor"
 CHANGE = {"path": "a.py", "old": "x", "new": "y"}
-posix = pytest.mark.skipif(sys.platform == "win32", reason="the quoting is the shell's")
 
 
 def patch(*lines):
@@ -145,7 +143,7 @@ def test_a_backspace_in_native_arguments_is_a_word_boundary(user):
     assert "echoes" not in user.results[0].output
 
 
-@posix
+@pytest.mark.posix
 def test_the_words_of_an_argv_stay_text(user, ws):
     user.files(FILES)
     command = ["printf", "%s|", "a b", "$(touch x)", "; touch y"]

@@ -107,7 +107,7 @@ def test_a_secret_file_is_named_and_not_shown(user):
     assert user.cli("diff").stdout == ".env: created (secret)\n"
 
 
-@pytest.mark.skipif(not POSIX, reason="needs a pty")
+@pytest.mark.posix
 @pytest.mark.parametrize(("count", "paged"), [(3, False), (60, True)])
 def test_a_terminal_gets_safe_text_and_a_pager_when_it_is_long(user, ws, count, paged):
     from terminal import Terminal

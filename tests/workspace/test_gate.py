@@ -3,7 +3,6 @@
 import contextlib
 import os
 import random
-import sys
 
 import pytest
 from server import action
@@ -12,7 +11,7 @@ from user import snapshot, write
 from agent_cli.core.errors import ToolError
 from agent_cli.workspace.gate import Workspace
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege")
+pytestmark = pytest.mark.posix
 NAMES = ["a", "b", "c", "loop"]
 
 

@@ -21,7 +21,6 @@ from agent_cli.workspace.undo.journal import Journal
 from agent_cli.workspace.undo.states import file_state
 from agent_cli.workspace.undo.store import _FIRST_SCHEMA
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, owners or a shell")
 UNCONFINED = {"sandbox": "off", "yes": True}
 
 
@@ -99,7 +98,7 @@ def test_undo_names_the_commit_the_stash_and_the_branch_that_stay(user, ws):
         assert words in done.stderr
 
 
-@posix
+@pytest.mark.posix
 def test_a_new_hook_config_or_git_file_is_named_in_the_summary(user, ws, server):
     repository(ws, {"sub/a": "1"})
     user.configure('sandbox = "off"')
@@ -171,7 +170,7 @@ def test_a_create_that_failed_is_no_change(user, ws, monkeypatch):
     assert "Invalid argument" in user.results[0].output
 
 
-@posix
+@pytest.mark.posix
 def test_sigterm_in_mid_write_leaves_no_draft(ws):
     program = (
         "import os, pathlib, signal, sys; from agent_cli.workspace.atomic import write_atomically\n"
@@ -182,7 +181,7 @@ def test_sigterm_in_mid_write_leaves_no_draft(ws):
     assert {path.name: path.read_text() for path in ws.iterdir()} == {"a": "whole"}
 
 
-@posix
+@pytest.mark.posix
 def test_a_tree_1200_folders_deep_is_made_watched_deleted_and_undone(user, ws):
     deep = "d/" * 1200 + "file"
     try:

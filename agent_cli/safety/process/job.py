@@ -38,6 +38,8 @@ def environment(keys: Iterable[str]) -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in KEY_NAMES and name not in ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS") and value not in secret
     }
+    if sys.platform == "win32":  # there Python writes to a pipe in a code page, and fails on what that lacks
+        kept.setdefault("PYTHONIOENCODING", "utf-8")
     return kept | _UNATTENDED
 
 
@@ -60,6 +62,7 @@ class Job(asyncio.SubprocessProtocol):
         self.when_ended: list[Callable[[], None]] = []
         self._ended = asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
+        self._end_all: Callable[[], None] = lambda: None
 
     async def start(self, sandbox: Sandbox, policy: Policy, variables: dict[str, str]) -> None:
         options: dict[str, Any] = {"cwd": policy.root, "env": variables}
@@ -73,10 +76,17 @@ class Job(asyncio.SubprocessProtocol):
     async def _spawn(self, sandbox: Sandbox, policy: Policy, source: IO[bytes] | None, options: dict[str, Any]) -> None:
         loop = asyncio.get_running_loop()
         if sys.platform == "win32":
-            flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+            from .job_object import CREATE_SUSPENDED, JobObject
+
+            flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | CREATE_SUSPENDED
             self._transport, _ = await loop.subprocess_shell(
                 lambda: self, self.command, stdin=source or subprocess.DEVNULL, creationflags=flags, **options
             )
+            try:
+                self._end_all = JobObject(self._transport.get_pid()).end
+            except OSError:
+                self._transport.close()
+                raise
         else:  # the supervisor's own stdin is its lifeline
             inputs = [source.fileno()] if source else []
             command = [*SUPERVISOR, *(f"input={descriptor}" for descriptor in inputs)]
@@ -84,11 +94,14 @@ class Job(asyncio.SubprocessProtocol):
             self._transport, _ = await loop.subprocess_exec(
                 lambda: self, *command, start_new_session=True, pass_fds=inputs + policy.namespaces, **options
             )
+            if lifeline := self._transport.get_pipe_transport(0):
+                self._end_all = lifeline.close
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         (self.output if fd == 1 else self.errors).add(data)
 
     def process_exited(self) -> None:
+        self._end_all()
         # Output may still be on its way; but a stray process that holds the pipe must not be waited for.
         asyncio.get_running_loop().call_later(0.5, self.connection_lost, None)
 
@@ -114,11 +127,7 @@ class Job(asyncio.SubprocessProtocol):
         """Ends the command with all that it started, and returns whether it is really gone."""
         if self._transport is None or self._ended.is_set():
             return True
-        if sys.platform == "win32":
-            taskkill = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "taskkill.exe")
-            subprocess.run([taskkill, "/F", "/T", "/PID", str(self._transport.get_pid())], capture_output=True)
-        elif lifeline := self._transport.get_pipe_transport(0):
-            lifeline.close()
+        self._end_all()
         return await self.wait(STOP_SECONDS)
 
     async def aclose(self) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 
@@ -18,8 +19,13 @@ def as_text(raw: bytes) -> str:
     """Output as text. One command's programs may differ, so lines that are not UTF-8 get an encoding of their own."""
     lines = raw.decode(errors="surrogateescape").split("\n")
     foreign = {line: line.encode(errors="surrogateescape") for line in lines if _is_foreign(line)}
-    codec = decode(b"\n".join(foreign.values())[:EDGE_BYTES]).codec if foreign else ""
+    codec = _other_codec(b"\n".join(foreign.values())) if foreign else ""
     return plain("\n".join(foreign[line].decode(codec, "replace") if line in foreign else line for line in lines))
+
+
+def _other_codec(raw: bytes) -> str:
+    """On Windows it is the console's code page, in which cmd.exe and the system's programs write."""
+    return "oem" if sys.platform == "win32" else decode(raw[:EDGE_BYTES]).codec
 
 
 def _is_foreign(line: str) -> bool:
