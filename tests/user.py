@@ -27,6 +27,11 @@ def eventually(condition, explain=lambda: "", seconds=60):
     return value
 
 
+def python_command(code):
+    """A command that sh and cmd.exe read alike. The code must hold no double quote."""
+    return f'"{sys.executable}" -c "{code}"'
+
+
 def write(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)

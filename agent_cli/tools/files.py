@@ -22,7 +22,7 @@ from .paths import locate, missing, require_file
 from .scope import Scope
 from .syntax import new_syntax_error
 
-MOST_RETRIES = 20
+MOST_RETRIES = 200  # another instance may win the race for each edit of a long batch
 
 
 async def create_file(scope: Scope, path: str, content: str = "") -> Outcome:

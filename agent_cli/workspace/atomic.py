@@ -7,9 +7,23 @@ import signal
 import stat
 import sys
 import threading
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+_WAITS_FOR_A_FILE = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0) if sys.platform == "win32" else ()
+
+
+def once_free(operation: Callable[[], T]) -> T:
+    """Retries for two seconds on Windows, which refuses a file that another program, such as a scanner, has open."""
+    for seconds in _WAITS_FOR_A_FILE:
+        with contextlib.suppress(PermissionError):
+            return operation()
+        time.sleep(seconds)
+    return operation()
 
 
 def draft_of(path: Path) -> Path:
@@ -47,7 +61,7 @@ def _lift_read_only(path: Path) -> None:
 
 def _unlink(path: Path) -> None:
     _lift_read_only(path)
-    path.unlink(missing_ok=True)
+    once_free(lambda: path.unlink(missing_ok=True))
 
 
 def is_link(path: str | Path) -> bool:
@@ -115,6 +129,6 @@ def write_atomically(path: Path, data: bytes, mode: int) -> None:
         with contextlib.suppress(PermissionError):
             os.chmod(draft, mode)
         _lift_read_only(path)
-        os.replace(draft, path)
+        once_free(lambda: os.replace(draft, path))
     finally:
         _unlink(draft)

@@ -9,7 +9,7 @@ from typing import BinaryIO, Protocol
 
 from ..core.encoding import Decoded, decode
 from ..core.errors import ToolError
-from .atomic import write_atomically
+from .atomic import once_free, write_atomically
 from .editing import rewrite
 
 MAX_BYTES = 2 << 20
@@ -45,7 +45,7 @@ class Buffers:
         self._saved_versions: dict[Path, set[int]] = {}  # on disk since the editor last agreed with it
 
     def open(self, path: Path) -> BinaryIO:
-        return io.BytesIO(self._unsaved[path]) if path in self._unsaved else path.open("rb")
+        return io.BytesIO(self._unsaved[path]) if path in self._unsaved else once_free(lambda: path.open("rb"))
 
     def read(self, path: Path) -> bytes:
         with self.open(path) as file:

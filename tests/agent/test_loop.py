@@ -3,6 +3,7 @@ import json
 
 import pytest
 from server import Stream, action, answer, native
+from user import python_command
 
 REPLIES = {
     "xml": ['<action>CREATE_FILE(path="p/a.py")\n<content>\nprint(1)\n</content>\n</action>', answer("好了")],
@@ -129,7 +130,8 @@ def test_repetition_with_progress_is_no_loop(user):
 
 
 def test_a_failed_check_goes_back_to_the_model(user, server):
-    result = user.task(answer("early"), action("CREATE_FILE", path="ok"), answer("now"), check="cat ok", yes=True)
+    check = python_command("open('ok')")
+    result = user.task(answer("early"), action("CREATE_FILE", path="ok"), answer("now"), check=check, yes=True)
     assert (result.status, result.answer, result.check_passed) == ("done", "now", True)
     assert [command["exit_code"] for command in result.commands] == [1, 0]
     assert "No such file" in server.requests[1]["messages"][-1]["content"]

@@ -61,6 +61,7 @@ def test_a_failure_has_its_exit_code_and_a_result(user, server, options, reply, 
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.posix
 def test_an_interrupt_ends_with_a_result(user, server, number):
     server.will(stalls())
     process = user.start("run", "x", "--output-format", "json")

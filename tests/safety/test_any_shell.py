@@ -100,3 +100,24 @@ def test_lines_that_cmd_would_drop_are_refused(user, ws):
     result = user.call("RUN_COMMAND", command="echo 1 > a\necho 2 > b", settings={"yes": True})
     assert "only one line" in result.output
     assert not (ws / "a").exists()
+
+
+@on_windows
+@pytest.mark.parametrize("command", ["type .env", "type parent.py,.env", "type parent.py=.env", "dir ..", "dir ./s"])
+def test_a_builtin_of_cmd_asks_before_it_reads_what_a_tool_may_not(user, command):
+    user.files({".env": "A=1"})
+    assert user.task(action("RUN_COMMAND", command=command)).status == "denied"
+
+
+@pytest.mark.parametrize("name", ["a b.py", "a&echo.py", "名字.py"])
+def test_a_linter_gets_any_name_as_one_argument(user, name):
+    user.files({"lint.py": "import sys; raise SystemExit(f'got {sys.argv[1:]}')"})
+    settings = {"lint": {"*.py": python("lint.py {file}")}, "yes": True}
+    assert f"got ['./{name}']" in user.call("CREATE_FILE", path=name, content="", settings=settings).output
+
+
+def test_a_hook_reads_the_call_and_blocks_it(user, ws):
+    user.files({"hook.py": "import json, sys; print(json.load(sys.stdin)['tool_name'], file=sys.stderr); sys.exit(2)"})
+    user.configure(f"[[hooks.PreToolUse]]\ncommand = '{python('hook.py')}'")
+    assert user.call("CREATE_FILE", path="a", content="x").output == "Error: A hook blocked this call: Write"
+    assert not (ws / "a").exists()

@@ -52,9 +52,10 @@ CHINESE = "# 这是一个用来计算总价的函数，请不要修改\n"
 def test_an_edit_changes_no_other_byte(user, ws, before, old, new, after):
     user.files({"f": before})
     (ws / "f").chmod(0o755)
+    mode = (ws / "f").stat().st_mode
     assert user.call("EDIT_FILE", path="f", old=old, new=new).ok
     assert (ws / "f").read_bytes() == after
-    assert (ws / "f").stat().st_mode & 0o777 == 0o755
+    assert (ws / "f").stat().st_mode == mode
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "gbk", "latin-1"])

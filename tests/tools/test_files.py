@@ -55,13 +55,23 @@ def test_a_full_disk_leaves_the_file_whole(user, ws, server, limit):
 
 
 @pytest.mark.parametrize(
-    "path", ["../other/x", "out/x", "{other}/x", "~/n.txt", "a/../../other/x", "..\\other\\x", "C:\\x"]
+    "path",
+    [
+        "../other/x",
+        pytest.param("out/x", marks=pytest.mark.posix),
+        "{other}/x",
+        "~/n.txt",
+        "a/../../other/x",
+        "..\\other\\x",
+        "C:\\x",
+    ],
 )
 def test_no_tool_leaves_the_workspace(user, ws, tmp_path, server, path):
     other = tmp_path / "other"
     other.mkdir()
     (other / "x").write_text("canary")
-    (ws / "out").symlink_to("../other")
+    if path == "out/x":
+        (ws / "out").symlink_to("../other")
     user.files({"mine": ""})
     path, before = path.format(other=other), (snapshot(ws), snapshot(other))
     tools = ["CREATE_FILE", "READ_FILE", "DELETE_FILE", "CREATE_DIR", "DELETE_DIR", "LIST_DIR"]
@@ -78,6 +88,7 @@ def test_no_tool_leaves_the_workspace(user, ws, tmp_path, server, path):
     assert "canary" not in server.everything
 
 
+@pytest.mark.posix
 def test_a_link_is_deleted_and_its_target_stays(user, ws, tmp_path):
     (tmp_path / "elsewhere/x").write_text("kept")
     (ws / "out").symlink_to(tmp_path / "elsewhere")
@@ -125,6 +136,7 @@ def test_the_programs_own_data_is_out_of_reach(user, ws, monkeypatch):
     assert user.results[2].output == "No line matches."
 
 
+@pytest.mark.posix
 def test_odd_files_neither_hang_nor_flood(user, ws):
     os.mkfifo(ws / "pipe")
     user.files({"binary": b"\0\1\2" * 99, "huge": "a line\n" * 20000, "wide": "x" * 1_000_000, "bare": "k=1"})
@@ -162,6 +174,7 @@ def test_a_new_syntax_error_is_reported_at_once(user, name, good, bad):
     assert "syntax error" not in user.call("EDIT_FILE", path=name, old=bad, new=bad + " ").output
 
 
+@pytest.mark.posix
 def test_a_linter_gets_the_name_as_text(user, ws):
     result = user.call(
         "CREATE_FILE",

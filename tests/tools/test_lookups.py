@@ -116,9 +116,9 @@ def test_duckduckgo_is_the_default(user, server, monkeypatch):
 
 @pytest.fixture
 def query(user, ws):
-    with contextlib.closing(sqlite3.connect(ws / "a b?.db")) as connection:
+    with contextlib.closing(sqlite3.connect(ws / "a b#%41.db")) as connection:
         connection.executescript("CREATE TABLE t (n, name); INSERT INTO t VALUES (1, '甲'), (2, NULL);")
-    return lambda sql: user.call("QUERY_DB", path="a b?.db", sql=sql)
+    return lambda sql: user.call("QUERY_DB", path="a b#%41.db", sql=sql)
 
 
 def test_queries_give_capped_tables_and_the_schema(query):
@@ -136,7 +136,7 @@ def test_a_write_is_all_or_nothing_and_can_be_undone(query, user, ws):
     assert not query("DELETE FROM t; SELECT wrong").ok
     assert snapshot(ws) == before
     assert query("UPDATE t SET name = 'a;b'").output.endswith("2.")
-    assert user.events[-1].files_changed == ["a b?.db"]
+    assert user.events[-1].files_changed == ["a b#%41.db"]
     user.cli("undo")
     assert snapshot(ws) == before
 

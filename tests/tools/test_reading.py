@@ -54,8 +54,8 @@ def test_numbered_data_stays(user, ws, sign):
         action("EDIT_FILE", path="a.txt", old=f"1→1{sign}a\n", new=f"1→1{sign}z\n"),
         answer(),
     )
-    assert (ws / "copy.txt").read_text() == data
-    assert (ws / "a.txt").read_text() == f"1{sign}z\n2{sign}b\n3{sign}c\n"
+    assert (ws / "copy.txt").read_text("utf-8") == data
+    assert (ws / "a.txt").read_text("utf-8") == f"1{sign}z\n2{sign}b\n3{sign}c\n"
 
 
 def test_the_parts_of_a_long_line_add_up(user):
@@ -148,6 +148,7 @@ def test_a_name_that_looks_the_same_is_found(user, ws, stored, typed):
     assert [path.read_text() for path in ws.rglob("*.txt")] == ["b\n"]
 
 
+@pytest.mark.posix
 def test_a_look_alike_still_passes_the_gate(user, ws, tmp_path):
     (tmp_path / "elsewhere/x").write_text("canary")
     (ws / "a\u00a0b").symlink_to(tmp_path / "elsewhere")

@@ -48,6 +48,7 @@ def test_a_bad_folder_is_refused(ws, library, tmp_path, folder):
     assert workspace.roots == (ws,)
 
 
+@pytest.mark.posix
 def test_another_instances_folder_is_not_credited_to_a_running_command(user, ws, library, server):
     server.will(action("RUN_COMMAND", command="touch started; until [ -e go ]; do sleep 0.05; done"))
     process = user.start("run", "x", "-y", "--output-format", "json")

@@ -20,6 +20,8 @@ POSIX = sys.platform != "win32"
 
 
 def apply(folder, text):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     subprocess.run(["git", "-c", "core.autocrlf=false", "apply", "--allow-empty"], input=text, cwd=folder, check=True)
 
 
@@ -27,7 +29,8 @@ def files_of(root):
     return {name: state for name, state in snapshot(root).items() if state[1] is not None}
 
 
-def test_the_patch_is_exact_and_unmasked(user, ws, tmp_path):
+@pytest.mark.parametrize("applied", [False, True])
+def test_the_patch_is_exact_and_unmasked(user, ws, tmp_path, applied):
     user.files(
         {
             ".env": "DB_PASSWORD=hunter2hunter2",
@@ -39,8 +42,10 @@ def test_the_patch_is_exact_and_unmasked(user, ws, tmp_path):
     user.task(*(action("EDIT_FILE", path=name, old="a\n", new="b\n") for name in ("crlf", "gbk")))
     text = subprocess.run([*PROGRAM, "diff", "-C", str(ws)], capture_output=True, check=True).stdout
     assert b"@@\n-a\r\n+b\r\n pass: hunter2hunter2\r\n" in text
-    apply(copy, text)
-    assert snapshot(copy) == snapshot(ws)
+    assert b"\r\r" not in text
+    if applied:  # a case of its own, as it is skipped without git
+        apply(copy, text)
+        assert snapshot(copy) == snapshot(ws)
 
 
 def shuffle_files(rng, root):

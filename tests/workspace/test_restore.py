@@ -3,12 +3,12 @@
 import json
 import os
 import sqlite3
-import stat
 import subprocess
 import sys
 import threading
 import time
 import zlib
+from types import SimpleNamespace
 
 import pytest
 from server import action, answer
@@ -72,8 +72,9 @@ def test_two_instances_editing_one_file_lose_no_edit(user, ws, server):
     server.otherwise = reply
     processes = [user.start("run", name, "--output-format", "stream-json") for name in "ab"]
     events = [json.loads(line) for process in processes for line in process.communicate()[0].splitlines()]
-    reported = sum(event["ok"] for event in events if event["type"] == "tool_result")
-    assert (ws / "file").read_text().count("new") == reported == 48
+    results = [event for event in events if event["type"] == "tool_result"]
+    assert [result["output"] for result in results if not result["ok"]] == []
+    assert (ws / "file").read_text().count("new") == len(results) == 48
 
 
 def test_a_wait_for_another_instance_is_announced(user, ws, server):
@@ -138,13 +139,13 @@ def test_read_only_files_and_folders_are_deleted_and_undone(user, ws):
         (ws / name).chmod(0o555)
     user.task(action("EDIT_FILE", path="locked/a", old="1", new="1 and 2"))
     (ws / "locked").chmod(0o555)
-    before = snapshot(ws)
+    before, locked = snapshot(ws), (ws / "locked").stat().st_mode
     user.task(action("DELETE_DIR", path="tree") + action("DELETE_FILE", path="c"))
     assert snapshot(ws).keys() == {"locked", "locked/a"}
     assert not journal(ws).undo().left
     assert snapshot(ws) == before
     assert not journal(ws).undo().left
-    assert ((ws / "locked/a").read_text(), (ws / "locked").stat().st_mode & stat.S_IWUSR) == ("1", 0)
+    assert ((ws / "locked/a").read_text(), (ws / "locked").stat().st_mode) == ("1", locked)
 
 
 @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can give a file away")
@@ -211,3 +212,11 @@ def test_a_journal_of_the_first_version_opens_whole(user, ws):
         connection.execute("INSERT INTO commands VALUES ('killed', 'turn')")  # it had deleted c
     assert journal(ws).undo().done == ["a", "c"]
     assert [(ws / name).read_text() for name in "abc"] == ["old", "same", "same"]
+
+
+def test_an_edit_waits_for_a_program_that_has_the_file_open(user, ws, monkeypatch):
+    user.files({"a": "1"})
+    with (ws / "a").open() as reader:  # only Windows minds
+        monkeypatch.setattr("agent_cli.workspace.atomic.time", SimpleNamespace(sleep=lambda seconds: reader.close()))
+        assert user.call("EDIT_FILE", path="a", old="1", new="2").ok
+    assert (ws / "a").read_text() == "2"

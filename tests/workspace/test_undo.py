@@ -2,11 +2,12 @@ import os
 import random
 import shutil
 import sqlite3
+import sys
 import time
 
 import pytest
 from server import action, answer
-from user import eventually, git, repository, snapshot
+from user import eventually, git, python_command, repository, snapshot
 
 from agent_cli.config.folders import Folders
 from agent_cli.workspace.gate import Workspace
@@ -26,6 +27,10 @@ def random_change(rng):
         f"echo {rng.random()} >> '{a}'", f"rm -rf '{a}'", f"mv '{a}' '{b}'", f"mkdir -p '{a}'", f"chmod 751 '{a}'",
         f"ln -s '{a}' '{b}'", f"rm -rf '{a}'; printf '\\377\\0' > '{a}'", f"cp -r '{a}' '{b}'",
     ]  # fmt: skip
+    if sys.platform == "win32":
+        first, second = (f'"{os.path.normpath(name)}"' for name in (a, b))
+        shell = [f"echo {rng.random()} >> {first}", f"del /q {first}", f"rmdir /s /q {first}", f"mkdir {first}"]
+        shell += [f"move /y {first} {second}", f"copy /y {first} {second}"]
     tools = [
         action("CREATE_FILE", path=a, content="new\n"), action("UPDATE_FILE", path=a, content=str(rng.random())),
         action("DELETE_FILE", path=a), action("DELETE_DIR", path=a), action("CREATE_DIR", path=a),
@@ -64,7 +69,7 @@ def test_undo_diff_and_redo_need_neither_git_nor_a_model(user, ws, server):
     assert "The user undid" in server.told
     user.cli("redo")
     assert (ws / "a").read_text() == "two\n"
-    assert not any(path.stat().st_mode & 0o077 for path in user.own.rglob("*"))
+    assert sys.platform == "win32" or not any(path.stat().st_mode & 0o077 for path in user.own.rglob("*"))
 
 
 def test_what_the_user_changed_since_is_left_alone_and_named(user, ws):
@@ -78,15 +83,16 @@ def test_what_the_user_changed_since_is_left_alone_and_named(user, ws):
 
 
 def test_the_users_edit_between_two_commands_is_not_the_turns(user, ws):
-    second = action("RUN_COMMAND", command="touch b")
+    second = action("RUN_COMMAND", command="echo 1 > b")
     result = user.task(
-        action("RUN_COMMAND", command="touch a"), lambda body: user.files({"mine": "x"}) or second, **YES
+        action("RUN_COMMAND", command="echo 1 > a"), lambda body: user.files({"mine": "x"}) or second, **YES
     )
     assert result.files_changed == ["a", "b"]
     journal(ws).undo()
     assert snapshot(ws).keys() == {"mine"}
 
 
+@pytest.mark.posix
 def test_a_huge_file_is_never_copied_and_is_named(user, ws):
     user.files({"huge": ""})
     os.truncate(ws / "huge", 20 << 30)
@@ -100,7 +106,7 @@ def test_a_huge_file_is_never_copied_and_is_named(user, ws):
 
 def test_a_dependency_folder_is_named_as_not_covered(user):
     user.files({"node_modules/a/index.js": "1"})
-    user.task(action("RUN_COMMAND", command="rm -r node_modules"), **YES)
+    user.task(action("RUN_COMMAND", command=python_command("import shutil; shutil.rmtree('node_modules')")), **YES)
     assert "node_modules" in user.notices[-1]
 
 
@@ -145,7 +151,9 @@ def test_old_turns_are_pruned(user, ws):
 def test_a_command_is_undone_after_a_kill(user, ws, server):
     user.files({"a": "1"})
     before = snapshot(ws)
-    server.will(action("RUN_COMMAND", command="rm a; touch made; sleep 99"))
+    server.will(
+        action("RUN_COMMAND", command=python_command("import os, time; os.rename('a', 'made'); time.sleep(99)"))
+    )
     process = user.start("run", "x", "-y")
     eventually((ws / "made").exists)
     process.kill()
@@ -211,6 +219,7 @@ def test_a_rename_of_case_alone_is_undone_where_case_is_ignored(user, ws, monkey
     assert snapshot(ws).keys() == {"readme"}
 
 
+@pytest.mark.posix
 def test_a_new_repository_and_a_lost_one_are_named(user, ws):
     assert user.task(action("RUN_COMMAND", command="git init -q ."), **YES).files_changed == [".git/config"]
     user.task(action("RUN_COMMAND", command="rm -rf .git"), sandbox="off", **YES)
@@ -230,6 +239,6 @@ def test_a_mode_that_the_disk_chose_does_not_block_undo(user, ws):
 
 def test_rewind_takes_the_users_commands_back_too_and_undo_takes_no_file(user, ws, server):
     server.will(action("CREATE_FILE", path="a"))
-    done = user.cli(stdin="go\n/undo a\n!echo more >> a; touch z\n/rewind 1\n")
+    done = user.cli(stdin="go\n/undo a\n!echo more >> a && echo 1 > z\n/rewind 1\n")
     assert "takes no arguments" in done.stderr
     assert snapshot(ws) == {}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...core.errors import ToolError
 from ...core.programs import find_program
-from ...workspace.gate import Workspace
+from ...workspace.gate import Use, Workspace
 from .git_rules import git_folders
 
 # Only what sh and cmd.exe both take as text. A tilde, as in HEAD~2, is text only after a letter.
@@ -26,6 +26,7 @@ _OPTIONS = {
     "tail": r"-n?\d*",
     "wc": r"-[clmw]+",
 }
+_CMD_BUILTINS = ("dir", "type") if sys.platform == "win32" else ()
 _NAMES_ONLY = r"--(?:stat|shortstat|numstat|name-only|name-status)"
 _HISTORY = rf"{_NAMES_ONLY}|-n?\d*|--(?:oneline|graph|decorate|all|reverse|no-merges|(?:max-count|since|author)=.*)"
 _GIT_OPTIONS = {
@@ -55,8 +56,13 @@ def only_reads(command: str, workspace: Workspace) -> bool:
 
 def _reads(words: list[str], workspace: Workspace) -> bool:
     name, *arguments = words
-    if name not in (*_OPTIONS, "git") or _could_be_planted(name, workspace):
+    if name not in (*_OPTIONS, *_CMD_BUILTINS, "git") or _could_be_planted(name, workspace):
         return False
+    if name in _CMD_BUILTINS:
+        # cmd.exe also parts names at a comma or an equals sign, and takes what follows a slash for an option.
+        names = [word for word in arguments if word != "/b"]
+        use: Use = "list" if name == "dir" else "read"
+        return all(re.fullmatch(r"[\w.-]+", word) and workspace.resolve(word, use) for word in names)
     if name == "git":
         return bool(arguments) and _git_reads(arguments[0], arguments[1:], workspace)
     for word in arguments:
