@@ -7,13 +7,12 @@ import contextlib
 import ctypes
 import os
 import struct
-import sys
 import weakref
 from pathlib import Path
 
 _CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200  # modify, attrib, close_write, moved from/to, create, delete
 _ONLY_FOLDERS, _OVERFLOW, _GONE, _IS_FOLDER = 0x1000000, 0x4000, 0x8000, 0x40000000
-_FLAGS = os.O_NONBLOCK | os.O_CLOEXEC if sys.platform == "linux" else 0
+_FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_CLOEXEC", 0)
 _HEADER = struct.Struct("iIII")
 # ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlay. On a shared file system, another machine's writes raise no event.
 _LOCAL = {0xEF53, 0x58465342, 0x9123683E, 0x2FC12FC1, 0xF2F52010, 0x01021994, 0x794C7630}
