@@ -62,7 +62,7 @@ def _raw_string(cursor: Cursor, quote: str) -> Reader[str]:
 
 
 def string(cursor: Cursor, json: bool = False) -> Reader[str | None]:
-    """A quoted string, if one starts here. In Python, neighbouring strings join."""
+    """A quoted string, if one starts here. In Python, strings on neighbouring lines join."""
     parts: list[str] | None = None
     while opening := (yield from cursor.accept(_QUOTE)):
         parts = parts or []
@@ -78,7 +78,8 @@ def string(cursor: Cursor, json: bool = False) -> Reader[str | None]:
             parts.append(escape[0] if "r" in opening[1].lower() else _unescape(escape[0], json))
         if json:
             break
-        yield from cursor.spaces()
+        if "\n" not in (yield from cursor.spaces()) and (yield from cursor.peek(_QUOTE)):
+            raise Malformed("A quote inside a string is not escaped.")  # as in "s.split(" ")"
     return None if parts is None else "".join(parts)
 
 

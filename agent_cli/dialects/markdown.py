@@ -2,8 +2,10 @@
 
 import re
 
-_FENCE = re.compile(r"[ \t]*(?:[-*>] |\d{1,3}\. )?(`{3,}|~{3,})([^`]*)")
-_BACKTICKS = re.compile(r"`+")
+_FENCE = re.compile(r"[ \t]*(?:[-*+>] |\d{1,3}[.)] )?(`{3,}|~{3,})([^`]*)")
+_RUNS = re.compile(r"`+|[^`]+")
+_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
+_OPENED_QUOTATION = re.compile(r"""(?:(?<![^\s(:])["']|[“‘「『]|<!--\s*|<(?:pre|code|blockquote)>\s*)\Z""")
 _KEPT = 100  # characters at each end of the current line
 
 
@@ -12,13 +14,25 @@ class Prose:
         self.parts: list[str] = []
         self.has_words = False  # outside code fences
         self.head = self.tail = ""  # of the current line
-        self.in_span = False
+        self._recent = ""  # the last characters, also of earlier lines
+        self._span = self._run = 0  # how many backticks opened the code span, and how many have just been read
         self._fence = ""
         self._quotes_a_call = self._indents_a_call = self._lost_a_call = False
 
     @property
     def text(self) -> str:
         return "".join(self.parts).strip()
+
+    @property
+    def in_span(self) -> bool:
+        """A span ends at as many backticks as began it."""
+        return self._run != self._span
+
+    @property
+    def in_quotation(self) -> bool:
+        """Whether a quotation has just been opened, or the line is a row of a table or is quoted with `>`."""
+        is_set_off = self.has_words and not self.in_fence and re.match(r" {0,3}(?:>|\| )", self.head)
+        return bool(is_set_off or _OPENED_QUOTATION.search(self._recent))
 
     @property
     def in_fence(self) -> bool:
@@ -50,16 +64,26 @@ class Prose:
 
     def add(self, text: str) -> None:
         self.parts.append(text)
+        self._recent = (self._recent + text[-_KEPT:])[-_KEPT:]
         for number, line in enumerate(text.split("\n")):
             if number:
                 self._end_line()
-            runs = len(_BACKTICKS.findall(line)) - (line.startswith("`") and self.tail.endswith("`"))
-            if not self._fence:
-                self._quotes_a_call &= not (runs and self.in_span)
-                self.in_span ^= runs % 2 == 1
+            for run in () if self._fence else _RUNS.findall(line):
+                if run[0] == "`":
+                    self._run += len(run)
+                else:
+                    self._end_run()
             self.head, self.tail = (self.head + line[:_KEPT])[:_KEPT], (self.tail + line[-_KEPT:])[-_KEPT:]
 
+    def _end_run(self) -> None:
+        if self._span and self._run == self._span:
+            self._span, self._quotes_a_call = 0, False
+        else:
+            self._span = self._span or self._run
+        self._run = 0
+
     def _end_line(self) -> None:
+        self._end_run()
         fence = _FENCE.fullmatch(self.head)
         self._indents_a_call &= not self.head[:1].strip()
         if self._fence:
@@ -70,7 +94,7 @@ class Prose:
         else:
             self.has_words |= self.in_sentence
             self._lost_a_call |= self._quotes_a_call
-        self.head, self.tail, self.in_span = "", "", False
+        self.head, self.tail, self._span = "", "", 0
 
 
 def outside_code(text: str) -> str:
@@ -78,6 +102,6 @@ def outside_code(text: str) -> str:
     prose, lines = Prose(), []
     for line in text.split("\n"):
         prose.add(line)
-        lines.append("…" if prose.in_fence else re.sub(r"`[^`]+`", "…", _BACKTICKS.sub("`", line)))
+        lines.append("…" if prose.in_fence else _SPAN.sub("…", line))
         prose.add("\n")
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..config.dotenv_file import read_dotenv
 from ..core.errors import ConfigError
 from ..core.text import split_lines
-from ..workspace.diffs import changed_ranges
+from ..workspace.diffs import common_start
 from ..workspace.gate import Workspace
 
 MASKED = "[secret]"
@@ -18,6 +18,7 @@ _ABOUT_A_SECRET = re.compile(
 )
 _NOT_SECRET = re.compile(r"\d{1,5}|https?://[^@?]*|\.{0,2}/[\w./-]*\.\w+", re.IGNORECASE)
 _WORD = re.compile(r"(?!(?i:.*[^aeiouy]{5}))(?:[A-Za-z][a-z]{0,12}|[A-Z]{1,13})")  # short, and can be pronounced
+_DOTENV_FILES = (".env*", "*.env", "*/.env*")  # no deeper, as they are read again at each step
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 
 
@@ -47,19 +48,21 @@ class Mask:
         sources: dict[str, set[str]] = {}
         for line, real_line in zip(shown, real, strict=True):
             sources.setdefault(line, set()).add(real_line)
-        result, position = [], 0
-        for i1, i2, j1, j2 in changed_ranges(shown, new):
-            result += real[position:i1]
-            position, values = i2, self._values_in("".join(real[i1:i2]))
-            unknown = sum(line.count(MASKED) for line in new[j1:j2] if len(sources.get(line, ())) != 1)
-            if unknown and values and (len(set(values)) > 1 or unknown > len(values)) and set(values) != {MASKED}:
-                return None
-            for line in new[j1:j2]:
-                if len(known := sources.get(line, set())) == 1:  # a line that was only moved
-                    result += known
-                else:
-                    result.append(line.replace(MASKED, values[0]) if values else line)
-        return "".join(result + real[position:])
+        front = common_start(shown, new)
+        back = common_start(shown[front:][::-1], new[front:][::-1])
+        before, after = shown[front : len(shown) - back], new[front : len(new) - back]
+        # Lines that look alike and hold different values can be told apart only by their place.
+        only_replaced = len(before) == len(after) and MASKED not in "".join(after)
+        if not only_replaced and any(len(sources.get(line, ())) > 1 for line in (*before, *after)):
+            return None
+        kept = set(after)
+        gone = "".join(real[front + index] for index, line in enumerate(before) if line not in kept)
+        values, unknown = self._values_in(gone), sum(line.count(MASKED) for line in after if line not in sources)
+        if unknown and shown != real and (len(set(values)) != 1 or MASKED in values or unknown > len(values)):
+            return None
+        value = values[0] if values else MASKED
+        middle = (min(sources[line]) if line in sources else line.replace(MASKED, value) for line in after)
+        return "".join([*real[:front], *middle, *real[len(real) - back :]])
 
     def _values_in(self, text: str) -> list[str]:
         """What the masks in the masked text stand for. The mask's own text stands for itself."""
@@ -97,9 +100,9 @@ def _is_inside_a_word(match: re.Match[str]) -> bool:
 
 def dotenv_secrets(workspace: Workspace) -> set[str]:
     found: set[str] = set()
-    for path in workspace.root.glob(".env*"):
+    for path in {path for pattern in _DOTENV_FILES for path in workspace.root.glob(pattern)}:
         try:
-            values = read_dotenv(path).values if workspace.is_secret(path.name) else {}
+            values = read_dotenv(path).values if workspace.is_secret(workspace.relative(path)) else {}
         except ConfigError:
             continue
         for name, value in values.items():

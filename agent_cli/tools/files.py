@@ -180,6 +180,7 @@ async def write_file(scope: Scope, real: Path, old: Decoded | None, content: byt
         return Outcome(f"Nothing changed: {relative} already has this content.", summary=_("no change"))
     before, after = old.text if old else "", decode(content).text
     refuse_new_masks(scope, before, after)
+    editing.refuse_decoded_escapes(before, after)
     if notebook.is_notebook(relative) and notebook.as_cells(after) is None and notebook.as_cells(before) is not None:
         raise ToolError("This would break the notebook. Change its cells as READ_FILE shows them.")
     linked = old is not None and real.stat().st_nlink > 1

@@ -28,7 +28,8 @@ async def refuse_masked_arguments(scope: Scope, tool: Tool, arguments: dict[str,
         inherited.has_mask = any(MASKED in text for text in shown_texts(scope.conversation.entries))
     if tool.read_only or tool.name in _FILE_WRITERS or scope.toolbox.get(tool.name) is not tool:
         return
-    if MASKED in json.dumps(arguments, default=str) and _may_be_a_mask(scope):
+    unescaped = json.dumps(arguments, default=str).replace("\\", "")  # as sed or a shell would read it
+    if MASKED in unescaped and _may_be_a_mask(scope):
         raise _refusal()
 
 

@@ -100,3 +100,10 @@ def replace_in_text(text: str, old: str, new: str, every: bool) -> str:
     """The same edit on a view of a file, which has no bytes of its own to keep."""
     raw = text.encode(errors="surrogateescape")
     return replace(Decoded(raw, b"", "utf-8", text), old, new, every).decode(errors="surrogateescape")
+
+
+def refuse_decoded_escapes(old: str, new: str) -> None:
+    r"""JSON reads the `\b` of a pattern as a backspace, and the `\f` of `\frac` as a form feed."""
+    slip = re.compile(r"\x08|\f[a-z]")
+    if len(slip.findall(new)) > len(slip.findall(old)):
+        raise ToolError("This would write a backspace or a form feed. For a backslash, write two.")

@@ -44,7 +44,7 @@ class Workspace:
         self._allowed_secrets, self._writable = tuple(allow_secrets), tuple(writable)
         # The program's own folders that lie inside the root, as relative paths.
         self.hidden = {self.relative(folder) for folder in self.own_data if folder.is_relative_to(root)}
-        self._linked_secrets = self._find_linked_secrets()
+        self._hidden_links = self._find_hidden_links()
 
     def add(self, folder: str | Path) -> Path:
         """Opens one more folder to the tools, and returns its real path. A relative one starts at the root."""
@@ -61,7 +61,7 @@ class Workspace:
         if ".git" in map(str.casefold, real.parts) or any(real.is_relative_to(own) for own in self.own_data):
             raise ConfigError("{path} belongs to git or to agent-cli itself, so it cannot be added.", path=real)
         self.roots = (*(root for root in self.roots if not root.is_relative_to(real)), real)
-        self._linked_secrets = self._find_linked_secrets()
+        self._hidden_links = self._find_hidden_links()
         return real
 
     def root_of(self, path: Path) -> Path | None:
@@ -82,23 +82,26 @@ class Workspace:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def is_secret(self, relative: str) -> bool:
-        named_so = looks_secret(f"{self.root.name}/{relative}") or relative in self._linked_secrets
-        return named_so and not self._is_allowed(relative)
+        if looks_secret(f"{self.root.name}/{relative}"):
+            return not self._is_allowed(relative)
+        links = self._hidden_links
+        aliases = [link + relative[len(real) :] for link, real in links if f"{relative}/".startswith(f"{real}/")]
+        return any(
+            looks_secret(name) and not (self._is_allowed(name) or self._is_allowed(relative)) for name in aliases
+        )
 
     def _is_allowed(self, relative: str) -> bool:
         names = (relative, relative.rpartition("/")[2])
         return any(fnmatch.fnmatch(name, pattern) for pattern in self._allowed_secrets for name in names)
 
-    def _find_linked_secrets(self) -> set[str]:
-        """The files that links such as `.env`, at the top of each root, stand for."""
-        found = set[str]()
+    def _find_hidden_links(self) -> list[tuple[str, str]]:
+        """Links such as `.env` and `.ssh` at the top of each root, each with the name of its target."""
+        links = []
         for root in self.roots:
-            links = []
             with contextlib.suppress(OSError), os.scandir(root) as entries:
-                links = [root / entry.name for entry in entries if entry.is_symlink()]
-            secret = [link for link in links if looks_secret(link.name) and not self._is_allowed(link.name)]
-            found |= {self.relative(Path(os.path.realpath(link))) for link in secret}
-        return found
+                links += [root / entry.name for entry in entries if entry.is_symlink()]
+        hidden = [link for link in links if link.name.startswith(".") or looks_secret(link.name)]
+        return [(link.name, self.relative(Path(os.path.realpath(link)))) for link in hidden]
 
     def resolve(self, given: str, use: Use) -> Path:
         """The real path. For `remove`, a link stands for itself; otherwise for its target."""
@@ -156,7 +159,7 @@ class Workspace:
         if use in _WRITING and any(".git" in name.casefold().split("/") for name in names):
             raise ToolError("Tools cannot change .git.")
         if use in ("list", "read", "change"):
-            self._linked_secrets = self._find_linked_secrets()
+            self._hidden_links = self._find_hidden_links()
         if use in ("read", "change") and any(map(self.is_secret, names)):
             raise ToolError(
                 "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.", path=given

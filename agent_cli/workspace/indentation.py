@@ -6,7 +6,7 @@ import re
 from .diffs import common_start
 
 _OPENS_A_BLOCK = re.compile(r"[:{(\[]\s*(?:(?:#|//).*)?$")
-_CLOSES_A_BLOCK = re.compile(r"\s*(?:[)\]}]|</|end\b)")
+_CLOSES_A_BLOCK = re.compile(r"\s*(?:[)\]}]|</|end\b(?!\s*(?:[-+*/:]?=|[:.(\[])))")
 _WIDTHS = (4, 2, 8)  # of a tab, most likely first
 
 
@@ -23,6 +23,14 @@ def loses_indentation(place: str, given: str, new: list[str]) -> bool:
         return not _CLOSES_A_BLOCK.match(later[0])
     statements = itertools.takewhile(lambda line: not _CLOSES_A_BLOCK.match(line), later)
     return any(indent_of(line) == given for line in statements)
+
+
+def interrupts_a_block(new: list[str], rest: str) -> bool:
+    """Whether new lines end in a statement at the margin, though the rest of the file goes on indented."""
+    last = next((line for line in reversed(new[1:]) if line.strip()), " ")
+    following = next((line for line in rest.split("\n")[1:] if line.strip()), "")
+    is_statement = not (indent_of(last) or _OPENS_A_BLOCK.search(last) or _CLOSES_A_BLOCK.match(last))
+    return is_statement and bool(indent_of(following))
 
 
 def fit_indentation(found: list[str], wanted: list[str], new: list[str]) -> list[str] | None:

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Iterator
 from ..core.errors import ToolError
 from ..core.text import split_lines
 from .diffs import changed_ranges
-from .indentation import fit_indentation, indent_of, loses_indentation
+from .indentation import fit_indentation, indent_of, interrupts_a_block, loses_indentation
 
 Edit = tuple[int, int, str]  # a span of the text, and what takes its place
 _PLAIN_PUNCTUATION = str.maketrans("‘’‚‛“”„‟‐‑‒–—―−，：；（）！？", "''''\"\"\"\"-------,:;()!?")
 _TOKEN = re.compile(r"\s+|\w+|.")
-_WORD_PAIR = re.compile(r"\w\w|\d\.\d", re.ASCII)
+_WORD_PAIR = re.compile(r"[\wÀ-ɏͰ-ӿ]{2}|\d\.\d", re.ASCII)  # not Chinese, which has no gaps between words
 _MOST_COUNTED = 1000
 
 
@@ -72,16 +72,20 @@ def _exact(text: str, old: str, new: str, every: bool) -> list[Edit]:
     starts = [start for start in starts if not _cuts_a_word(text, start, old, new)]
     for start in starts if "\n" in new and "\n" not in old else ():
         before = text[text.rfind("\n", 0, start) + 1 : start]
-        if before.isspace() and loses_indentation(before + indent_of(old), indent_of(old), split_lines(new)):
+        given, lines = indent_of(old) if before.isspace() else "", split_lines(new)
+        if indent_of(before) and (
+            loses_indentation(indent_of(before + old), given, lines)
+            or interrupts_a_block(lines, text[start + len(old) : start + len(old) + 2000])
+        ):
             raise _unclear_indentation(before + old)
     return [(start, start + len(old), new) for start in starts]
 
 
 def _cuts_a_word(text: str, start: int, old: str, new: str) -> bool:
     """Whether the edit changes a piece of a longer word or number, as `n = 1` would in `n = 16`."""
-    if re.fullmatch(r"[^\W\d]\w*", old):  # a piece of a name is taken at its word
-        return False
     end = start + len(old)
+    if re.fullmatch(r"[^\W\d]\w*", old) and not re.match(r"\d\d", text[end - 1 : end + 1]):
+        return False  # a piece of a name is taken at its word
     sides = ((text[max(0, start - 2) : start][::-1], old, new), (text[end : end + 2], old[::-1], new[::-1]))
     for outside, old_side, new_side in sides:
         if _WORD_PAIR.match(old_side[0] + outside) and _TOKEN.findall(old_side)[:1] != _TOKEN.findall(new_side)[:1]:
@@ -186,7 +190,13 @@ def _changed_line(real: str, given: str, new: str) -> str:
     real_tokens, given_tokens, new_tokens = (_TOKEN.findall(line.lstrip()) for line in (real, given, new))
     for i1, i2, j1, j2 in reversed(changed_ranges(given_tokens, new_tokens)):
         real_tokens[i1:i2] = new_tokens[j1:j2]
-    return new[: len(new) - len(new.lstrip())] + "".join(real_tokens)
+    space = _other_space(real if _other_space(given) == _other_space(new) else new)
+    return indent_of(new) + space + "".join(real_tokens)
+
+
+def _other_space(line: str) -> str:
+    """The space that follows a line's indentation, such as the ideographic spaces that begin a Chinese paragraph."""
+    return line[len(indent_of(line)) : len(line) - len(line.lstrip())]
 
 
 def _closest(text: str, old: str) -> str:

@@ -30,7 +30,7 @@ SUM = [("CALCULATOR", {"expression": "6*7"})]
         '<parameter name="expression">6*7</parameter></invoke></function_calls>',
         "CALCULATOR(6*7)",
         "CALCULATOR(6*7)\n<final_answer>41</final_answer>",
-        '<action>CALCULATOR(expression=("6" "*7"))</action>',
+        '<action>CALCULATOR(expression=("6"\n"*7"))</action>',
         '{"reasoning": "a sum", "action": "calculator", "params": {"expression": "6*7"}}',
         'I must use <action> tags.\n</think>\n<action>CALCULATOR("6*7")</action>',
         'hm</think><action>CALCULATOR("6*7")</action>',
@@ -131,3 +131,31 @@ def test_an_answer_is_shown_as_it_arrives():
 def test_a_backspace_from_json_is_kept_only_in_text():
     reply = r'{"action": "CREATE_FILE", "params": {"path": "C:\bin\foo", "content": "a\fb"}}'
     assert calls(reply) == [("CREATE_FILE", {"path": r"C:\bin\foo", "content": "a\fb"})]
+
+
+@pytest.mark.parametrize("native", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    ['<action>CREATE_DIR("a")</action>', '<tool_call>{"name": "CREATE_DIR", "arguments": {"path": "a"}}</tool_call>'],
+)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        'I did not run "@" because you said so.',
+        "日志里有“@”。",
+        "Use `` `@` `` for that.",
+        "It is:\n<pre>\n@\n</pre>",
+        "<!-- @ -->",
+        "| Call |\n|---|\n| @ |",
+        "The log says:\n> @\nThat is all.",
+    ],
+)
+def test_a_quoted_call_never_runs(frame, call, native):
+    assert read(frame.replace("@", call), native=native).calls == []
+    assert read(frame.replace("@", call), lambda: 1, native).calls == []
+
+
+@pytest.mark.parametrize("value", ['"d.get(k, "") or 1"', '"s.split(" ")"', "'x = ''.join(y)'"])
+def test_quotes_that_were_not_escaped_do_not_vanish(value):
+    parsed = read(f'<action>CREATE_FILE("a", {value})</action>')
+    assert (parsed.calls, parsed.problem) == ([], "A quote inside a string is not escaped.")

@@ -119,3 +119,27 @@ def test_all_leaves_longer_numbers_alone(user, ws):
     user.files({"f": "f(n=1, m=2)\nf(n=16)\n"})
     assert "1 matches remain" in user.call("EDIT_FILE", path="f", old="n=1", new="n=4", all=True).output
     assert (ws / "f").read_text() == "f(n=4, m=2)\nf(n=16)\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new"),
+    [
+        ("api = 'v16'\n", "v1", "v4"),
+        ("name = 'José'\n", "name = 'Jos", "name = 'Tom"),
+        ("def f():\n    total = 0\n", "total = 0", "total = 0\nend = 1"),
+        ("def f():\n    total = 0\n    return total\n", "total = 0", "total = 0\n\ncount = 0"),
+        ("def f(self):\n    self.total = 0\n", "total = 0", "total = 0\nself.n = 0"),
+        ("x = 1\n", "x = 1", "x = r'\bword\b'"),
+        ("x = 1\n", "x = 1", "x = \frac12"),
+    ],
+)
+def test_an_edit_that_would_cut_a_word_lose_an_indentation_or_add_a_control_byte_is_refused(user, ws, before, old, new):
+    user.files({"f": before})
+    assert not user.call("EDIT_FILE", path="f", old=old, new=new).ok
+    assert (ws / "f").read_text("utf-8") == before
+
+
+def test_a_forgiven_edit_keeps_the_spaces_that_begin_a_paragraph(user, ws):
+    user.files({"f": "\u3000\u3000x，y = 1\n"})
+    assert user.call("EDIT_FILE", path="f", old="x,y = 1\n", new="x,y = 2\n").ok
+    assert (ws / "f").read_text("utf-8") == "\u3000\u3000x，y = 2\n"

@@ -56,6 +56,7 @@ def test_a_file_keeps_its_secret_through_a_change(user, ws, server, tool, argume
         action("EDIT_FILE", path="a.txt", old="port = 1", new="port = [secret]"),
         action("UPDATE_FILE", path="a.txt", content='key = "[secret]"\nport = "[secret]"\n'),
         action("RUN_COMMAND", command="echo '[secret]' > b.txt"),
+        action("RUN_COMMAND", command=r"echo \[secret\] > b.txt"),
         action("QUERY_DB", path="b.txt", sql="CREATE TABLE t AS SELECT '[secret]'"),
     ],
 )
@@ -66,10 +67,34 @@ def test_a_mask_reaches_no_file(user, ws, call):
     assert not (ws / "b.txt").exists()
 
 
-def test_two_secrets_are_never_mixed_up(user, ws):
-    user.files({"a.txt": (before := f"a = {KEY}\nb = {OTHER}\n")})
-    user.task(READ, action("UPDATE_FILE", path="a.txt", content="B = [secret]\nA = [secret]\n"), answer())
-    assert (ws / "a.txt").read_text() == before
+ENTRIES = f"- token: {KEY}\n  name: dev\n- token: {OTHER}\n  name: prod\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "content", "after"),
+    [
+        (f"a = {KEY}\nb = {OTHER}\n", "B = [secret]\nA = [secret]\n", None),
+        (f"a={KEY}\nx\ny\nb={OTHER}\n", "b = [secret]\nx\ny\na = [secret]\n", None),
+        (f"a={KEY}\nx\ny\nb={OTHER}\n", "b=[secret]\nx\ny\na=[secret]\n", f"b={OTHER}\nx\ny\na={KEY}\n"),
+        (ENTRIES, "- token: [secret]\n  name: prod\n", None),
+        (ENTRIES, "- token: [secret]\n  name: prod\n- token: [secret]\n  name: dev\n", None),
+        (ENTRIES, "- token: [secret]\n  name: ci\n- token: [secret]\n  name: prod\n", ENTRIES.replace("dev", "ci")),
+        (ENTRIES, "- token: $A\n  name: dev\n- token: [secret]\n  name: prod\n", ENTRIES.replace(KEY, "$A")),
+        (f"# shown as [secret]\na\nb\nk={KEY}\n", "k = [secret]\na\nb\n", None),
+        (f"# shown as [secret]\na\nb\nk={KEY}\n", "j=[secret]\na\nb\nk=[secret]\n", None),
+    ],
+)
+def test_two_secrets_are_never_mixed_up(user, ws, before, content, after):
+    user.files({"a.txt": before})
+    user.task(READ, action("UPDATE_FILE", path="a.txt", content=content), answer())
+    assert (ws / "a.txt").read_text() == (after or before)
+    assert after or "hidden from you" in user.results[1].output
+
+
+@pytest.mark.parametrize("name", ["prod.env", "backend/.env", "backend/.env.local"])
+def test_the_values_of_other_dotenv_files_are_masked(user, name):
+    user.files({name: "API_TOKEN=zz91-kq77", "a.txt": "zz91-kq77\n"})
+    assert user.call("READ_FILE", path="a.txt").output == "1→[secret]\n"
 
 
 def test_a_resumed_conversation_still_knows_of_its_masks(user, ws, server):

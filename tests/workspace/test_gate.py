@@ -102,3 +102,11 @@ def test_a_repository_in_a_folder_that_undo_skips_is_neither_deleted_nor_moved(u
     user.task(action("DELETE_DIR", path=top), action("MOVE", source=top, destination="moved"), yes=True)
     assert [f"there is one at {folder}/.git" in result.output for result in user.results] == [True, True]
     assert snapshot(ws) == before
+
+
+def test_a_linked_secret_folder_is_secret_under_its_own_name(user, ws):
+    user.files({"keys/config": "canary", "keys2/config": "open"})
+    (ws / ".ssh").symlink_to("keys")
+    assert "secret file" in user.call("READ_FILE", path="keys/config").output
+    assert "canary" not in user.call("SEARCH_TEXT", pattern="can.ry").output
+    assert user.call("READ_FILE", path="keys2/config").ok

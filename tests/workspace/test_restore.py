@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from server import action, answer
-from user import git, repository, snapshot
+from user import git, python_command, repository, snapshot
 
 from agent_cli.config.folders import Folders
 from agent_cli.frontends.wording import summary
@@ -95,7 +95,7 @@ def test_undo_names_the_commit_the_stash_and_the_branch_that_stay(user, ws):
     user.task(action("RUN_COMMAND", command=steps), **UNCONFINED)
     done = user.cli("undo")
     assert (done.returncode, (ws / "a").read_text()) == (0, "1")
-    for words in ("branch topic stays", f"commit {git(ws, 'rev-parse', 'HEAD')[:7]} stays", "stash stays"):
+    for words in ("branch topic stays", f"topic stays at commit {git(ws, 'rev-parse', 'HEAD')[:7]}", "stash stays"):
         assert words in done.stderr
 
 
@@ -220,3 +220,21 @@ def test_an_edit_waits_for_a_program_that_has_the_file_open(user, ws, monkeypatc
         monkeypatch.setattr("agent_cli.workspace.atomic.time", SimpleNamespace(sleep=lambda seconds: reader.close()))
         assert user.call("EDIT_FILE", path="a", old="1", new="2").ok
     assert (ws / "a").read_text() == "2"
+
+
+def test_undo_names_each_branch_that_moved_and_where_it_was(user, ws):
+    repository(ws, {"a": "1"})
+    git(ws, "commit", "--allow-empty", "-m", "second")
+    first, second = (git(ws, "rev-parse", name)[:7] for name in ("HEAD~", "HEAD"))
+    user.task(action("RUN_COMMAND", command="git branch x/y && git reset -q HEAD~1 && echo 1 > b"), **UNCONFINED)
+    said = user.cli("undo").stderr
+    assert f"x/y stays at commit {second}.\n" in said
+    assert f"main stays at commit {first}. It was at {second}." in said
+
+
+def test_what_undo_cannot_bring_back_is_called_gone_and_its_copy_is_kept(user, ws):
+    user.files({"node_modules/mine": "text"})
+    user.task(action("RUN_COMMAND", command=python_command("import os; os.rename('node_modules', 'b')")), yes=True)
+    assert "node_modules (gone, and undo cannot bring it back)" in user.cli("undo").stderr
+    user.cli("restore", "b/mine")
+    assert (ws / "b/mine").read_text() == "text"

@@ -1,6 +1,7 @@
 """What a command did inside `.git`, which undo never touches and so must name."""
 
 import contextlib
+import itertools
 import os
 import re
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import NamedTuple
 from ...core.i18n import _
 from .states import Change, State, read_state
 
+_MOST_BRANCHES = 500
+
 
 class Repository(NamedTuple):
     branch: str
-    commit: str
+    commits: dict[str, str]  # of each branch, and of a detached HEAD
     stashes: str
     settings: dict[str, State]  # the files that can make git run a program, by name
 
@@ -30,7 +33,9 @@ class Trace(NamedTuple):
                 "Undo leaves {git} alone: the switch to branch {name} stays.", git=self.repository, name=self.detail
             )
         if self.kind == "commit":
-            return _("Undo leaves {git} alone: the commit {id} stays.", git=self.repository, id=self.detail)
+            name, new, old = self.detail.rsplit(" ", 2)
+            stays = _("Undo leaves {git} alone: {name} stays at commit {id}.", git=self.repository, name=name, id=new)
+            return f"{stays} {_('It was at {id}.', id=old)}" if old else stays
         return _("Undo leaves {git} alone: the change to the stash stays.", git=self.repository)
 
 
@@ -47,16 +52,22 @@ def _text(path: Path) -> str:
     return ""
 
 
+def _branches(git: Path) -> dict[str, str]:
+    packed = re.findall(r"^(\w+) refs/heads/(.+)$", _text(git / "packed-refs"), re.MULTILINE)
+    commits, heads = {name: commit for commit, name in packed}, git / "refs/heads"
+    with contextlib.suppress(OSError, ValueError):
+        for path in itertools.islice(heads.rglob("*"), _MOST_BRANCHES):
+            commits[path.relative_to(heads).as_posix()] = _text(path)
+    return {name: commit for name, commit in commits.items() if re.fullmatch(r"[0-9a-f]{40,64}", commit)}
+
+
 def _read(git: Path, name: str) -> Repository:
     pointer = _text(git)
     own = git.parent / pointer.removeprefix("gitdir:").strip()[:4096] if pointer else git
     common = own / _text(own / "commondir")[:4096]
     head = _text(own / "HEAD")
     reference = head.removeprefix("ref: ") if head.startswith("ref: ") else ""
-    commit = _text(common / reference) if reference else head
-    if not commit and reference:
-        packed = re.search(rf"^(\w+) {re.escape(reference)}$", _text(common / "packed-refs"), re.MULTILINE)
-        commit = packed[1] if packed else ""
+    commits = _branches(common) | ({} if reference else {"HEAD": head})
     files = {"config": common / "config", "config.worktree": own / "config.worktree", "commondir": own / "commondir"}
     settings: dict[str, State] = {name: f"x:{pointer}"} if pointer else {}
     with contextlib.suppress(OSError, ValueError):
@@ -64,20 +75,21 @@ def _read(git: Path, name: str) -> Repository:
         files |= {f"hooks/{hook}": common / "hooks" / hook for hook in hooks}
     with contextlib.suppress(ValueError):
         settings |= {f"{name}/{key}": f"x:{state}" for key, path in files.items() if (state := read_state(str(path)))}
-    return Repository(reference.removeprefix("refs/heads/"), commit, _text(common / "logs/refs/stash"), settings)
+    return Repository(reference.removeprefix("refs/heads/"), commits, _text(common / "logs/refs/stash"), settings)
 
 
 def compare(before: dict[str, Repository], after: dict[str, Repository]) -> tuple[list[Change], list[Trace]]:
     changes, traces = [], []
     for name, new in after.items():
-        old = before.get(name, Repository(new.branch, "", "", {}))
+        old = before.get(name, Repository(new.branch, {}, "", {}))
         for path in sorted(old.settings.keys() | new.settings.keys()):
             if old.settings.get(path) != new.settings.get(path):
                 changes.append(Change(path, old.settings.get(path), new.settings.get(path)))
         if old.branch != new.branch:
             traces.append(Trace("branch", name, new.branch[:200] or "HEAD"))
-        if old.commit != new.commit and new.commit:
-            traces.append(Trace("commit", name, new.commit[:7]))
+        for branch, commit in new.commits.items():
+            if commit != (earlier := old.commits.get(branch, "")):
+                traces.append(Trace("commit", name, f"{branch[:200]} {commit[:7]} {earlier[:7]}"))
         if old.stashes != new.stashes:
             traces.append(Trace("stash", name, ""))
     return changes, traces

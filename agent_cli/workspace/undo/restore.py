@@ -89,7 +89,7 @@ class Restoration:
         if any(UNKNOWN in (step.before, step.after) for step in steps):
             return _("changed since")
         if not all(is_kept(step.before) and is_kept(step.after) for step in steps):
-            return _("not covered by undo")
+            return _("not covered by undo") if change.before else _("gone, and undo cannot bring it back")
         if _follow(change.before, steps) != (True, change.after):
             return _("changed since")
         if change.after and change.after[0] == "f" and records.content(change.after) is None:
