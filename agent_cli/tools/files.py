@@ -163,6 +163,8 @@ def _existing(scope: Scope, path: str) -> Path:
 def load_text(scope: Scope, path: str) -> tuple[Path, Decoded]:
     """A text file that may be changed."""
     real = locate(scope.workspace, path, "change")
+    if not real.exists():
+        raise missing(scope.workspace, real, to_be_written=True)
     if require_file(scope.workspace, real) > MAX_FILE_BYTES:
         raise ToolError("{path} is larger than 20 MB, which is too large to edit.", path=path)
     file = decode(scope.workspace.buffers.read(real))

@@ -38,14 +38,17 @@ def _look_alike(folder: Path, name: str) -> str:
     return name
 
 
-def missing(workspace: Workspace, path: Path) -> ToolError:
+def missing(workspace: Workspace, path: Path, to_be_written: bool = False) -> ToolError:
     relative = workspace.relative(path)
     for other in itertools.islice(Ignore(workspace).walk(), 2000):
         if other.rpartition("/")[2] == path.name and not workspace.withheld(other):
             return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=other)
     close = nearest(path.name, os.listdir(path.parent)[:500]) if path.parent.is_dir() else None
-    if close and not workspace.withheld(other := workspace.relative(path.parent / close)):
+    is_close = close and nearest(path.stem, [Path(close).stem])  # a shared extension alone is no likeness
+    if close and is_close and not workspace.withheld(other := workspace.relative(path.parent / close)):
         return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=other)
+    if to_be_written:
+        return ToolError("{path} does not exist. Make it with CREATE_FILE.", path=relative)
     return ToolError("{path} does not exist.", path=relative)
 
 

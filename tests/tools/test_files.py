@@ -202,3 +202,11 @@ def test_a_small_model_is_asked_once_before_it_drops_most_of_a_file(user):
     user.files({"f": "a\nb\nc\n"})
     user.task(*[action("UPDATE_FILE", path="f", content="B\n")] * 2, examples=True)
     assert [result.ok for result in user.results[-2:]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"), [("list.yaml", "Make it with CREATE_FILE."), ("confg.yaml", "config.yaml?")]
+)
+def test_an_edit_of_a_missing_file_names_a_like_one_or_the_tool_that_creates(user, path, advice):
+    user.files({"config.yaml": "a", "main.yaml": "a"})
+    assert user.call("EDIT_FILE", path=path, old="a", new="b").output.endswith(advice)
