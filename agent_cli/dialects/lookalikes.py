@@ -20,6 +20,7 @@ _MARKUP = (
     r"(?:> ?(?:\r?$|[<{\[]|\w+\()| \w+=)",
     r"<(?:tool|function|invoke|call|execute)(?:_\w+)? (?:name|tool|type)=",
     rf"<(?:use|ask|new|list|read|write|search|run|execute|apply|edit|insert|browser)_\w+>{_GAP}<\w+>",
+    r"^<file (?:name|path)=",
     r"(?<![^\n>])(?:<(?:\w{1,12}:)?parameter[= ]|<arg_key>)",
     r"(?<! )</(?:\w{1,12}:|｜DSML｜ ?)?(?:tool_calls?|function_calls|invoke|arg_value)>",
     r"<[|｜](?i:DSML[|｜]|[\w▁]{0,20}(?:tool|call|action|plugin)[\w▁]{0,20}[|｜]?>"

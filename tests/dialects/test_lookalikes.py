@@ -5,6 +5,7 @@ from dialects.reading import calls, read
 from dialects.spellings import FAMILIES, spellings
 
 ANYWHERE = [
+    '<file path="a.txt">\ntext\n</file>',
     '<tool_use>\n<name>READ_FILE</name>\n<input>{"path": "a"}</input>\n</tool_use>',
     '<function_call>{"name": "nothing", "arguments": {"a": 1</function_call>',
     '<tool name="READ_FILE" path="a"/>',
