@@ -119,7 +119,7 @@ def test_a_pack_that_was_lost_is_made_again_and_a_damaged_one_is_not_believed(jo
     assert journal.undo().done == ["a"]
     file.write_bytes(bytes(file.stat().st_size))
     command(journal, (ws / "d/b").unlink)
-    assert journal.undo().left == {"d/b": "not covered by undo"}
+    assert journal.undo().left == {"d/b": "gone, and undo cannot bring it back"}
 
 
 def test_the_smallest_files_are_packed_first(journal, ws, monkeypatch):
