@@ -20,6 +20,7 @@ from ..workspace.undo.journal import TurnRecord, changed_files
 from .attempts import Attempts
 from .checking.check import Check
 from .checking.failures import is_test_file
+from .checking.small_model import default_check
 from .review import review_change
 from .session import Session
 from .setup_changes import name_setup_changes
@@ -68,7 +69,7 @@ class Turn:
         if name == "/review" and "review" not in self._services.skills:
             self._findings = await review_change(scope, self._request, focus)
             return "done"
-        check = Check(scope, only_after_changes=session.is_chat)
+        check = Check(scope, only_after_changes=session.is_chat, default=default_check(scope, self._request))
         self._attempts = Attempts(session.agent, self._record, check, self._steer)
         words = "\n\n".join(filter(None, [await self._read(self._request), self._piped]))
         status = await self._attempts.run(self._request, words)

@@ -36,6 +36,8 @@ def edit(old, new, path="shop.py"):
         ({"package.json": "[", "Makefile": "check: a\r\ntest: b\r\n"}, "make test"),
         ({"Makefile": "test := 1\n", "Cargo.toml": ""}, "cargo test"),
         ({"go.mod": ""}, "go test ./..."),
+        ({"test_a.py": "class A(unittest.TestCase): ..."}, "python3 -m unittest"),
+        ({"test_a.py": "assert 1"}, None),
     ],
 )
 def test_the_test_command_is_found(user, ws, files, command):

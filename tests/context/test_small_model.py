@@ -1,5 +1,6 @@
 """What a small model is shown, and what its grammar allows."""
 
+import shutil
 import sys
 
 import pytest
@@ -96,3 +97,21 @@ def test_an_endless_loop_is_reported_and_not_waited_for(ask, user, server, monke
     user.files({"a.py": "def area(w, h):\n    import time\n    while True:\n        time.sleep(1)\n"})
     assert ask("Fix a.py.", returning("w * h"), answer(), check=CHECK).status == "done"
     assert "had not ended after 1 s" in server.requests[0]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "is_checked"),
+    [
+        ("Fix the bug.", {}, True),
+        ("Tidy a.py.", {}, False),
+        ("Fix the bug.", {"check": "off"}, False),
+        ("Fix the bug.", {"sandbox": "off"}, False),
+    ],
+)
+def test_a_fix_is_checked_by_the_projects_tests_without_a_flag(ask, user, text, settings, is_checked):
+    if not shutil.which("bwrap"):
+        pytest.skip("needs a sandbox")
+    test = "class T(unittest.TestCase):\n    def test(self):\n        assert a.area(2, 3) == 6\n"
+    user.files({"test_a.py": f"import unittest, a\n{test}"})
+    result = ask(text, returning("w * h"), answer(), **settings)
+    assert [command["exit_code"] for command in result.commands] == ([1, 0] if is_checked else [])

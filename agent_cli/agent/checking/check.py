@@ -73,9 +73,10 @@ async def _values_of_a_bare_assert(scope: Scope, command: str, output: str) -> s
 class Check:
     """Reviews the answers of one turn."""
 
-    def __init__(self, scope: Scope, only_after_changes: bool = False) -> None:
+    def __init__(self, scope: Scope, only_after_changes: bool = False, default: str = "") -> None:
         self.verdict: Verdict | None = None  # on the files as the model left them
-        self.command = "" if scope.settings.mode == "plan" else scope.settings.check
+        is_off = scope.settings.mode == "plan" or scope.settings.check == "off"
+        self.command = "" if is_off else scope.settings.check or default
         self._found = self.command == "auto"
         self._only_after_changes = only_after_changes and self._found
         self._before: Verdict | None = None

@@ -1,6 +1,7 @@
 """Finding a project's test command."""
 
 import contextlib
+import itertools
 import json
 import re
 import sys
@@ -64,6 +65,13 @@ def _from_python(root: Path) -> str | None:
     return "python -m pytest -q" if sys.platform == "win32" else "python3 -m pytest -q"
 
 
+def _from_unittest(root: Path) -> str | None:
+    """For a folder of scripts, which has no settings to say how its tests run."""
+    if not any("unittest.TestCase" in text_of(path) for path in itertools.islice(root.glob("test_*.py"), 20)):
+        return None
+    return f"{program_in(root, 'python') or ('python' if sys.platform == 'win32' else 'python3')} -m unittest"
+
+
 def _from_package_json(root: Path) -> str | None:
     try:
         script = str(json.loads(text_of(root / "package.json"))["scripts"]["test"])
@@ -91,6 +99,7 @@ _PLACES: list[Callable[[Path], str | None]] = [
     _from_package_json,
     _from_makefile,
     _from_manifest,
+    _from_unittest,
 ]
 
 

@@ -2,17 +2,25 @@
 
 import re
 
-from ...context.afresh import SIGHTED_EVERY
+from ...context.afresh import SIGHTED_EVERY, asks_for_a_fix
 from ...context.next_reply import STILL_FAILS
 from ...core.events import Status
-from ...history.entries import Note
+from ...history.entries import Note, User
 from ...tools.scope import Scope
 from ..loop import Performed
 from .check import Check
+from .discovery import find_test_command
 
 ATTEMPTS = 10  # where there is a check, unless the user says otherwise
 _PASSES = "The check passes now. Give the final answer."
 _COPY = re.compile(r"^Nothing changed|^Error: .* nothing would change")
+
+
+def default_check(scope: Scope, request: User) -> str:
+    """Without a failing test to look at, a small model invents a bug. Tests run unasked only in a sandbox."""
+    is_contained = scope.settings.mode == "auto" and scope.services.runner.sandbox.name != "off"
+    is_needed = scope.profile.small and scope.profile.examples and asks_for_a_fix(request)
+    return "auto" if is_needed and is_contained and find_test_command(scope.workspace.root) else ""
 
 
 def temperature(attempt: int) -> float:

@@ -145,9 +145,9 @@ class Commands:
 
     async def _check(self, command: str) -> None:
         settings = self._session.settings
-        settings.check = "" if command == "off" else command or settings.check
+        settings.check = command or settings.check
         shown = find_test_command(settings.workspace) if settings.check == "auto" else settings.check
-        self._say(_("Check: {command}", command=shown) if shown else _("There is no check."))
+        self._say(_("Check: {command}", command=shown) if shown and shown != "off" else _("There is no check."))
 
     async def _add_dir(self, folder: str) -> None:
         workspace = self._services.workspace

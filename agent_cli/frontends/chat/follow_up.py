@@ -17,6 +17,8 @@ class FollowUp:
         found = find_test_command(self._settings.workspace)
         if found and not self._settings.check and self._grants.trusts("check", found):
             self._settings.check = "auto"
+        elif found and not self._settings.check and self._grants.trusts("no check", found):
+            self._settings.check = "off"
 
     async def after(self, turn: Turn) -> str | None:
         """Returns the next request, if the user's reply makes one."""
@@ -53,4 +55,4 @@ class FollowUp:
             return
         wanted = await self._yes(_("From now on, check each change with {command}?", command=found))
         self._grants.trust("check" if wanted else "no check", found)
-        self._settings.check = "auto" if wanted else ""
+        self._settings.check = "auto" if wanted else "off"
