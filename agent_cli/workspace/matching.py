@@ -70,9 +70,10 @@ def _exact(text: str, old: str, new: str, every: bool) -> list[Edit]:
         if len(starts) > 1:
             raise _ambiguous([text.count("\n", 0, start) + 1 for start in starts[:12]], len(starts))
     starts = [start for start in starts if not _cuts_a_word(text, start, old, new)]
+    lines = split_lines(new)
     for start in starts if "\n" in new and "\n" not in old else ():
         before = text[text.rfind("\n", 0, start) + 1 : start]
-        given, lines = indent_of(old) if before.isspace() else "", split_lines(new)
+        given = indent_of(old) if before.isspace() else ""
         if indent_of(before) and (
             loses_indentation(indent_of(before + old), given, lines)
             or interrupts_a_block(lines, text[start + len(old) : start + len(old) + 2000])

@@ -11,6 +11,7 @@ from pathlib import Path
 from ...config.settings import read_text
 from ...core.errors import ConfigError
 
+_SYSTEM_PYTHON = "python" if sys.platform == "win32" else "python3"
 TEST_RUNNER = re.compile(
     r"\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node --test"
     r"|(?:npm|pnpm|yarn|bun|deno|hatch|just|make)(?: run)? test|make check"
@@ -62,14 +63,14 @@ def _from_python(root: Path) -> str | None:
         return "uv run pytest -q"
     if (root / "poetry.lock").exists():
         return "poetry run pytest -q"
-    return "python -m pytest -q" if sys.platform == "win32" else "python3 -m pytest -q"
+    return f"{_SYSTEM_PYTHON} -m pytest -q"
 
 
 def _from_unittest(root: Path) -> str | None:
     """For a folder of scripts, which has no settings to say how its tests run."""
     if not any("unittest.TestCase" in text_of(path) for path in itertools.islice(root.glob("test_*.py"), 20)):
         return None
-    return f"{program_in(root, 'python') or ('python' if sys.platform == 'win32' else 'python3')} -m unittest"
+    return f"{program_in(root, 'python') or _SYSTEM_PYTHON} -m unittest"
 
 
 def _from_package_json(root: Path) -> str | None:

@@ -15,10 +15,11 @@ class FollowUp:
         self._session, self._settings, self._dialog = session, session.settings, dialog
         self._grants = session.services.permissions.grants
         found = find_test_command(self._settings.workspace)
-        if found and not self._settings.check and self._grants.trusts("check", found):
-            self._settings.check = "auto"
-        elif found and not self._settings.check and self._grants.trusts("no check", found):
-            self._settings.check = "off"
+        if found and not self._settings.check:
+            if self._grants.trusts("check", found):
+                self._settings.check = "auto"
+            elif self._grants.trusts("no check", found):
+                self._settings.check = "off"
 
     async def after(self, turn: Turn) -> str | None:
         """Returns the next request, if the user's reply makes one."""
