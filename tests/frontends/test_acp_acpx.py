@@ -4,6 +4,8 @@ import json
 import shlex
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from server import action, answer
@@ -21,11 +23,20 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture
-def acpx(user, installed):
+def short_home(monkeypatch):
+    """acpx keeps a socket in the home folder, and under pytest's own folders its path would be cut at 108 bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("HOME", "USERPROFILE"):
+            monkeypatch.setenv(name, folder)
+        yield Path(folder)
+
+
+@pytest.fixture
+def acpx(user, installed, short_home):
     def run(*words, options=user.options[2:], fails=False):
-        agent = ["--agent", shlex.join([*PROGRAM, "acp", *options]), "--cwd", str(user.ws), "--ttl", "1"]
+        agent = ["--agent", shlex.join([*PROGRAM, "acp", *options]), "--cwd", str(user.ws), "--ttl", "3"]
         done = subprocess.run([installed, *agent, *words], input="", capture_output=True, encoding="utf-8", timeout=300)
-        eventually(lambda: not list(user.home.glob(".acpx/queues/*.lock")))  # until its background process has left
+        eventually(lambda: not list(short_home.glob(".acpx/queues/*.lock")))  # until its background process has left
         assert bool(done.returncode) == fails, done.stdout + done.stderr
         return done.stdout + done.stderr
 
