@@ -6,6 +6,8 @@ _FENCE = re.compile(r"[ \t]*(?:[-*+>] |\d{1,3}[.)] )?(`{3,}|~{3,})([^`]*)")
 _RUNS = re.compile(r"`+|[^`]+")
 _SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 _OPENED_QUOTATION = re.compile(r"""(?:(?<![^\s(:])["']|[“‘「『]|<!--\s*|<(?:pre|code|blockquote)>\s*)\Z""")
+_WORDS = re.compile(r"\w")
+_COMMENT = re.compile(r"\s*(?:#|//|<!--|<\?xml)")
 _KEPT = 100  # characters at each end of the current line
 
 
@@ -17,6 +19,8 @@ class Prose:
         self._recent = ""  # the last characters, also of earlier lines
         self._span = self._run = 0  # how many backticks opened the code span, and how many have just been read
         self._fence = ""
+        self._fence_has_words = False
+        self._last_words = ""  # the end of the latest line outside a fence
         self._quotes_a_call = self._indents_a_call = self._lost_a_call = False
 
     @property
@@ -37,6 +41,16 @@ class Prose:
     @property
     def in_fence(self) -> bool:
         return bool(self._fence or _FENCE.fullmatch(self.head))
+
+    @property
+    def in_listing(self) -> bool:
+        """Whether this is an introduced fence that holds other text before this place, as a log or a program does."""
+        return bool(self._fence) and self.has_words and (self._fence_has_words or bool(_WORDS.search(self.head)))
+
+    @property
+    def introduction(self) -> str:
+        """The words that lead up to this place, or to its fence."""
+        return self.tail if self.in_sentence and not self.in_fence else self._last_words
 
     @property
     def in_block(self) -> bool:
@@ -87,11 +101,13 @@ class Prose:
         fence = _FENCE.fullmatch(self.head)
         self._indents_a_call &= not self.head[:1].strip()
         if self._fence:
+            self._fence_has_words |= bool(_WORDS.search(self.head)) and not _COMMENT.match(self.head)
             if fence and fence[1].startswith(self._fence) and not fence[2].strip():
                 self._fence, self._quotes_a_call = "", False
         elif fence:
-            self._fence = fence[1]
+            self._fence, self._fence_has_words = fence[1], False
         else:
+            self._last_words = self.tail if self.in_sentence else self._last_words
             self.has_words |= self.in_sentence
             self._lost_a_call |= self._quotes_a_call
         self.head, self.tail, self._span = "", "", 0

@@ -5,13 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..core.cursor import Cursor, Reader
+from ..core.cursor import Cursor, Malformed, Reader
 from ..history.entries import Call
 from . import calls, markers
 from .markdown import Prose
+from .prose import introduces_an_example
 
 NOT_READ = "That looks like a call, but not in a form that can be read, so nothing was run."
 FENCED = "A call in a code fence is not run. If it is an example, it belongs in the final answer."
+QUOTED = "A quoted call is not run. To run it, begin a line with it, outside any fence; to show it, use backticks."
+EXAMPLE = (
+    "That call reads as an example, so it was not run. To run it, send it alone; to show it, use the final answer."
+)
 Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
 
 
@@ -61,6 +66,13 @@ class Reading:
         if end := (yield from self.cursor.until(closing, self.collect(parts, kind), unfinished=markers.UNFINISHED_TAG)):
             self.cursor.skip(end)
         return "".join(parts), end is not None
+
+    def refuse_if_quoted(self) -> None:
+        """Every form of call passes here. A refusal costs a round trip; running what was only shown may cost a file."""
+        if self.prose.in_quotation or self.prose.in_listing:
+            raise Malformed(QUOTED)
+        if introduces_an_example(self.prose.introduction):
+            raise Malformed(EXAMPLE)
 
     def add(self, found: list[Call]) -> None:
         self.acting = False

@@ -137,7 +137,7 @@ class Scanner(Reading):
             case "reasoning" if isinstance(piece, Reasoning):
                 yield from self._reasoning(marker, piece)
             case "action" | "section" | "form":
-                self._refuse_if_in_quotation()
+                self.refuse_if_quoted()
                 if piece:
                     self._refuse_if_fenced()
                 self.acting = True
@@ -177,10 +177,6 @@ class Scanner(Reading):
             case kind if kind == "observation_label" or (kind == "end" and not parsed.calls):
                 self.add_prose(marker[0])
 
-    def _refuse_if_in_quotation(self) -> None:
-        if self.prose.in_quotation:
-            raise Malformed("A quoted call is not run. To run it, begin a line with it; to show it, use backticks.")
-
     def _refuse_if_fenced(self) -> None:
         """A server leaks a call without a fence, so one in a fence may as well be an example."""
         if self.prose.in_fence and (self.native or self.prose.introduced):
@@ -205,7 +201,7 @@ class Scanner(Reading):
         name = tag[0][1:-1]
         inner = (self.tools.understands(name) or calls.is_answer(name)) and (yield from self.cursor.peek(markers.TAG))
         if inner and (inner[2] == name and "_" in name if inner[1] else self.tools.takes(Call(name), inner[2])):
-            self._refuse_if_in_quotation()
+            self.refuse_if_quoted()
             self._refuse_if_fenced()
             self.acting = True
             self.add([(yield from tagged.element(self.cursor, self.tools, name))])

@@ -9,7 +9,8 @@ from ..core.cursor import Cursor, Malformed, Reader
 from ..history.entries import Call
 from .calls import Signatures, give
 
-PREFIX = r"(?:\w{1,12}:|[｜|]DSML[｜|] ?)?"  # as in <minimax:tool_call> and <｜DSML｜invoke>
+_DSML = "[｜|]DSML[｜|] ?"
+PREFIX = rf"(?:\w{{1,12}}:|{_DSML})?"  # as in <minimax:tool_call> and <｜DSML｜invoke>
 MINIMAX = r"\]<\]minimax\[>\["  # M3 puts this before every tag
 _KEY = r"(?P<key>[\w.-]{1,40})"
 _OBJECT = re.compile(r"\{")
@@ -28,11 +29,15 @@ class Tags:
     value_opens: str = ""  # where the key and the value have a tag each
 
 
-PARAMETERS = Tags(
-    opens=rf"""<{PREFIX}parameter(?:=|[ ]name=)["']?{_KEY}["']?(?:[ ][^>\n]{{0,18}})?(?<!/)>""",
-    closes=rf"</{PREFIX}parameter>",
-    ends=rf"</{PREFIX}(?:function|invoke|tool_calls?|function_calls)>",
-)
+def _parameters(prefix: str) -> Tags:
+    return Tags(
+        opens=rf"""<{prefix}parameter(?:=|[ ]name=)["']?{_KEY}["']?(?:[ ][^>\n]{{0,18}})?(?<!/)>""",
+        closes=rf"</{prefix}parameter>",
+        ends=rf"</{prefix}(?:function|invoke|tool_calls?|function_calls)>",
+    )
+
+
+PARAMETERS = _parameters(PREFIX)
 PAIRS = Tags(rf"<arg_key>[ ]?{_KEY}[ ]?</arg_key>", "</arg_value>", "</tool_call>", value_opens="<arg_value>")
 
 
@@ -45,7 +50,9 @@ def values(cursor: Cursor, call: Call, tools: Signatures, tags: Tags) -> Reader[
             if not (yield from cursor.accept(tags.value_opens)):
                 raise Malformed(f"The argument {opening['key']} has no value.")
         so_far = Call(call.name, call.args | {opening["key"]: ""})
-        text = yield from _value(cursor, so_far, tools, tags, opening["key"])
+        # Between DeepSeek's tokens, another family's tags are text.
+        own_tags = _parameters(_DSML) if "DSML" in opening[0] else tags
+        text = yield from _value(cursor, so_far, tools, own_tags, opening["key"])
         if "parameter=" in opening[0]:  # Qwen sets a value on lines of its own
             text = re.sub(r"\A\r?\n|\r?\n\Z", "", text)
         give(call, opening["key"], literals.Bare(text) if 'string="false"' in opening[0] else text)

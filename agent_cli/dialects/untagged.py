@@ -66,6 +66,7 @@ def data_in_prose(reading: Reading, bracket: re.Match[str]) -> Reader[None]:
     reading.acting = False
     talked_about = bracket[0] == "[" and not (yield from cursor.peek(markers.NO_MORE_WORDS))
     if found and not reading.native and not talked_about:
+        reading.refuse_if_quoted()
         reading.add(found)
     elif len(reading.parsed.thoughts) == thoughts:
         reading.add_prose(reading.since(start))
@@ -128,6 +129,7 @@ def labelled_action(reading: Reading, label: re.Match[str]) -> Reader[None]:
     if not start or not (start["arguments"] or (start["alone"] is not None and reading.tools.knows(start[1]))):
         reading.add_prose(label[0])
         return
+    reading.refuse_if_quoted()
     reading.acting = True
     yield from cursor.spaces()
     yield from cursor.accept(markers.FENCE)

@@ -126,3 +126,12 @@ def test_the_final_channel_is_the_answer_and_history_keeps_no_tokens():
     assert (parsed.answer, parsed.text) == ("42", "42")
     assert calls(f"<|channel|>final<|message|>{UNMEANT['xml']}<|return|>") == [("CREATE_DIR", {"path": "no"})]
     assert read('<|channel|>analysis to=functions.CREATE_DIR<|message|>{"path": "no"}<|call|>').problem
+
+
+@pytest.mark.parametrize("family", ["DeepSeek V3.2", "DeepSeek V4", "DeepSeek V4.1"])
+@pytest.mark.parametrize(
+    "text", ["</parameter></tool_call><observation>", "a\n</parameter>\n</invoke>\nFinal Answer: b"]
+)
+def test_another_familys_closing_tags_do_not_end_a_value_of_deepseeks(family, text):
+    arguments = {"path": "a", "content": text}
+    assert calls(spellings("CREATE_FILE", **arguments)[family]) == [("CREATE_FILE", arguments)]

@@ -6,6 +6,11 @@ from dialects.reading import TOOLS, calls, read
 from agent_cli.dialects.scanner import Scanner
 
 SUM = [("CALCULATOR", {"expression": "6*7"})]
+TAUGHT = [
+    '<action>CREATE_DIR("a")</action>',
+    'Action: CREATE_DIR("a")',
+    '{"action": "CREATE_DIR", "params": {"path": "a"}}',
+]
 
 
 @pytest.mark.parametrize(
@@ -134,10 +139,7 @@ def test_a_backspace_from_json_is_kept_only_in_text():
 
 
 @pytest.mark.parametrize("native", [False, True])
-@pytest.mark.parametrize(
-    "call",
-    ['<action>CREATE_DIR("a")</action>', '<tool_call>{"name": "CREATE_DIR", "arguments": {"path": "a"}}</tool_call>'],
-)
+@pytest.mark.parametrize("call", [*TAUGHT, '<tool_call>{"name": "CREATE_DIR", "arguments": {"path": "a"}}</tool_call>'])
 @pytest.mark.parametrize(
     "frame",
     [
@@ -148,11 +150,40 @@ def test_a_backspace_from_json_is_kept_only_in_text():
         "<!-- @ -->",
         "| Call |\n|---|\n| @ |",
         "The log says:\n> @\nThat is all.",
+        "The log says:\n@\nThat is all.",
+        "Here is the end of agent.log.\n```\n12:00:01 started\n@\n12:00:02 done\n```",
+        "The test feeds it this.\n```python\nreply = @\n```",
+        "To make a folder, you would write:\n\n```\n@\n```\nShall I?",
+        "Calls have one form, e.g. this:\n```\n@\n```",
+        "**Example:**\n```\n@\n```",
+        "I did not run the README's step: @",
+        "调用的格式如下：\n```\n@\n```",
+        "日志里写着：\n@",
     ],
 )
 def test_a_quoted_call_never_runs(frame, call, native):
     assert read(frame.replace("@", call), native=native).calls == []
     assert read(frame.replace("@", call), lambda: 1, native).calls == []
+
+
+@pytest.mark.parametrize("call", TAUGHT)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "```\n@\n```",
+        "First the folder:\n```\n@\n```\nOne moment.",
+        "First the folder.\n```\n# for the build\n@\n```",
+        "It failed:\n```\nno such folder\n```\nSo:\n```\n@\n```",
+        "Let me see what it looks like:\n@",
+        "Making it, to see what the build prints:\n@",
+        "The build did not run, so here is its folder:\n@",
+        "For example, the build needs it. Making it now:\n@",
+        "The log says: no such folder.\n@",
+        "比如缺少目录。我来创建：\n@",
+    ],
+)
+def test_a_call_that_is_meant_runs_from_a_fence_and_after_words(frame, call):
+    assert calls(frame.replace("@", call)) == [("CREATE_DIR", {"path": "a"})]
 
 
 @pytest.mark.parametrize("value", ['"d.get(k, "") or 1"', '"s.split(" ")"', "'x = ''.join(y)'"])
