@@ -18,7 +18,8 @@ _ABOUT_A_SECRET = re.compile(
 )
 _NOT_SECRET = re.compile(r"\d{1,5}|https?://[^@?]*|\.{0,2}/[\w./-]*\.\w+", re.IGNORECASE)
 _WORD = re.compile(r"(?!(?i:.*[^aeiouy]{5}))(?:[A-Za-z][a-z]{0,12}|[A-Z]{1,13})")  # short, and can be pronounced
-_DOTENV_FILES = (".env*", "*.env", "*/.env*")  # no deeper, as they are read again at each step
+# Not the whole tree, as they are looked for at each turn.
+_DOTENV_FILES = (".env*", "*.env", "*/.env*", "apps/*/.env*", "packages/*/.env*", "services/*/.env*")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 
 
@@ -100,7 +101,7 @@ def _is_inside_a_word(match: re.Match[str]) -> bool:
 
 def dotenv_secrets(workspace: Workspace) -> set[str]:
     found: set[str] = set()
-    for path in {path for pattern in _DOTENV_FILES for path in workspace.root.glob(pattern)}:
+    for path in {path for root in workspace.roots for pattern in _DOTENV_FILES for path in root.glob(pattern)}:
         try:
             values = read_dotenv(path).values if workspace.is_secret(workspace.relative(path)) else {}
         except ConfigError:

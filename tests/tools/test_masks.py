@@ -91,7 +91,7 @@ def test_two_secrets_are_never_mixed_up(user, ws, before, content, after):
     assert after or "hidden from you" in user.results[1].output
 
 
-@pytest.mark.parametrize("name", ["prod.env", "backend/.env", "backend/.env.local"])
+@pytest.mark.parametrize("name", ["prod.env", "backend/.env", "backend/.env.local", "apps/web/.env.local"])
 def test_the_values_of_other_dotenv_files_are_masked(user, name):
     user.files({name: "API_TOKEN=zz91-kq77", "a.txt": "zz91-kq77\n"})
     assert user.call("READ_FILE", path="a.txt").output == "1→[secret]\n"

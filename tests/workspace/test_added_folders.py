@@ -56,3 +56,8 @@ def test_another_instances_folder_is_not_credited_to_a_running_command(user, ws,
     user.task(action("RUN_COMMAND", command="touch ../library/c"), add_dir=[str(library)], sandbox="off", yes=True)
     user.files({"go": ""})
     assert '"files_changed": ["go", "started"]' in process.communicate()[0]
+
+
+def test_the_values_of_its_dotenv_file_are_masked(user, library):
+    write(library, {".env": "API_TOKEN=zz91-kq77", "a": "zz91-kq77\n"})
+    assert user.call("READ_FILE", {"add_dir": ["../library"]}, path="../library/a").output == "1→[secret]\n"
