@@ -38,7 +38,8 @@ class Attempt:
     @property
     def shortfall(self) -> tuple[float, bool, bool]:
         """Less is better: fewer failing tests, then some change rather than none, then an answer."""
-        failing = len(self.verdict.failing) if self.verdict and self.verdict.failing else math.inf
+        verdict = self.verdict
+        failing = len(verdict.failing) if verdict and verdict.failing and not verdict.incomplete else math.inf
         return failing, not self.changed_files, not self.loop.answer
 
     @property
@@ -61,6 +62,7 @@ class Attempts:
     def __post_init__(self) -> None:
         self.made: list[Attempt] = []
         self.kept: Attempt | None = None  # the one whose files are in the workspace
+        self._traces_told = 0
         self._helps_small_model = self.agent.profile.small and self.agent.profile.examples and bool(self.check.command)
         settings = self.agent.services.settings
         default = small_model.ATTEMPTS if self._helps_small_model else 1
@@ -89,11 +91,8 @@ class Attempts:
         loop = self.agent.loop(self.turn)
         attempt = self.kept = Attempt(len(self.made) + 1, loop, Claims(loop, self.check))
         self.made.append(attempt)
-        loop.reviews, loop.steer, loop.before_change = (
-            [self.check, attempt.claims, StopHooks()],
-            self.steer,
-            self.check.before_change,
-        )
+        loop.reviews = [self.check, attempt.claims, StopHooks(), self.check]  # again, if a hook has changed files
+        loop.steer, loop.before_change = self.steer, self.check.before_change
         if self._helps_small_model:
             loop.after_calls = small_model.CheckEachEdit(self.check, attempt.number, attempt.number == self.most)
         try:
@@ -122,6 +121,11 @@ class Attempts:
             conversation.add(Note(f"[An earlier attempt was taken back, as {reason}. Try another way.]"))
 
     def _take_back(self, attempt: Attempt) -> None:
+        self._take_back_files(attempt)
+        news = _("Attempt {number} failed. Its changes are taken back, and a new one starts.", number=attempt.number)
+        self.agent.emit(Notice(news))
+
+    def _take_back_files(self, attempt: Attempt) -> None:
         attempt.files = self.agent.services.journal.take_back(self.turn)
         if attempt.files.left:
             paths = ", ".join(list(attempt.files.left)[:10])
@@ -132,15 +136,16 @@ class Attempts:
                 paths=", ".join(list(attempt.files.by_command)[:10]),
             )
             self.agent.emit(Notice(news))
-        news = _("Attempt {number} failed. Its changes are taken back, and a new one starts.", number=attempt.number)
-        self.agent.emit(Notice(news))
+        for trace in attempt.files.stays[self._traces_told :]:
+            self.agent.emit(Notice(trace))
+        self._traces_told = len(attempt.files.stays)
 
     def _keep_the_best(self) -> Status:
         journal, last = self.agent.services.journal, self.made[-1]
         best = self.kept = min(reversed(self.made), key=lambda attempt: attempt.shortfall)
         if files := best.files:
             if not last.files:
-                journal.take_back(self.turn)
+                self._take_back_files(last)
             journal.put_back(self.turn, files)
             changed = ", ".join(changed_files(self.turn.changes)[:30]) or "no file"
             conversation = self.agent.conversation

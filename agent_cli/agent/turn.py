@@ -109,7 +109,7 @@ class Turn:
             status=status,
             answer=self._findings,
             files_changed=files,
-            tests_changed=list(filter(is_test_file, files)),
+            tests_changed=[path for path in files if is_test_file(path, self._session.settings.check)],
             usage=self._session.agent.stepper.usage - self._usage_before,
             session=self._session.id,
             commands=self._record.commands,

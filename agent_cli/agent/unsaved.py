@@ -2,18 +2,13 @@
 
 from typing import Any
 
-from ..core.errors import ToolError
 from ..tools.base import Tool
-from ..tools.paths import locate
+from ..tools.paths import fetch_unsaved_text
 from ..tools.scope import Scope
 
-_READ_A_FILE = ("READ_FILE", "EDIT_FILE", "UPDATE_FILE", "CREATE_FILE")
+_READ_A_FILE = ("READ_FILE", "EDIT_FILE", "UPDATE_FILE", "CREATE_FILE", "MULTI_EDIT", "INSERT_LINES")
 
 
 async def look_in_the_editor(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> None:
-    if scope.workspace.buffers.editor and tool.name in _READ_A_FILE:
-        try:
-            path = locate(scope.workspace, arguments["path"], "read")
-        except ToolError:
-            return  # the tool says why
-        await scope.workspace.buffers.look(path)
+    if tool.name in _READ_A_FILE:
+        await fetch_unsaved_text(scope.workspace, arguments["path"])

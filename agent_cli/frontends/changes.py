@@ -59,15 +59,20 @@ def _select(dialog: Dialog, journal: Journal, turns: list[str] | None, files: li
     chosen = set()
     for given in files:
         names = _names(journal.workspace, given)
-        fitting = {one for one in entries if _fits(one.old_path, names) or _fits(one.change.path, names)}
+        # `app/[id]` is a name before it is a glob.
+        fitting = _fitting(entries, names, _is_within) or _fitting(entries, names, fnmatch.fnmatch)
         if not fitting:
             dialog.say(_("{path} is not among the changes.", path=given), "yellow")
         chosen |= fitting
     return [entry for entry in entries if entry in chosen]
 
 
-def _fits(path: str, names: list[str]) -> bool:
-    return any(name in (".", path) or path.startswith(f"{name}/") or fnmatch.fnmatch(path, name) for name in names)
+def _fitting(entries: list[Entry], names: list[str], fits: Callable[[str, str], bool]) -> set[Entry]:
+    return {one for one in entries for name in names if fits(one.old_path, name) or fits(one.change.path, name)}
+
+
+def _is_within(path: str, name: str) -> bool:
+    return name in (".", path) or path.startswith(f"{name}/")
 
 
 def _to_show(journal: Journal, entries: list[Entry]) -> list[FileDiff]:

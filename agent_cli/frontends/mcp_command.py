@@ -45,6 +45,10 @@ def _parse(args: Namespace) -> Namespace:
     options, unknown = parser.parse_known_intermixed_args(args.words[:divider])
     if unknown:
         raise ConfigError("{option} is not known here. Put -- before a server's command.", option=unknown[0])
+    words, options.words = options.words, []
+    for word in words:  # as in `--env A=1 B=2`, up to the command, which is the third word
+        is_a_variable = len(options.words) < 3 and re.match(r"[A-Za-z_]\w*=", word)
+        (options.env if is_a_variable else options.words).append(word)
     options.words += [*([options.url] if options.url else []), *args.words[divider + 1 :]]
     return options
 

@@ -38,6 +38,8 @@ COMMON_NAMES = {
     "EXPLORE": "Agent",
 }
 SYNONYMS = {"MultiEdit": "Edit", "NotebookEdit": "Edit", "NotebookRead": "Read", "PowerShell": "Bash", "Task": "Agent"}
+_KNOWN = [*COMMON_NAMES.values(), *SYNONYMS, *COMMON_NAMES]
+MAX_ALTERNATIVES = 200
 # What the text in a rule's brackets is about.
 _SUBJECTS = {
     "Bash": "command",
@@ -141,7 +143,7 @@ class Rule:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         matchers = []
-        for folder, line in self._anchored():
+        for folder, line in (place for one in _alternatives(self.pattern) for place in self._anchored(one)):
             places = {(os.fspath(folder), line)}
             # What the pattern names may be a link. Its target is then covered too.
             if self.verdict != "allow" and (fixed := re.match(r"(?:\*\*)?/?([^*?\[]+?)(/[^/]*[*?\[].*|/?)$", line)):
@@ -155,9 +157,9 @@ class Rule:
                 matchers.append((self._comparable(base).rstrip("/") + "/", matches))
         return matchers
 
-    def _anchored(self) -> list[tuple[Path, str]]:
+    def _anchored(self, given: str) -> list[tuple[Path, str]]:
         """The pattern as lines of .gitignore, each with the folder that it starts from."""
-        pattern, restricts = re.sub(r"\\(?![][*?#! ])|\\(?=\*\*)", "/", self.pattern), self.verdict != "allow"
+        pattern, restricts = re.sub(r"\\(?![][*?#! ])|\\(?=\*\*)", "/", given), self.verdict != "allow"
         if pattern.startswith("//") or re.match(r"[A-Za-z]:/", pattern):
             return [(Path("/"), re.sub(r"^(\w):/", lambda drive: f"/{drive[1].lower()}/", pattern.removeprefix("/")))]
         if pattern.startswith("~/"):
@@ -176,14 +178,34 @@ class Rule:
         return [(folder, line) for folder in folders]
 
 
+def _alternatives(pattern: str) -> list[str]:
+    """A pattern, and all that its braces stand for. `.gitignore` has no braces, but people write `*.{pem,key}`."""
+    found = [pattern]
+    for one in found:  # it grows meanwhile
+        if braces := re.search(r"\{([^{}]*,[^{}]*)\}", one):
+            found += [one[: braces.start()] + part.strip() + one[braces.end() :] for part in braces[1].split(",")]
+        if len(found) > MAX_ALTERNATIVES:
+            raise ValueError(_("the pattern is not valid"))
+    return list(filter(None, found))
+
+
+def check_matcher(matcher: str) -> None:
+    """Raises ValueError, with the reason, for a hook's matcher that is meant for a built-in tool and misses it."""
+    as_rule = _RULE.fullmatch(matcher)
+    if as_rule and as_rule[2] and as_rule[1] in _KNOWN and not any(re.search(matcher, name) for name in _KNOWN):
+        raise ValueError(_("a matcher takes only names of tools; put {rule} under the key if", rule=matcher))
+    for name in re.findall(r"[\w-]+", matcher) if re.fullmatch(r"[\w\s,|-]+", matcher) else ():
+        if meant := _misspelt(name):
+            raise ValueError(_("the tool is called {name}", name=meant))
+
+
 def _misspelt(tool: str) -> str:
     """The built-in tool that a name was meant for. Other names may be those of the user's own tools."""
-    known = [*COMMON_NAMES.values(), *SYNONYMS, *COMMON_NAMES]
-    if tool in known or "*" in tool or not tool[0].isupper():
+    if tool in _KNOWN or "*" in tool or not tool[0].isupper():
         return ""
     import difflib
 
-    return "".join(difflib.get_close_matches(tool, known, 1, 0.85))
+    return "".join(difflib.get_close_matches(tool, _KNOWN, 1, 0.85))
 
 
 def _from_subcommand(arguments: list[str]) -> list[str]:

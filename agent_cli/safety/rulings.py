@@ -143,6 +143,8 @@ def first_covering(rules: list[Rule], action: Action, root: Path) -> Rule | None
         match rule.subject:
             case "command":
                 whole = [action.command.split()] if action.command and re.search(r"[|;&<>]", rule.pattern) else []
+                if "=" in rule.pattern:  # `commands` are without the variables that are set in front of them
+                    whole += [command.words for command in CommandLine(action.command).commands]
                 return any(map(rule.covers_command, [*whole, *(command.words for command in commands)]))
             case "read":  # what may not be read may not be overwritten or moved into view either
                 return any(map(rule.covers_path, [*reads, *changes]))

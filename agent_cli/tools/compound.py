@@ -8,10 +8,11 @@ from ..core.errors import ToolError
 from ..core.outcome import Outcome
 from ..core.text import split_lines
 from ..history.entries import Call
-from ..workspace import editing, patches
+from ..workspace import editing, notebook, patches
 from ..workspace.diffs import changed_ranges
 from .base import Tool
 from .files import load_text
+from .paths import fetch_unsaved_text
 from .scope import Scope
 
 Step = tuple[str, dict[str, Any]]
@@ -32,7 +33,8 @@ class _Plan:
 
     def text(self, path: str) -> str:
         if self._key(path) not in self._texts:
-            return load_text(self.scope, path)[1].text.replace("\r\n", "\n")
+            stored = load_text(self.scope, path)[1].text
+            return (notebook.is_notebook(path) and notebook.as_cells(stored)) or stored.replace("\r\n", "\n")
         if (text := self._texts[self._key(path)]) is None:
             raise ToolError("{path} does not exist.", path=path)
         return text
@@ -44,7 +46,8 @@ class _Plan:
         editing.refuse_elision(old, new)
         if self._key(path) not in self._texts:
             real, file = load_text(self.scope, path)
-            editing.replace(file, old, new, False)  # the file's encoding may not hold the new text
+            if not notebook.is_notebook(path):
+                editing.replace(file, old, new, False)  # the file's encoding may not hold the new text
             if not real.stat().st_mode & 0o222:
                 raise ToolError("{path} is read-only.", path=path)
         self._texts[self._key(path)] = after
@@ -158,6 +161,7 @@ async def apply_patch(scope: Scope, patch: str, folder: str = ".") -> Outcome:
 
     for part in patches.parse(patch):
         path = inside(part.path)
+        await fetch_unsaved_text(scope.workspace, path)
         try:
             if part.action == "Add":
                 plan.create(path, part.hunks[0].new)

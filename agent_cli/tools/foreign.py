@@ -17,6 +17,7 @@ from ..core.errors import ToolError
 from ..history.entries import Call
 from ..workspace.gate import Workspace
 from .base import Tool, plain
+from .paths import locate
 
 Translation = Callable[..., Call]
 _TRANSLATIONS: dict[str, Translation] = {}
@@ -32,8 +33,22 @@ _PATCH_COMMAND = re.compile(
 _SEARCH_AND_REPLACE = re.compile(
     r"\s*^[-<]{3,} SEARCH>?\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE>?$\s*", re.DOTALL | re.MULTILINE
 )
-_TYPE_GLOBS = {"rust": "*.rs", "python": "*.py", "js": "*.{js,jsx,mjs,cjs}", "ts": "*.{ts,tsx}", "ruby": "*.rb"}
-_TYPE_GLOBS |= {"c": "*.{c,h}", "cpp": "*.{cpp,cc,cxx,hpp,hh,h}", "yaml": "*.{yaml,yml}", "markdown": "*.md"}
+# ripgrep's commonest file types: the names of each, and its extensions.
+_FILE_TYPES = {
+    "c": "c,h",
+    "cpp": "cpp,cc,cxx,hpp,hh,h",
+    "cs csharp": "cs",
+    "js javascript": "js,jsx,mjs,cjs",
+    "kt kotlin": "kt,kts",
+    "md markdown": "md,mdx,markdown",
+    "py python": "py,pyi",
+    "rb ruby": "rb",
+    "rs rust": "rs",
+    "sh shell bash": "sh,bash,zsh",
+    "ts typescript": "ts,tsx,mts,cts",
+    "yaml yml": "yaml,yml",
+}
+_OWN_EXTENSION = r"css|dart|go|html|java|jsx|json|lua|php|scala|scss|sql|svelte|swift|toml|tsx|txt|vue|xml|zig"
 _MARKS = {"completed": "[x]", "done": "[x]", "cancelled": "[x]", "in_progress": "[>]"}
 
 
@@ -82,7 +97,7 @@ def _ours(tool: str, /, **arguments: Any) -> Call:
 
 def _is(test: Callable[[Any], bool], workspace: Workspace | None, path: str) -> bool:
     try:
-        return workspace is not None and test(workspace.resolve(path, "list"))
+        return workspace is not None and test(locate(workspace, path, "list"))
     except (ToolError, OSError):  # the tool says what is wrong with the path
         return False
 
@@ -199,6 +214,8 @@ def _shell(
     if folder != ".":
         if scope and not _is(os.path.isdir, scope, folder):  # else a second command in the line would run at the root
             raise ToolError("{path} does not exist.", path=folder)
+        if sys.platform != "win32" and re.search(r"(?<![&<>|])&(?![&>])", command):  # it would take the `cd` along
+            command = f"{{ {command}\n}}"
         command = f"{_command_line(['cd', os.path.join('.', folder)])} && {command}"
     if timeout and timeout >= 1000:  # Claude Code counts in milliseconds, others in seconds
         timeout_ms = timeout
@@ -248,10 +265,25 @@ def _grep(
         "SEARCH_TEXT",
         pattern=f"(?i){pattern}" if i or not case_sensitive else pattern,
         path=path,
-        glob=glob or (type and _TYPE_GLOBS.get(type, f"*.{type}")),
+        glob=_one_glob(glob) if glob else type and _glob_of_type(type.lower()),
         context=max(context, a, b, c) or None,
         files_only=output_mode != "content" or None,
     )
+
+
+def _one_glob(globs: str) -> str:
+    """Claude Code takes several, as in `*.ts,*.kt`."""
+    parts = re.split(r"[,\s]+(?=\*)", globs) if "{" not in globs else [globs]
+    return f"{{{','.join(parts)}}}" if len(parts) > 1 else globs
+
+
+def _glob_of_type(name: str) -> str:
+    for names, extensions in _FILE_TYPES.items():
+        if name in names.split():
+            return f"*.{{{extensions}}}" if "," in extensions else f"*.{extensions}"
+    if not re.fullmatch(_OWN_EXTENSION, name):
+        raise ToolError("The file type {name} is not known. Give a glob in its place.", name=name)
+    return f"*.{name}"
 
 
 @_called("Glob file_search find_files")

@@ -18,7 +18,7 @@ def without_numbers(scope: Scope, present: str, *texts: str) -> list[str]:
     if not _numbered(present):
         if any(copied) or (len(texts) > 1 and _is_copy(texts[0], present)):
             return list(map(_stripped, texts))
-        in_doubt = bool(present) and len(_numbered(texts[-1])) == sum(bool(line.strip()) for line in _lines(texts[-1]))
+        in_doubt = bool(present and _numbered(texts[-1]))
     else:  # the file has such lines of its own, so each text must show by itself that it is a copy
         copied = [known or _is_numbered_twice(text, present) for known, text in zip(copied, texts, strict=True)]
         in_doubt = copied[0] and not copied[-1] and bool(set(_numbered(texts[-1])) - set(own))

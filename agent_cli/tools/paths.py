@@ -31,6 +31,13 @@ def locate(workspace: Workspace, given: str, use: Use) -> Path:
     return locate(workspace, str(folder.joinpath(other, *rest)), use)
 
 
+async def fetch_unsaved_text(workspace: Workspace, given: str) -> None:
+    """Asks the user's editor, if there is one, for the file as it has it."""
+    if workspace.buffers.editor:
+        with contextlib.suppress(ToolError):  # the tool says what is wrong with the path
+            await workspace.buffers.look(locate(workspace, given, "read"))
+
+
 def _look_alike(folder: Path, name: str) -> str:
     with contextlib.suppress(OSError):
         if len(fitting := [other for other in os.listdir(folder) if plain_name(other) == plain_name(name)]) == 1:

@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
 
 from ..core.errors import ToolError
@@ -71,7 +72,7 @@ def _parse(view: str) -> list[_Cell]:
 
 
 def with_cells(text: str, view: str) -> str:
-    """The notebook with these cells. Of a cell that keeps its header, only the changed source lines are written."""
+    """The notebook with these cells. Of a cell that was there before, only the changed source lines are written."""
     text = text.replace("\r\n", "\n") or _EMPTY
     notebook = json.loads(text)
     before = [_Cell(cell["cell_type"], n, _source(cell)) for n, cell in enumerate(notebook["cells"], 1)]
@@ -79,16 +80,36 @@ def with_cells(text: str, view: str) -> str:
         raise ToolError("A cell of this notebook holds a line that reads as a header. Edit it with a command.")
     start, end = _member(text, "cells")
     raws = [text[first:last] for first, last in _values(text, start)]
-    unused = {(cell.kind, cell.number): (cell, raw) for cell, raw in zip(before, raws, strict=True)}
     unit, escapes = _indent_at(text, start), text.isascii() and "\\u" in text.replace("\\u00", "")
-    items = []
-    for cell in _parse(view):
-        if kept := unused.pop((cell.kind, cell.number), None):
-            items.append(kept[1] if kept[0] == cell else _with_source(kept[1], cell.source, unit, escapes))
+    items, after = [], _parse(view)
+    for cell, old in zip(after, _origins(before, after), strict=True):
+        if old:
+            raw = raws[old.number - 1]
+            items.append(raw if old.source == cell.source else _with_source(raw, cell.source, unit, escapes))
         else:
             made = json.dumps(_new_cell(cell, notebook), indent=unit or None, ensure_ascii=escapes, sort_keys=True)
             items.append(made.replace("\n", "\n" + unit * 2))
     return text[:start] + _list_like(text[start:end], items, unit, unit) + text[end:]
+
+
+def _origins(before: list[_Cell], after: list[_Cell]) -> list[_Cell | None]:
+    """The old cell whose outputs and attachments each new one keeps. Models renumber cells, so text comes first."""
+    unused, origins = list(before), list[_Cell | None]([None] * len(after))
+
+    def pair(is_same: Callable[[_Cell, _Cell], bool]) -> None:
+        for index, cell in enumerate(after):
+            fitting = (old for old in unused if old.kind == cell.kind and is_same(old, cell))
+            if not origins[index] and (old := next(fitting, None)):
+                origins[index] = old
+                unused.remove(old)
+
+    pair(lambda old, new: old == new)
+    pair(lambda old, new: old.source == new.source and bool(new.source.strip()))
+    if any(old and cell.number not in (0, old.number) for old, cell in zip(origins, after, strict=True)):
+        pair(lambda old, new: SequenceMatcher(None, old.source[:2000], new.source[:2000]).ratio() > 0.6)
+    else:
+        pair(lambda old, new: old.number == new.number)
+    return origins
 
 
 def _new_cell(cell: _Cell, notebook: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ class Hunk:
     old: str = ""
     new: str = ""
     at_the_end: bool = False
+    numbered: bool = False  # headed as in a unified diff; models miscount, so the numbers are not used
 
 
 @dataclass
@@ -63,7 +64,9 @@ def _take(file: FilePatch, line: str) -> bool:
     elif updating and line.startswith("@@"):
         if hunk.old or hunk.new:
             file.hunks.append(Hunk())
-        if (anchor := line[2:].strip()).strip("@") and not _LINE_NUMBERS.fullmatch(anchor):
+        if _LINE_NUMBERS.fullmatch(line[2:].strip()):
+            file.hunks[-1].numbered = True
+        elif (anchor := line[2:].strip().removesuffix("@@").strip()).strip("@.…"):
             file.hunks[-1].anchors.append(anchor)
     elif (updating and line[0] in " +-") or (file.action == "Add" and line[0] == "+"):
         hunk.old += "" if line[0] == "+" else line[1:] + "\n"
@@ -91,8 +94,10 @@ def patched(text: str, hunks: list[Hunk]) -> str:
     """Hunks come in the file's order, so each is looked for below the one before."""
     done, rest = "", text
     for hunk in (hunk for hunk in hunks if hunk.old or hunk.new):
+        if unknown := [anchor for anchor in hunk.anchors if anchor not in text + done]:
+            raise ToolError("The line after @@ is not in the file: {line}", line=one_line(unknown[0]))
         if not hunk.old:
-            if hunk.anchors and not hunk.at_the_end:
+            if (hunk.anchors or (hunk.numbered and text)) and not hunk.at_the_end:
                 raise ToolError("A hunk that only adds lines needs a line of context.")
             whole = done + rest
             done, rest = whole + ("\n" if whole and not whole.endswith("\n") else "") + hunk.new, ""
@@ -114,6 +119,7 @@ def _range(lines: list[str], hunk: Hunk) -> tuple[int, int]:
     for anchor in hunk.anchors:
         places = [n for n in range(first, len(lines)) if lines[n].strip() == anchor]
         places = places or [n for n in range(first, len(lines)) if lines[n].strip().startswith(anchor)]
+        places = places or [n for n in range(first, len(lines)) if anchor in lines[n]]
         if not places:  # it may stand above the hunk before
             return 0, len(lines)
         first, certain = places[0], certain or len(places) == 1

@@ -10,7 +10,9 @@ import agent_cli
 from agent_cli.core import errors
 
 PACKAGE = Path(agent_cli.__file__).parent
-TRANSLATING = {"_", "later", "_misused", *(name for name, kind in vars(errors).items() if isinstance(kind, type))}
+SOURCE = "".join(file.read_text("utf-8") for file in PACKAGE.rglob("*.py"))
+ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
+TRANSLATING = {"_", "later", "_misused", *ERRORS, *re.findall(rf"class (\w+)\((?:{'|'.join(ERRORS)})\)", SOURCE)}
 
 
 def messages():

@@ -16,7 +16,7 @@ from ...tools.scope import Scope
 from ..loop import Rejection
 from . import assert_values
 from .discovery import TEST_RUNNER, find_test_command
-from .failures import briefly, essentials, failing_tests
+from .failures import briefly, did_not_load, essentials, failing_tests
 
 MAX_FAILURES = 3
 SECONDS = 600
@@ -31,6 +31,7 @@ class Verdict:
     passed: bool
     report: str
     failing: frozenset[str]  # empty where the output names no tests
+    incomplete: bool = False  # some tests did not load, so more may fail than are named
 
 
 @dataclass
@@ -58,7 +59,7 @@ async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcom
         if scope.profile.small:
             outcome.text = briefly(outcome.text) or outcome.text
     latest = scope.state(_Latest)
-    latest.command, latest.verdict = command, Verdict(outcome.ok, "", failing_tests(output))
+    latest.command, latest.verdict = command, Verdict(outcome.ok, "", failing_tests(output), did_not_load(output))
     return outcome
 
 

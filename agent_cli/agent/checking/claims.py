@@ -1,5 +1,6 @@
 """Holding an answer against the record: it may not claim a change, or a passing test, that never was."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 
@@ -8,40 +9,15 @@ from ...core.i18n import _
 from ...core.text import one_line
 from ...dialects.prose import sentences
 from ...history.entries import Observation
+from ...safety.command_line import all_that_runs, program_name
 from ...tools.scope import Scope
 from ...workspace.undo.journal import changed_files
 from ..loop import Loop, Performed, Rejection
 from .check import Check
+from .claim_wording import claims_a_change, claims_passing_tests, files_said_to_be_changed
 from .discovery import TEST_RUNNER
-from .failures import failing_tests
+from .failures import shows_a_failure
 
-_DID = (
-    "(?:fixed|changed|updated|edited|modified|created|added|removed|deleted|renamed|replaced|implemented|refactored"
-    "|corrected|rewrote|rewritten|patched|wrote|written)"
-)
-_DID_ZH = "(?:修复|修正|修改|修好|改好|更新|创建|新建|添加|新增|删除|重命名|替换|重构|写入)"
-_CHANGE = re.compile(
-    rf"\b(?:I|we)(?:['’]ve| have)?(?: (?:now|also|just|successfully|found and))* {_DID}\b"
-    rf"|\b(?:bug|issue|problem|error|typo|file|function|code|fix|change|\w+\.\w+`?)s?(?: in \S+)?"
-    rf" (?:(?:has|have) (?:now )?been|(?:is|are) now|is(?= fixed)|was(?= fixed)) (?:successfully )?{_DID}\b"
-    rf"|已经?(?:成功)?(?:[将把为在].{{1,40}}?)?{_DID_ZH}|我{_DID_ZH}了",
-    re.IGNORECASE,
-)
-_OPENS_WITH_A_CHANGE = re.compile(rf"^\W*(?:done\W+)?(?:successfully )?{_DID} \S|^{_DID_ZH}了", re.IGNORECASE)
-_CHANGED_FILE = re.compile(
-    r"\b(?:changed|updated|edited|modified|created|deleted|rewrote) (?:the )?(?:file )?`?([\w./-]+\.[a-z]\w{0,4})\b",
-    re.IGNORECASE,
-)
-_TESTS_PASS = re.compile(
-    r"\btests?(?: suite)?(?: (?:now|all|still|are|is|have|has))* (?:pass(?:e[sd]|ing)?|green)\b(?! (?:a|an|the|in) )"
-    r"|测试(?:用例)?(?:现在|全部|都|均|已经?|也)*通过|通过了(?:所有|全部)?测试",
-    re.IGNORECASE,
-)
-_HEDGED = re.compile(
-    r"\b(?:not|no|nothing|none|never|if|whether|should|would|could|until|once|unless|ensure|to make|make sure|verify"
-    r"|to confirm|already|upstream)\b|n['’]t\b|[?？]|没有|未|无法|如果|是否|应该|确保|以便",
-    re.IGNORECASE,
-)
 # These change without a trace in the workspace's files.
 _BEYOND_FILES = re.compile(
     r"commit|branch|\btag\b|stash|remote|packag|dependenc|pull request|memory|\btmp\b|\bjob\b|task list|todo"
@@ -51,8 +27,11 @@ _BEYOND_FILES = re.compile(
 _ASKS_ABOUT_THE_PAST = re.compile(
     r"[?？]|\b(?:what|which|why|how|summar|explain|describe|recap)|什么|哪|总结|解释", re.I
 )
-_RUNS_CODE = re.compile(r"test|spec|check|\b(?:python[\d.]*|node|make|ruby|(?:ba)?sh)\b|(?:^|\s)\.[/\\]")
-_PROSE_FILE = re.compile(r"\.(?:md|rst|txt)$")
+_MAY_RUN_TESTS = re.compile(
+    r"(?:python[\d.]*|py|node|deno|make|ruby|php|perl|java|(?:ba)?sh)\s|\S+\.(?:sh|py|js)\b|\./"
+)
+_NAMED_FOR_TESTS = re.compile(r"(?!test\b)(?:(?:npm|pnpm|yarn|bun|just|task|rake)(?: run)? )?\S*(?:test|spec|check)")
+_PROSE_FILE = re.compile(r"\.(?:md|rst|txt|log)$")
 
 
 class Claims:
@@ -71,21 +50,21 @@ class Claims:
         self._sent_back = True
         scope.emit(Notice(_("The answer claims what the record does not show, and goes back to the model.")))
         facts = " ".join(dict.fromkeys(found.values()))
-        return Rejection(f"Your answer is not accepted yet. {facts} Do the work now, or correct your answer.")
+        return Rejection(
+            f"Your answer is not accepted yet. {facts} If it was asked for, do it now. Or correct your answer."
+        )
 
     def _unsupported(self, scope: Scope, answer: str) -> Iterator[tuple[str, str]]:
         """Each such sentence, with what the record says instead."""
         changed, recorded = changed_files(scope.turn.changes), scope.turn.recorded
+        request = scope.conversation.requests[-1].text
         for number, sentence in enumerate(sentences(answer[:20_000])):
-            if _HEDGED.search(sentence) or sentence.startswith(">"):
-                continue
-            opens_with_one = number == 0 and _OPENS_WITH_A_CHANGE.search(sentence)
-            claims_a_change = recorded and (opens_with_one or _CHANGE.search(sentence))
-            if claims_a_change and not changed and not self._may_have_changed_unseen(scope, sentence):
+            says_changed = recorded and claims_a_change(sentence, number == 0, request)
+            if says_changed and not changed and not self._may_have_changed_unseen(scope, sentence):
                 yield sentence, "No file has changed."
-            elif claims_a_change and changed and (file := self._unchanged_file(scope, sentence, changed)):
+            elif says_changed and changed and (file := self._unchanged_file(scope, sentence, changed)):
                 yield sentence, f"{file} has not changed."
-            elif _TESTS_PASS.search(sentence) and not self._tests_passed(scope):
+            elif claims_passing_tests(sentence) and not self._tests_passed(scope):
                 yield sentence, "No test has passed since the last change."
 
     def _may_have_changed_unseen(self, scope: Scope, sentence: str) -> bool:
@@ -101,12 +80,11 @@ class Claims:
 
     def _unchanged_file(self, scope: Scope, sentence: str, changed: list[str]) -> str:
         known = [*changed, *scope.conversation.kept.changed]
-        for name in _CHANGED_FILE.findall(sentence):
-            name = name.removeprefix("./")
+        for name in files_said_to_be_changed(sentence):
             # Without this test, `os.path` and `Node.js` would count as files.
             is_a_file = "/" in name or (scope.workspace.root / name).is_file() or name.endswith((".py", ".md", ".txt"))
             if is_a_file and not any(f"/{path}".endswith(f"/{name}") for path in known):
-                return str(name)
+                return name
         return ""
 
     def _tests_passed(self, scope: Scope) -> bool:
@@ -114,17 +92,10 @@ class Claims:
             return self._check.verdict.passed
         since_last_edit: list[Performed] = []
         for call in self._loop.performed:
-            edited = [diff.path for diff in call.outcome.diffs] if "command" not in call.arguments else []
-            edits_code = any(not _PROSE_FILE.search(path) for path in edited)
-            since_last_edit = [] if edits_code else [*since_last_edit, call]
-        # The output counts too, as `pytest | tail` exits 0 whatever happens.
-        commands = [
-            (str(call.arguments.get("command", "")), call.outcome.ok and not failing_tests(call.outcome.text))
-            for call in since_last_edit
-        ]
-        for looks_like_tests in (TEST_RUNNER, _RUNS_CODE):
-            if results := [ok for command, ok in commands if looks_like_tests.search(command)]:
-                return results[-1]
+            since_last_edit = [] if _edits_code(call) else [*since_last_edit, call]
+        for looks_like_tests in ([TEST_RUNNER], [_NAMED_FOR_TESTS, _MAY_RUN_TESTS]):
+            if runs := [call.outcome for call in since_last_edit if _runs(call, *looks_like_tests)]:
+                return runs[-1].ok and not shows_a_failure(runs[-1].text)  # `pytest | tail` exits 0 whatever happens
         tools = [scope.toolbox.get(call.tool) for call in since_last_edit if call.outcome.ok]
         if any(tool and (not tool.takes_scope or tool.effect or tool.name == "JOB") for tool in tools):
             return True  # the tests may have run there
@@ -132,3 +103,21 @@ class Claims:
             isinstance(e, Observation) and e.ok and e.tool == "RUN_COMMAND" for e in scope.conversation.entries
         )
         return ran_earlier and not scope.turn.changes and not scope.turn.commands
+
+
+def _runs(call: Performed, *programs: re.Pattern[str]) -> bool:
+    """Whether a call starts one of these. In `grep pytest setup.cfg` the name is only an argument."""
+    with contextlib.suppress(ValueError):
+        for first, *rest in filter(None, (one.words for one in all_that_runs(str(call.arguments.get("command", ""))))):
+            lines = (" ".join([name, *rest]) for name in (first, program_name(first)))
+            if any(program.match(line) for line in lines for program in programs):
+                return True
+    return False
+
+
+def _edits_code(call: Performed) -> bool:
+    diffs = [diff for diff in call.outcome.diffs if not _PROSE_FILE.search(diff.path)]
+    if "command" not in call.arguments:
+        return bool(diffs)
+    # A command's new files are mostly its output, and what tests change is the tests' own doing.
+    return any(diff.old is not None for diff in diffs) and not _runs(call, TEST_RUNNER, _NAMED_FOR_TESTS)

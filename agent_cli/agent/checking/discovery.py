@@ -21,8 +21,11 @@ _STARTS_A_RUNNER = re.compile(
     rf"(?:[A-Z_]+=\S+ )*(?:(?:uv|poetry|pdm|pipenv) run (?:-\S+ )*|npx |bundle exec )?(?:\S*[/\\])?"
     rf"(?:py(?:thon[\d.]*)? -m )?{TEST_RUNNER.pattern}(?![./-])"
 )
-# A line that shows how to run one test, or that never ends, is not the project's check.
-_NOT_THE_SUITE = re.compile(r"[<>{}\[\];|&`$]|::| -k | -t |watch|path/to|test_\w+\.py|\.(?:test|spec)\.")
+# A line that shows how to run one test, that never ends or that rewrites what is expected is not the check.
+_NOT_THE_SUITE = re.compile(
+    r"[<>{}\[\];|&`$]|::| -k | -t |watch|path/to|test_\w+\.py|\.(?:test|spec)\.|^unittest| -u$| -u -|(?i:update)|--pdb"
+)
+_WARNS = re.compile(r"\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b|不要|禁止|请勿|别", re.IGNORECASE)
 
 
 def text_of(path: Path) -> str:
@@ -43,13 +46,19 @@ def program_in(root: Path, name: str) -> str | None:
 
 
 def _from_instructions(root: Path) -> str | None:
-    text = text_of(root / "AGENTS.md") or text_of(root / "CLAUDE.md")
-    for block, span in re.findall(r"(?s)```\w*\n(.*?)```|`([^`\n]+)`", text):
-        for line in (block or span).splitlines():
-            command = line.partition(" #")[0].strip().removeprefix("$ ")
-            if _STARTS_A_RUNNER.match(command) and not _NOT_THE_SUITE.search(command):
-                return str(command)
-    return None
+    """A line of a code block comes before a span in a sentence, which may be no more than a tool's name."""
+    text = re.sub(r"\s*\\\r?\n\s*", " ", text_of(root / "AGENTS.md") or text_of(root / "CLAUDE.md"))
+    in_blocks, in_spans = list[str](), list[str]()
+    for code in re.finditer(r"(?s)```\w*\r?\n(.*?)```|`([^`\n]+)`", text):
+        words = re.split(r"[.;,]\s|[。；，\n]", text[max(0, code.start() - 200) : code.start()].rstrip())[-1]
+        if _WARNS.search(words):
+            continue
+        if code[1]:  # after a `cd`, a line is not meant for the root
+            in_blocks += re.split(r"(?m)^\s*(?:\$ )?cd ", code[1])[0].splitlines()
+        elif code[2] and (" " in code[2].strip() or re.search(r"(?i)\brun\b|运行", words)):
+            in_spans.append(code[2])
+    commands = (line.partition(" #")[0].strip().removeprefix("$ ") for line in (*in_blocks, *in_spans))
+    return next((one for one in commands if _STARTS_A_RUNNER.match(one) and not _NOT_THE_SUITE.search(one)), None)
 
 
 def _from_python(root: Path) -> str | None:

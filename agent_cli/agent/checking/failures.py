@@ -19,6 +19,8 @@ _FAILED_TEST = [
     r"\[ERROR\] +(\w+\.\w+):\d+.*",  # Maven
 ]
 _NAMES_A_FAILURE = re.compile("|".join(_FAILED_TEST))
+_DID_NOT_LOAD = r"errors? during collection|\b_FailedTest\b|Test suite failed to run|Failed Suites|\[build failed\]"
+_SUMS_UP_A_FAILURE = r"(?m)^(?:test result: )?FAIL(?:ED)?\b|\b[1-9]\d* (?:failed|failing)\b|^# fail [1-9]"
 # Lines that say what went wrong, and those that are of use only with the lines after them.
 _TELLING = re.compile(
     r"^(?:E|>) |^_{3,} .* _{3,}$|^\S+\.\w+:\d+:|^\s*(?:assert|self\.assert|expect\()|^\s+\w+_test\.go:\d+:"
@@ -29,8 +31,19 @@ _PADDING = re.compile(r"Traceback \(most|\s*[\^~]+$|[=-]{20,}$|Ran \d+ tests? in
 _FRAME = re.compile(r'\s+File "(?:.*[/\\])?(.+)", line (\d+)')
 
 
-def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
+def is_test_file(path: str, check: str = "") -> bool:
+    """Whether it is named as tests are, or is a script such as `verify.sh` that the check names."""
+    is_named = path in (word.removeprefix("./") for word in re.split(r"""[\s"';&|]+""", check.replace("\\", "/")))
+    return bool(_TEST_FILE.search(path) or (is_named and re.search(r"check|test|verif|^\.?ci\b", path)))
+
+
+def shows_a_failure(output: str) -> bool:
+    return bool(failing_tests(output) or re.search(_SUMS_UP_A_FAILURE, output) or did_not_load(output))
+
+
+def did_not_load(output: str) -> bool:
+    """Whether a file of tests could not even be run, which runners count as one failure."""
+    return bool(re.search(_DID_NOT_LOAD, output))
 
 
 def failing_tests(output: str) -> frozenset[str]:

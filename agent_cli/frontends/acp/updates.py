@@ -83,6 +83,8 @@ class Updates:
     def _show(self, event: Event | Live) -> None:
         match event:
             case Live("answer" | "prose") if event.kind == "answer" or self.session.agent.profile.protocol == "native":
+                if self._answer_streamed and not self._streamed:  # the last answer was sent back
+                    self._outbox.say("\n\n")
                 self._streamed = True
                 self._outbox.say(event.text)
             case Live("thought" | "reasoning" | "prose"):

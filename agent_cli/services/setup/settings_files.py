@@ -15,7 +15,7 @@ from ...config.settings import check_shape, suggestion
 from ...core.errors import ConfigError
 from ...core.i18n import _
 from ...safety.command_line import all_that_runs, program_name
-from ...safety.rules import VERDICTS, Origin, Rule
+from ...safety.rules import VERDICTS, Origin, Rule, check_matcher
 
 EVENTS = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop")
 _HOOK = {"type": str, "command": str, "args": [str], "timeout": float, "if": str, "sandbox": bool, "statusMessage": str}
@@ -40,7 +40,7 @@ class Hook:
         if self.matcher in ("", "*"):
             return True
         if re.fullmatch(r"[\w\s,|-]+", self.matcher):
-            return any(name in names for name in re.findall(r"[\w-]+", self.matcher))
+            return any(name.lower() in re.findall(r"[\w-]+", self.matcher.lower()) for name in names)
         return any(re.search(self.matcher, name) for name in names)
 
     @property
@@ -136,6 +136,7 @@ class SettingsFile:
             command = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
         try:
             re.compile("" if matcher == "*" else matcher)
+            check_matcher(matcher)
             condition = Rule.parse(handler["if"], "ask", self.origin) if handler.get("if") else None
         except (ValueError, re.error) as error:
             self._skip(command, error)

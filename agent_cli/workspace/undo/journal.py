@@ -104,7 +104,14 @@ class Journal:
         # A new file is most likely the check's own output, and not worth a word.
         others = {path: _("changed while the check ran") for path, before, _after in net(checked) if before}
         left = {path: reason for path, reason in (restored.left | others).items() if path not in restored.done}
-        return Attempt(backwards(made), left, restored.by_command)
+        return Attempt(backwards(made), left, restored.by_command, self._traces_of(turn))
+
+    def _traces_of(self, turn: TurnRecord) -> list[str]:
+        if not turn.commands or not self.store.path.exists():
+            return []
+        with self.store.open() as records:
+            rows = records.execute("SELECT trace FROM traces WHERE turn = ? ORDER BY rowid", (turn.id,))
+            return [str(Trace(*json.loads(trace))) for (trace,) in rows]
 
     def put_back(self, turn: TurnRecord, attempt: Attempt) -> Restored:
         """Makes an attempt's changes again, once the attempt in hand has been taken back."""

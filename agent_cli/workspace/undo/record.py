@@ -43,6 +43,7 @@ class Attempt:
     changes: list[Change]  # from the files as they now are, to the files as it had left them
     left: dict[str, str]  # what was not taken back, each path with the reason
     by_command: list[str]  # taken back, though the user may have saved them while a command of the model's ran
+    stays: list[str]  # what the turn has so far done to git's history, in words for the user
 
 
 def changed_files(changes: list[Change]) -> list[str]:
