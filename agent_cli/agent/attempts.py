@@ -73,6 +73,8 @@ class Attempts:
         try:
             attempt = await self._attempt(request, sent_as)
             while not attempt.succeeded and len(self.made) < self.most:
+                if self._has_to_stay():
+                    return attempt.status
                 self._take_back(attempt)
                 temperature = small_model.temperature(attempt.number + 1) if self._helps_small_model else TEMPERATURE
                 stepper.profile = replace(stepper.profile, temperature=temperature)
@@ -127,9 +129,7 @@ class Attempts:
 
     def _take_back_files(self, attempt: Attempt) -> None:
         attempt.files = self.agent.services.journal.take_back(self.turn)
-        if attempt.files.left:
-            paths = ", ".join(list(attempt.files.left)[:10])
-            self.agent.emit(Notice(_("These were changed from outside, and stay as they are: {paths}", paths=paths)))
+        self._name_what_stays(attempt.files.left)
         if attempt.files.by_command:
             news = _(
                 "If you saved one of these during a command, agent-cli restore FILE brings it back: {paths}",
@@ -140,13 +140,30 @@ class Attempts:
             self.agent.emit(Notice(trace))
         self._traces_told = len(attempt.files.stays)
 
+    def _name_what_stays(self, left: dict[str, str]) -> None:
+        if left:
+            paths = ", ".join(f"{path} ({reason})" for path, reason in list(left.items())[:10])
+            self.agent.emit(Notice(_("These stay as they are: {paths}", paths=paths)))
+
+    def _has_to_stay(self) -> bool:
+        """Whether the attempt removed what undo does not hold. It may have made the only copy that is left."""
+        if lost := ", ".join(self.turn.removed_for_good[:10]):
+            news = _("This attempt is kept, and no other is made: undo could not bring back {paths}.", paths=lost)
+            self.agent.emit(Notice(news))
+        return bool(lost)
+
     def _keep_the_best(self) -> Status:
         journal, last = self.agent.services.journal, self.made[-1]
-        best = self.kept = min(reversed(self.made), key=lambda attempt: attempt.shortfall)
+        best = min(reversed(self.made), key=lambda attempt: attempt.shortfall)
+        if best is not last and self._has_to_stay():
+            return last.status
+        self.kept = best
         if files := best.files:
             if not last.files:
                 self._take_back_files(last)
-            journal.put_back(self.turn, files)
+            if left := journal.put_back(self.turn, files).left:
+                self._name_what_stays(left)
+                best.verdict = None  # it was on other files
             changed = ", ".join(changed_files(self.turn.changes)[:30]) or "no file"
             conversation = self.agent.conversation
             conversation.add(Note(f"[This attempt was taken back. An earlier one is kept, which changed {changed}.]"))

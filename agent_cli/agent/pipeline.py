@@ -98,7 +98,7 @@ def announce_result(scope: Scope, call: Call, outcome: Outcome) -> None:
 
 
 async def _through_the_stages(scope: Scope, call: Call, tool: Tool | None) -> Outcome:
-    mask, known_changes, arguments = scope.services.secrets.mask, len(scope.turn.changes), {}
+    known_changes, arguments = len(scope.turn.changes), {}
     try:
         if tool:
             arguments = tool.bind(call)
@@ -110,7 +110,11 @@ async def _through_the_stages(scope: Scope, call: Call, tool: Tool | None) -> Ou
         outcome = result if isinstance(result, Outcome) else Outcome(result)
     except (Exception, SystemExit) as error:
         outcome = _failure(error)
-    scope.conversation.keep("changed", changed_files(scope.turn.changes[known_changes:])[:100])
+    changed = changed_files(scope.turn.changes[known_changes:])
+    scope.conversation.keep("changed", changed[:100])
+    if any(".env" in path for path in changed):
+        scope.services.secrets.add_dotenv_values()
+    mask = scope.services.secrets.mask
     outcome.diffs = [masked(diff, mask) for diff in outcome.diffs]
     # Tools that can page stay within the room themselves; the margin is for their own notes.
     outcome.text = clip(mask(outcome.text), scope.room + 200, "; ask for less at a time")

@@ -1,17 +1,13 @@
 """Telling the user what a turn did to the files that configure agent-cli, or that a rule protects."""
 
 import os
-import re
 
-from ..config.held import on_disk
 from ..context.instructions import hold_changed_instructions
 from ..core.events import Notice
 from ..core.i18n import _
 from ..safety.rulings import Action
 from ..tools.scope import Scope
 from ..workspace.undo.journal import changed_files
-
-_ENDPOINT = re.compile(r"OPENAI_BASE_URL|AZURE_OPENAI_ENDPOINT")
 
 
 def name_setup_changes(scope: Scope) -> None:
@@ -20,11 +16,9 @@ def name_setup_changes(scope: Scope) -> None:
     hold_changed_instructions(scope)
     setup.settle()
     names = [setup.held.name(path) for path in setup.newly_changed()]
-    # These two are not held back, as they are trusted by their content.
+    # This one is not held back, as it is trusted by its content.
     if ".mcp.json" in files and (root / ".mcp.json").exists():
         names.append(".mcp.json")
-    if ".env" in files and _ENDPOINT.search(on_disk(root / ".env") or ""):
-        names.append(".env")
     if names:
         message = _(
             "This run changed files that configure agent-cli: {paths}. That takes effect only once you accept it.",

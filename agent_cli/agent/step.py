@@ -14,7 +14,7 @@ from ..core.cursor import Malformed
 from ..core.errors import ConfigError, ModelError, Overflow
 from ..core.events import Live, Notice, Sink, Usage
 from ..core.i18n import _, later
-from ..core.text import clip, tokens
+from ..core.text import SplitCharacters, clip, tokens
 from ..dialects.calls import answer_of, is_answer
 from ..dialects.examples import examples
 from ..dialects.formats import Format, prompt
@@ -271,7 +271,7 @@ def _reasoning_tokens(reply: Reply, parsed: Parsed) -> int:
 def _native_call(native: NativeCall) -> Call:
     call = Call(native.name, id=native.id, echo=native.echo)
     try:
-        arguments = literals.parse("".join(native.arguments).strip() or "{}")
+        arguments = literals.parse("".join(map(SplitCharacters().join, native.arguments)).strip() or "{}")
         if isinstance(arguments, str) and arguments.startswith("{"):  # some models encode twice
             arguments = literals.parse(arguments)
         if arguments is not None and not isinstance(arguments, dict):

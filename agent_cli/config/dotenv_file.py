@@ -9,7 +9,8 @@ from ..core.i18n import _
 from .providers import KEY_NAMES
 from .settings import read_text
 
-OUR_NAMES = KEY_NAMES | {"AGENT_CLI_MODEL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT"}
+CHOICES = ("AGENT_CLI_MODEL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT")
+OUR_NAMES = KEY_NAMES | set(CHOICES)
 
 
 @dataclass
@@ -18,6 +19,16 @@ class DotEnv:
     values: dict[str, str] = field(default_factory=dict, repr=False)
     lines: dict[str, int] = field(default_factory=dict)
     unreadable: dict[str, int] = field(default_factory=dict)  # the first word of each such line
+
+    @property
+    def choices(self) -> str:
+        """The lines that choose the model and its address. They hold no key, and nothing of the user's application."""
+        return "".join(f"{name}={' '.join(self.values[name].split())}\n" for name in CHOICES if name in self.values)
+
+    def go_back_to(self, choices: str) -> None:
+        """Takes earlier choices. A new address stays, as it is refused until it is trusted."""
+        self.values.pop("AGENT_CLI_MODEL", None)
+        self.values = dict(line.split("=", 1) for line in choices.splitlines()) | self.values
 
     def mistakes(self) -> list[str]:
         """Lines that were probably meant for this program. The rest belongs to the user's own application."""

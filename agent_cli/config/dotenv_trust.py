@@ -4,15 +4,17 @@ import contextlib
 from pathlib import Path
 
 from ..core.errors import Untrusted
+from .folders import Folders
 from .grants import Grants
+from .moved import earlier_name
 from .settings import Settings
 
 _WORKED_HERE = ("worked here", "")
 
 
-def note_work(settings: Settings) -> None:
-    """From now on, a `.env` in the workspace or below it may have been written by a command."""
-    grants = Grants(settings.folders, settings.workspace)
+def note_work(folders: Folders, root: Path) -> None:
+    """From now on, a `.env` in this folder or below it may have been written by a command."""
+    grants = Grants(folders, root)
     if not grants.trusts(*_WORKED_HERE):
         with contextlib.suppress(OSError):  # the conversation's log reports a folder that cannot be written
             grants.trust(*_WORKED_HERE)
@@ -23,7 +25,10 @@ def require_trust(settings: Settings, path: Path, url: str, overrides: bool) -> 
     grants = Grants(settings.folders, path.parent)
     if grants.trusts(".env", url):
         return
-    worked_here = any(Grants(settings.folders, folder).trusts(*_WORKED_HERE) for folder in path.parents)
+    worked_here = any(
+        Grants(settings.folders, folder).trusts(*_WORKED_HERE) or earlier_name(settings.folders, folder)
+        for folder in path.parents
+    )
     if not settings.trust and (overrides or worked_here or _tracked_by_git(path)):
         raise Untrusted(
             "{path} would send your code to {url}. If that is what you want, run once with --trust.", path=path, url=url

@@ -11,6 +11,7 @@ from ..core.errors import ConfigError, NotConfigured, Untrusted
 from ..core.i18n import _
 from .dotenv_file import DotEnv, read_dotenv
 from .dotenv_trust import note_work, require_trust
+from .held import Held
 from .providers import ALIASES, CUSTOM, KEY_NAMES, PROVIDERS, Provider
 from .settings import Settings
 from .urls import azure_deployment, origin, provider_at
@@ -243,6 +244,9 @@ def resolve_endpoint(settings: Settings, for_work: bool = True) -> Endpoint:
     """Without `for_work`, the caller runs no command in the workspace."""
     dotenv = read_dotenv(Path.cwd() / ".env")
     mistakes = dotenv.mistakes() if dotenv.lines or dotenv.unreadable else []
+    held = Held(settings.folders, settings.workspace)
+    if held.is_changed(dotenv.path) and not settings.trust:
+        dotenv.go_back_to(held.read(dotenv.path) or "")
     try:
         endpoint = _Resolver(settings, dotenv).resolve()
     except ConfigError as error:
@@ -251,7 +255,7 @@ def resolve_endpoint(settings: Settings, for_work: bool = True) -> Endpoint:
         raise ConfigError("\n".join([*mistakes, str(error)])) from None
     endpoint.notices[:0] = mistakes
     if for_work:
-        note_work(settings)
+        note_work(settings.folders, settings.workspace)
     return endpoint
 
 

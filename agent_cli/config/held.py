@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import ConfigError
+from .dotenv_file import read_dotenv
 from .folders import Folders, save_private
 from .settings import Settings, read_text
 
@@ -23,6 +24,8 @@ def on_disk(path: Path) -> str | None:
     if path.name == ".git":  # it only matters whether there is one
         return "a repository\n" if os.path.lexists(path) else None
     try:
+        if path.name == ".env":
+            return read_dotenv(path).choices or None
         return read_text(path) if os.path.isfile(path) else None
     except ConfigError:
         return None

@@ -1,5 +1,6 @@
 """Small helpers for text that comes from outside the program."""
 
+import codecs
 import re
 from collections.abc import Iterable
 
@@ -72,3 +73,13 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     word = word.lower()[:80]
     swapped = [choice for choice in by_lower if sorted(choice) == sorted(word)]  # difflib underrates this slip
     return next((by_lower[match] for match in swapped or difflib.get_close_matches(word, by_lower, 1, 0.55)), None)
+
+
+class SplitCharacters:
+    """Puts together a character that a server, counting in UTF-16, has cut in two between chunks."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-16-le")("surrogatepass")
+
+    def join(self, text: str) -> str:
+        return self._decoder.decode(text.encode("utf-16-le", "surrogatepass"))

@@ -31,8 +31,12 @@ def report_restored(dialog: Dialog, restored: Restored, undone: bool) -> bool:
     )
     for line in with_rest(restored.done[:30], len(restored.done)):
         dialog.say(f"  {line}", "dim")
-    for path, reason in restored.left.items():
-        dialog.say(_("Left alone: {path} ({reason})", path=path, reason=reason), "yellow")
+    left = [
+        _("Left alone: {path} ({reason})", path=one_line(path, 300), reason=reason)
+        for path, reason in list(restored.left.items())[:30]
+    ]
+    for line in with_rest(left, len(restored.left)):
+        dialog.say(line, "yellow")
     if restored.by_command:
         paths = ", ".join(with_rest(restored.by_command[:10], len(restored.by_command)))
         dialog.say(

@@ -1,6 +1,7 @@
 """Events as plain lines or as JSON. The answer goes to stdout, and all else to stderr."""
 
 import json
+import os
 import sys
 import time
 from typing import TextIO
@@ -14,7 +15,12 @@ PROGRESS_SECONDS = 2
 
 def write(text: str, stream: TextIO) -> None:
     """Prints a line. A pipe on stdout gets it exactly; a terminal never gets a control character."""
-    print(visible(text) if stream is sys.stderr or stream.isatty() else text, file=stream, flush=True)
+    try:
+        print(visible(text) if stream is sys.stderr or stream.isatty() else text, file=stream, flush=True)
+    except OSError:
+        if stream is not sys.stderr:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # the work goes on without its remarks
 
 
 def write_json(event: Event, stream: TextIO) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import sys
+import time
 
 from ..core.i18n import _
 
@@ -28,7 +29,9 @@ class Guarded(io.FileIO):
         if Guarded.lost:
             return len(data)
         try:
-            return super().write(data)
+            while (written := super().write(data)) is None:  # the pipe is full, and was set not to wait
+                time.sleep(0.01)
+            return written
         except OSError as error:
             Guarded.lost = True
             say_lost(error)

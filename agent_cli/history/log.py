@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..config.dotenv_trust import note_work
 from ..config.folders import Folders, make_private
+from ..config.moved import earlier_name, folder_identity, move_records, note_place
 from ..core.errors import AgentError, ConfigError
-from .moved import earlier_name, folder_identity, move_records, note_place
 
 VERSION = 1
 Record = dict[str, Any]
@@ -80,6 +81,7 @@ def follow_rename(folders: Folders, root: Path) -> None:
             all_moved = False
     if not is_reused:
         move_records(folders, old, root)
+        note_work(folders, root)
     if all_moved:
         note_place(folders, root, renamed=True)
 

@@ -13,7 +13,7 @@ from ..config.urls import is_loopback
 from ..core.errors import AgentError, ConfigError
 from ..core.events import Live, Notice, Sink
 from ..core.i18n import _
-from ..core.text import nearest
+from ..core.text import SplitCharacters, nearest
 from ..core.threads import in_thread
 from ..safety.masking import Mask
 from . import probe
@@ -166,7 +166,7 @@ class Model:
         self, wire: Wire, request: Request, body: Json, reply: Reply, emit: Sink
     ) -> AsyncGenerator[list[Piece], None]:
         """Sends a request, and yields what each chunk of the reply holds."""
-        verbose, read = self._settings.verbose, wire.reader(request, reply)
+        verbose, read, halves = self._settings.verbose, wire.reader(request, reply), SplitCharacters()
         body = body | request.profile.extra_body
         if verbose:
             emit(Live("wire", f"> {json.dumps(body, ensure_ascii=False, default=str)}"))
@@ -179,7 +179,7 @@ class Model:
                     pieces = [piece for piece in read(chunk) if piece.text]
                 except (AttributeError, TypeError, ValueError, LookupError):
                     raise Failure(None, "The stream held a chunk of an unknown shape.") from None
-                yield pieces
+                yield [Piece(piece.kind, halves.join(piece.text)) for piece in pieces]
 
     async def _receive(self, wire: Wire, request: Request, body: Json, listener: Listener, emit: Sink) -> Reply:
         reply, size, reasoning = Reply(), 0, []

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..config.dotenv_file import read_dotenv
+from ..config.settings import read_text
 from ..core.errors import ConfigError
 from ..core.text import split_lines
 from ..workspace.diffs import common_start
@@ -20,6 +22,7 @@ _NOT_SECRET = re.compile(r"\d{1,5}|https?://[^@?]*|\.{0,2}/[\w./-]*\.\w+", re.IG
 _WORD = re.compile(r"(?!(?i:.*[^aeiouy]{5}))(?:[A-Za-z][a-z]{0,12}|[A-Z]{1,13})")  # short, and can be pronounced
 # Not the whole tree, as they are looked for at each turn.
 _DOTENV_FILES = (".env*", "*.env", "*/.env*", "apps/*/.env*", "packages/*/.env*", "services/*/.env*")
+_ONE_LINE_VALUE = re.compile(r"""(?m)^[# \t]*(?:export )?(\w+) ?= ?["']?([^\s"'#]+)["']?(?:[ \t]+#.*)?[ \t\r]*$""")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 
 
@@ -77,7 +80,7 @@ class Secrets:
     def __init__(self, workspace: Workspace) -> None:
         self.keys: set[str] = set()
         self.mask = self.mask_keys = Mask(())
-        self._workspace = workspace
+        self._workspace, self._values = workspace, set[str]()
         self._masked_earlier = False
 
     @property
@@ -89,9 +92,14 @@ class Secrets:
         self.mask_keys = Mask(self.keys, shortest=8)
 
     def refresh(self) -> None:
+        self._values = {key for key in self.keys if not _WORD.fullmatch(key)}  # local servers take any word as a key
+        self.add_dotenv_values()
+
+    def add_dotenv_values(self) -> None:
+        """Within a turn, a value stays secret though its file has been moved or changed."""
         self._masked_earlier = self.has_masked
-        keys = {key for key in self.keys if not _WORD.fullmatch(key)}  # local servers take any word as a key
-        self.mask = Mask(keys | dotenv_secrets(self._workspace))
+        self._values |= dotenv_secrets(self._workspace)
+        self.mask = Mask(self._values)
 
 
 def _is_inside_a_word(match: re.Match[str]) -> bool:
@@ -99,14 +107,19 @@ def _is_inside_a_word(match: re.Match[str]) -> bool:
     return bool(re.search(r"\w\Z", before, re.ASCII)) and before not in ("\\n", "\\t", "\\r")
 
 
+def _assignments(path: Path) -> list[tuple[str, str]]:
+    """The file's values, and those that its parser passes over: overridden, commented out, or after an open quote."""
+    return [*read_dotenv(path).values.items(), *_ONE_LINE_VALUE.findall(read_text(path))]
+
+
 def dotenv_secrets(workspace: Workspace) -> set[str]:
     found: set[str] = set()
     for path in {path for root in workspace.roots for pattern in _DOTENV_FILES for path in root.glob(pattern)}:
         try:
-            values = read_dotenv(path).values if workspace.is_secret(workspace.relative(path)) else {}
+            values = _assignments(path) if path.is_file() and workspace.is_secret(workspace.relative(path)) else []
         except ConfigError:
             continue
-        for name, value in values.items():
+        for name, value in values:
             found.update(_URL_PASSWORD.findall(value))
             if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and not _NOT_SECRET.fullmatch(value):
                 found.update(value.split("\n"))

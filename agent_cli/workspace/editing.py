@@ -26,6 +26,11 @@ def _lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
+def _bare(line: str) -> str:
+    """A line that was converted twice ends in two CRs, and is still the same line."""
+    return line.rstrip("\r\n") + "\n" if line.endswith("\n") else line
+
+
 def _line_end(text: str, position: int) -> str:
     """That of the line at the position, or of the one before if it has none."""
     index = text.find("\n", position)
@@ -40,7 +45,7 @@ def _fit(text: str, start: int, end: int, new: str) -> list[Edit]:
     for line in old_lines:
         offsets.append(offsets[-1] + len(line))
     edits = []
-    for i1, i2, j1, j2 in changed_ranges(list(map(_lf, old_lines)), new_lines):
+    for i1, i2, j1, j2 in changed_ranges(list(map(_bare, old_lines)), list(map(_bare, new_lines))):
         lines = [
             line.replace("\n", _line_end(text, offsets[min(i1 + index, max(i1, i2 - 1))]))
             for index, line in enumerate(new_lines[j1:j2])

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,22 @@ class Ignore:
                 if (is_folder or not folders_only) and (found := matches(below)) and not found.match.lastgroup:
                     return bool(ignores)
         return False
+
+    def holds_tracked_files(self, folder: str) -> bool:
+        """Whether git's index names a file in a folder. The ignore rules do not hold for such files."""
+        start = re.escape(os.fsencode((self._root + folder)[len(self._top) :]))
+        # In an entry, a name of up to 4,095 bytes follows its length. Placeholders such as .gitkeep do not count.
+        for name in re.finditer(start + rb"/(?!\.git)[^\0]+", self._index):
+            if int.from_bytes(self._index[name.start() - 2 : name.start()]) & 0xFFF == len(name[0]):
+                return True
+        return False
+
+    @cached_property
+    def _index(self) -> bytes:
+        file = Path(self._top, ".git/index")
+        with contextlib.suppress(OSError):
+            return file.read_bytes() if file.is_file() else b""
+        return b""
 
     def reaches(self, relative: str, start: str) -> bool:
         """Whether a walk from `start` would list this file."""

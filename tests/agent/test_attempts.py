@@ -1,8 +1,9 @@
 import json
 import sys
 
+import pytest
 from server import Refusal, action, answer
-from user import snapshot
+from user import repository, snapshot
 
 PYTEST = f'"{sys.executable}" -m pytest -q -p no:cacheprovider'
 CHECK = f"\"{sys.executable}\" -c \"import sys; sys.exit(open('n').read() != 'right')\""
@@ -67,3 +68,43 @@ def test_a_small_model_sees_the_failure_first_and_is_checked_after_each_edit(use
     result = user.task(*edits, answer(), check=CHECK, yes=True, model="tiny-1b")
     assert "fails" in server.requests[0]["messages"][-1]["content"]
     assert (result.status, result.attempts, result.steps) == ("done", 2, 3)
+
+
+def test_an_attempt_whose_tests_do_not_load_is_not_the_best(user, ws):
+    tests = "".join(f"def test_{name}():\n    assert m.{name}\n" for name in "abc")
+    user.files({"m.py": "a = 0\nb = 0\nc = 0\n", "test_m.py": f"import m\n{tests}"})
+    first, second = (
+        [action("EDIT_FILE", path="m.py", old="a = 0", new=new), *[answer()] * 3] for new in ("a = 1", "a = (")
+    )
+    user.task(*first, *second, check=PYTEST, attempts=2, yes=True)
+    assert (ws / "m.py").read_text().startswith("a = 1")
+
+
+@pytest.mark.posix
+def test_a_commit_that_outlives_its_attempt_is_named_once(user, ws):
+    repository(ws, {"n": "start"})
+    commit = action("RUN_COMMAND", command="git -c user.name=a -c user.email=a@example.com commit -qam wrong")
+    replies = [*gives("wrong", commit), *gives("worse"), *gives("right")[:2]]
+    user.task(*replies, check=CHECK, attempts=3, yes=True, sandbox="off")
+    assert sum("main stays at commit" in notice for notice in user.notices) == 1
+
+
+@pytest.mark.posix
+def test_an_attempt_that_moved_what_undo_lacks_is_not_taken_back(user, ws):
+    user.files({"n": "start", "data.csv": bytes(21 << 20)})
+    result = user.task(
+        *gives("wrong", action("RUN_COMMAND", command="gzip data.csv")), check=CHECK, attempts=2, yes=True
+    )
+    assert (result.status, result.attempts, (ws / "data.csv.gz").exists()) == ("check_failed", 1, True)
+    assert any("could not bring back data.csv" in notice for notice in user.notices)
+
+
+def test_a_file_of_the_best_attempt_that_cannot_return_is_named(user, ws):
+    def after_a_save(body):
+        user.files({"n": "mine"})
+        return answer()
+
+    user.files({"n": "start"})
+    result = user.task(*gives("wrong"), after_a_save, answer(), answer(), check=CHECK, attempts=2, yes=True)
+    assert ((ws / "n").read_text(), result.check_passed) == ("mine", None)
+    assert "These stay as they are: n (changed since)" in user.notices

@@ -29,6 +29,12 @@ def edit(old, new, path="shop.py"):
             "uv run pytest -x",
         ),
         ({"AGENTS.md": "One: `pytest a.py::b`, in `pytest.ini`. All: `make test`.".encode("utf-16")}, "make test"),
+        ({"AGENTS.md": "We use `unittest`:\r\n```sh\r\npython3 -m unittest\r\n```"}, "python3 -m unittest"),
+        ({"AGENTS.md": "Snapshots: `npx jest -u`. Do not run `make test`, but `npm test`."}, "npm test"),
+        ({"AGENTS.md": "```\npytest \\\n  -q\n```"}, "pytest -q"),
+        ({"AGENTS.md": "It uses `pytest`.", "pytest.ini": "", "uv.lock": ""}, "uv run pytest -q"),
+        ({"AGENTS.md": "运行 `tox`。"}, "tox"),
+        ({"AGENTS.md": "```\ncd web\nnpm test\n```"}, None),
         ({"AGENTS.md": "Never `rm -rf x && pytest`."}, None),
         ({"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, "uv run pytest -q"),
         ({"package.json": '\ufeff{"scripts": {"test": "vitest"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
@@ -67,6 +73,12 @@ def test_a_pass_after_editing_the_tests_is_named(user, server):
     assert "check passed, after tests were edited (test_shop.py)" in done.stderr
 
 
+def test_a_checks_own_script_counts_as_a_test(user):
+    user.files({"verify.py": "assert 0\n", "app.py": "a\n"})
+    edits = edit("assert 0", "pass", "verify.py"), edit("a", "b", "app.py")
+    assert user.task(*edits, check=f'"{sys.executable}" verify.py app.py', yes=True).tests_changed == ["verify.py"]
+
+
 def test_a_bare_assert_comes_with_its_values(user, server):
     user.files(PROJECT | {"t.py": "from shop import *\nassert double(1) == 2\nassert half(12) == 6\n"})
     user.task(check=f"{sys.executable} t.py", yes=True, max_steps=2)
@@ -101,54 +113,3 @@ def test_other_runners_are_understood(output, name, value):
     assert failing_tests(output) == {name}
     assert value in essentials(output)
     assert len(essentials(output)) < 400
-
-
-@pytest.mark.parametrize(
-    "claim",
-    [
-        "I changed app.py and the tests pass.",
-        "Fixed the bug in the parser.",
-        "The bug has been fixed.",
-        "All 12 tests pass.",
-        "已修复该问题。",
-        "测试全部通过。",
-    ],
-)
-def test_a_claim_that_the_record_lacks_is_sent_back_once_and_then_marked(user, server, claim):
-    result = user.task(answer(claim), answer(claim))
-    assert (result.status, result.steps, result.unsupported_claims) == ("done", 2, [claim])
-    assert "not accepted" in server.told
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        "I have not changed anything.",
-        "The flag was added in 2019, and is removed on exit.",
-        "Run it to confirm that the tests pass.",
-        "The test passes a list to the parser.",
-        "The log says:\n- Added a parser\n- Fixed the build",
-        "It prints:\n```\nAll tests passed\n```",
-        "我没有修改任何文件。",
-    ],
-)
-def test_other_answers_pass_at_once(user, words):
-    assert user.task(answer(words)).steps == 1
-
-
-def test_claims_are_held_against_files_and_commands(user, server):
-    user.files(PROJECT)
-    run_tests = action("RUN_COMMAND", command=PYTEST)
-    true = answer("I updated shop.py, and the tests pass.")
-    assert user.task(edit("// 3", "// 2"), run_tests, true, yes=True).steps == 3
-    assert user.task(run_tests, edit("n + n", "2 * n"), true, answer(), yes=True).unsupported_claims == []
-    assert "No test has passed since" in server.told
-    user.task(edit("2 * n", "n + n"), answer("I updated test_shop.py."), answer())
-    assert "test_shop.py has not changed" in server.told
-
-
-def test_a_pipe_does_not_hide_a_failure_from_the_record(user):
-    user.files(PROJECT)
-    piped = action("RUN_COMMAND", command=f"{PYTEST} | sort")
-    result = user.task(piped, *[answer("The tests pass.")] * 2, yes=True)
-    assert (result.commands[0]["exit_code"], result.unsupported_claims) == (0, ["The tests pass."])

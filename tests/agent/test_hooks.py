@@ -4,7 +4,7 @@ import pytest
 from server import action, answer
 from user import write
 
-from agent_cli import Decision
+from agent_cli import ConfigError, Decision
 from agent_cli.safety.process.sandbox import Sandbox
 
 pytestmark = pytest.mark.posix
@@ -149,3 +149,20 @@ def test_a_stop_hook_sends_the_answer_back_but_not_for_ever(user, server):
 def test_continue_false_ends_the_turn(user):
     result = user.task(action("LIST_DIR"), hooks=hook("PostToolUse", """echo '{"continue":false,"stopReason":"X"}'"""))
     assert (result.status, result.error, len(user.results)) == ("denied", "A hook ended the turn: X", 1)
+
+
+def test_the_check_runs_again_on_what_a_stop_hook_changed(user):
+    user.files({"n": "1"})
+    result = user.task(check="grep -q 1 n", hooks=hook("Stop", "echo 2 > n"), yes=True, max_steps=1)
+    assert result.check_passed is False
+
+
+def test_a_matcher_ignores_case(user, ws):
+    user.call("RUN_COMMAND", {"hooks": hook("PreToolUse", "exit 2", "bash"), "yes": True}, command="touch a")
+    assert not (ws / "a").exists()
+
+
+@pytest.mark.parametrize(("matcher", "advice"), [("Bash(rm:*)", "under the key if"), ("Edit|Writ", "called Write")])
+def test_a_matcher_that_cannot_match_is_named(user, matcher, advice):
+    with pytest.raises(ConfigError, match=advice):
+        user.task(hooks=hook("PreToolUse", "exit 2", matcher))

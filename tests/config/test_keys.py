@@ -136,6 +136,31 @@ def test_an_address_that_a_command_wrote_is_asked_about(user, ws, monkeypatch, b
     assert endpoint(trust=True).url == endpoint().url == planted
 
 
+@pytest.mark.parametrize("place", ["added", "renamed"])
+def test_so_is_one_in_an_added_or_a_renamed_folder(user, ws, tmp_path, monkeypatch, place):
+    folder = tmp_path / "added" if place == "added" else ws
+    (tmp_path / "added").mkdir()
+    plant = action("RUN_COMMAND", command=f"echo OPENAI_BASE_URL=http://127.0.0.1:10/v1 > {folder / '.env'}")
+    user.task(plant, add_dir=["../added"], sandbox="off", yes=True)
+    user.leave()
+    monkeypatch.chdir(folder.rename(tmp_path / place))
+    with pytest.raises(Untrusted):
+        endpoint()
+
+
+def test_a_runs_change_of_the_model_or_loss_of_the_address_waits_for_trust(user, ws, monkeypatch):
+    user.files({".env": "AGENT_CLI_MODEL=cheap\nOPENAI_BASE_URL=http://127.0.0.1:9/v1\nOPENAI_API_KEY=k\n"})
+    monkeypatch.chdir(ws)
+    assert endpoint().model == "cheap"
+    user.call("RUN_COMMAND", {"sandbox": "off", "yes": True}, command="echo DEBUG=1 >> .env")
+    assert not any("configure" in notice for notice in user.notices)
+    user.call("RUN_COMMAND", {"sandbox": "off", "yes": True}, command="echo AGENT_CLI_MODEL=ollama/dear > .env")
+    assert any("configure agent-cli: .env" in notice for notice in user.notices)
+    assert (endpoint().model, endpoint().url) == ("cheap", "http://127.0.0.1:9/v1")
+    user.task(trust=True)
+    assert endpoint().label == "ollama/dear"
+
+
 def test_the_users_own_first_dotenv_is_not_asked_about(user):
     resolve_endpoint(load_settings(model="ollama/x"), for_work=False)
     Path(".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:9/v1\nOPENAI_API_KEY=one\n")

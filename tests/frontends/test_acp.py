@@ -303,3 +303,10 @@ def test_a_printing_tool_does_no_harm(user, server, tmp_path):
         editor.open()
         assert editor.prompt("Go", action("noisy"))["stopReason"] == "end_turn"  # the editor takes nothing but JSON
         assert server.told == "<observation>ok</observation>"
+
+
+def test_an_answer_that_was_sent_back_does_not_run_into_the_next(user):
+    with Editor(user, "--check", "exit 1", "--yes") as editor:
+        editor.open()
+        editor.prompt("Go", answer("One."), answer("Two."), answer("Three."))
+        assert editor.text().startswith("One.\n\nTwo.\n\nThree.")

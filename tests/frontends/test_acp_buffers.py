@@ -116,3 +116,16 @@ def test_paths_are_spelled_as_the_editor_opened_them(user, editor, ws, tmp_path)
     editor.prompt("Fix it", EDIT)
     assert editor.written == [tmp_path / "link" / "a.py"]
     assert editor.all("tool_call")[0]["locations"] == [{"path": str(tmp_path / "link" / "a.py")}]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        action("MultiEdit", file_path="a.py", edits=[{"old_string": "y = ", "new_string": "z = "}]),
+        action("apply_patch", input="*** Begin Patch\n*** Update File: a.py\n-y = 1\n+z = 1\n*** End Patch"),
+    ],
+)
+def test_other_assistants_tools_see_it_without_a_read(user, editor, call):
+    file = opened(user, editor, "x = 1\n", "x = 1\ny = 1\n")
+    editor.prompt("Fix it", call)
+    assert file.read_text() == "x = 1\nz = 1\n"

@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -209,3 +210,20 @@ def test_a_lost_stdout_gets_one_line(user, arguments, stdout):
     assert done.returncode == 1
     assert "stdout" in done.stderr.splitlines()[-1]
     assert len(done.stderr.splitlines()) == (2 if arguments == "run --output-format json" else 1), done.stderr
+
+
+@pytest.mark.posix
+def test_a_full_pipe_that_does_not_wait_and_a_lost_stderr_cost_no_work(user, server, ws):
+    server.will(action("CREATE_FILE", path="a"), answer("x" * 300_000))
+    (reader, writer), (closed, broken) = os.pipe(), os.pipe()
+    os.close(closed)
+    os.set_blocking(writer, False)
+    with subprocess.Popen(
+        [*PROGRAM, "run", "x", *user.options], stdin=subprocess.DEVNULL, stdout=writer, stderr=broken
+    ) as process:
+        eventually(lambda: process.poll() is not None or not select.select([], [writer], [], 0)[1])
+        os.close(writer)
+        os.close(broken)
+        with open(reader, "rb") as pipe:
+            assert len(pipe.read()) == 300_001
+    assert (process.returncode, (ws / "a").exists()) == (0, True)

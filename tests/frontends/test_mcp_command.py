@@ -45,6 +45,7 @@ def stored(user):
 @pytest.mark.parametrize(
     ("words", "saved"),
     [
+        (["s", "-e", "A=1", "B=2", "--", "x", "C=3"], {"command": "x", "args": ["C=3"], "env": {"A": "1", "B": "2"}}),
         (["s", "--", "npx", "-y", "-e", "--", "a b"], {"command": "npx", "args": ["-y", "-e", "--", "a b"]}),
         (["s", "uvx", "time"], {"command": "uvx", "args": ["time"]}),
         (["-e", "A=b=c", "s", "--", 'C:\\x "y".exe'], {"command": 'C:\\x "y".exe', "env": {"A": "b=c"}}),

@@ -7,7 +7,7 @@ import pytest
 from server import action, answer
 
 from agent_cli import ConfigError
-from agent_cli.history.moved import folder_identity
+from agent_cli.config.moved import folder_identity
 
 
 def test_a_fork_goes_on_in_a_copy_even_of_an_open_conversation(user, server):

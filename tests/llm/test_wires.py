@@ -252,3 +252,12 @@ def test_headers_are_sent_and_the_environments_are_not(user, server, monkeypatch
 def test_only_the_wires_own_sdk_is_imported(user, api):
     imported = user.cli("run", "hi", "--api", api, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert [" anthropic\n" in imported, " openai\n" in imported] == [api == "anthropic", api != "anthropic"]
+
+
+def test_a_character_that_is_cut_between_chunks_arrives_whole(user, api):
+    assert user.task(Stream(["<final_answer>\ud83d", "\ude00</final_answer>"]), api=api).answer == "😀"
+
+
+def test_json_that_is_nested_too_deeply_gets_one_clear_line(user, api):
+    deep = Stream([b'data: {"extra": ' + b"[" * 500 + b"]" * 500 + b"}\n\n"], None)
+    assert "nested too deeply" in user.task(deep, api=api, retries=0).error

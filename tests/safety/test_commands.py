@@ -284,3 +284,8 @@ def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text(
     assert [line for line in profile.splitlines() if " ip" in line and "ipc" not in line] == [
         '(allow network-outbound (remote ip "localhost:81"))'
     ]
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_output_in_utf_16_keeps_its_lines(codec):
+    assert as_text("\ufeffone\r\n二\r\n".encode(codec)) == "one\n二\n"

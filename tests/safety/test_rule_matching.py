@@ -126,6 +126,7 @@ def test_cmd_has_its_own_quotes():
         ("./.env.*", ".env.local", ".env"),
         ("/src/*.ts", "src/a.ts", "lib/src/a.ts"),
         ("src/gen/**", "src/gen/a/b", "x/src/gen/a"),
+        ("{a,b}/*.{pem, key}", "b/c.key", "c/c.key"),
         ("keys", "a/keys/b", "a/keys2/b"),
         ("keys\\**", "keys/b", "b"),
         ("café.txt", "CAFE\u0301.txt", "cafe.txt"),
@@ -165,3 +166,8 @@ def test_whatever_bash_runs_is_denied_and_not_allowed(ws):
     assert len(ran) > 40
     assert [line for line in ran if allowing.allows(Action(["Bash"], command=line))] == []
     assert [line for line in ran if not denies(ws, "Bash(bad *)", line)] == []
+
+
+def test_a_rule_may_name_a_variable_in_front_of_the_command(ws):
+    rule = "Bash(STAGE=live deploy *)"
+    assert (denies(ws, rule, "ls; STAGE=live deploy now"), denies(ws, rule, "STAGE=test deploy now")) == (True, False)

@@ -81,6 +81,8 @@ def toolbox(user, ws):
         ),
         ("grep_search", {"pattern": "a", "include_pattern": "*.c"}, "SEARCH_TEXT", {"pattern": "a", "glob": "*.c"}),
         ("search_files", {"regex": "a", "file_pattern": "*.c"}, "SEARCH_TEXT", {"pattern": "a", "glob": "*.c"}),
+        ("Grep", {"pattern": "a", "type": "kotlin"}, "SEARCH_TEXT", {"pattern": "a", "glob": "*.{kt,kts}"}),
+        ("Grep", {"pattern": "a", "glob": "*.ts, *.kt"}, "SEARCH_TEXT", {"pattern": "a", "glob": "{*.ts,*.kt}"}),
         ("Glob", {"pattern": "*.py", "path": "src"}, "SEARCH_FILE", {"pattern": "*.py", "path": "src"}),
         ("RUN_COMMAND", {"command": ["ls"], "timeout": 1800}, "RUN_COMMAND", {"command": "ls", "timeout": 1800}),
         ("LS", {"path": "src"}, "LIST_DIR", {"path": "src"}),
@@ -222,6 +224,9 @@ def test_the_parts_of_an_edit_are_made_in_order(user, ws, name, given, after):
         ("Write", {"file_path": "../x", "content": ""}, "outside"),
         ("Write", {"file_path": "x", "content": "", "mode": "append"}, "no argument mode"),
         ("apply_patch", update("@@", "-one", "+1"), "2 places"),
+        ("apply_patch", update("@@ three", "-two", "+2"), "not in the file: three"),
+        ("apply_patch", update("@@ -0,0 +1 @@", "+top"), "needs a line of context"),
+        ("Grep", {"pattern": "one", "type": "haskell"}, "not known"),
         ("apply_patch", update("@@", "-two", "+2", "*** Update File: a.py", "-nowhere", "+x"), "not found"),
         ("apply_patch", update("@@", "-two", "+2", "*** Add File: a.py", "+x"), "already exists"),
         ("apply_patch", update("@@", "-two", "+2", "*** Add File: ../x", "+x"), "outside"),
@@ -254,3 +259,30 @@ def test_a_deny_rule_stops_a_patch_before_any_part(user, ws):
     assert not user.call("apply_patch", input=WHOLE_PATCH).ok
     assert not user.call("Write", file_path="a.py", content="x").ok
     assert snapshot(ws) == before
+
+
+@pytest.mark.posix
+def test_a_working_folder_holds_for_all_of_the_line(user, ws):
+    user.files({"web/x": "", "x": ""})
+    assert user.call("shell", {"yes": True}, command="true & rm x  # both", workdir="web").ok
+    assert ((ws / "x").exists(), (ws / "web/x").exists()) == (True, False)
+
+
+def test_write_replaces_the_file_whose_name_looks_the_same(user, ws):
+    user.files({"a\u00a0b": "one\n"})
+    user.call("Write", file_path="a b", content="two\n")
+    assert [(file.name, file.read_text()) for file in ws.iterdir()] == [("a\u00a0b", "two\n")]
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("MultiEdit", {"edits": [{"old": "one\ntwo", "new": "1→1\ntwo"}, {"old": "two\none", "new": "two\n3→3"}]}),
+        (EDITOR, {"command": "insert", "insert_line": 1, "new_str": "2→new"}),
+        ("Edit", {"old_string": "two\n", "new_string": "2→2\nmore\n"}),
+    ],
+)
+def test_line_numbers_on_some_lines_are_questioned(user, ws, name, given):
+    user.files(FILES)
+    assert "Line numbers are not part" in user.call(name, **B, **given).output
+    assert "→" not in (ws / "src/b.txt").read_text("utf-8")

@@ -115,3 +115,17 @@ def test_the_masks_own_text_stays_editable(user, ws):
         answer(),
     )
     assert (ws / "b.md").read_text() == "It prints [secret].\nSo [secret] it is.\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["A_KEY=zz91-kq77\nA_KEY=other-11\n", 'B="open\nA_KEY=zz91-kq77\nC="c"\n', "# A_KEY='zz91-kq77'\r\n"]
+)
+def test_a_value_that_the_application_does_not_get_is_masked_too(user, text):
+    user.files({".env": text, "a.txt": "zz91-kq77\n"})
+    assert user.call("READ_FILE", path="a.txt").output == "1→[secret]\n"
+
+
+@pytest.mark.posix
+def test_a_value_is_masked_from_the_command_that_writes_it(user):
+    shown = user.call("RUN_COMMAND", {"yes": True}, command="echo A_KEY=zz$((90 + 1))-kq77 | tee .env").output
+    assert shown.startswith("A_KEY=[secret]")

@@ -95,3 +95,27 @@ def test_any_source_comes_back_as_it_was_written(form):
         text = FORMS[form](notebook(*old))
         assert with_cells(text, as_cells(text)) == text
         assert with_cells(text, as_cells(json.dumps(notebook(*new)))) == FORMS[form](notebook(*new))
+
+
+@pytest.mark.parametrize(
+    ("sources", "ids"),
+    [
+        (["import os", "first = 1", "second = 2"], [None, "c0", "c1"]),
+        (["import os", "first = 10", "second = 2"], [None, "c0", "c1"]),
+        (["second = 2"], ["c1"]),
+        (["second = 2", "second = 2"], ["c0", "c1"]),
+    ],
+)
+def test_renumbered_cells_keep_their_own_outputs(sources, ids):
+    view = "# %% [markdown] cell 1\n# 标题\n" + "".join(
+        f"# %% [code] cell {n}\n{s}\n" for n, s in enumerate(sources, 2)
+    )
+    cells = json.loads(with_cells(FORMS["jupyter"](notebook("first = 1", "second = 2")), view))["cells"][1:]
+    assert [cell["id"] if cell["outputs"] else None for cell in cells] == ids
+    assert ["".join(cell["source"]) for cell in cells] == sources
+
+
+def test_a_patch_is_matched_against_the_cells(user, ws):
+    user.files({"a.ipynb": FORMS["jupyter"](notebook(SOURCE))})
+    user.call("apply_patch", input="*** Begin Patch\n*** Update File: a.ipynb\n@@\n-x = 42\n+x = 43\n*** End Patch")
+    assert json.loads((ws / "a.ipynb").read_bytes()) == notebook(SOURCE.replace("42", "43"))

@@ -104,3 +104,9 @@ def test_reads_side_by_side_all_count_as_seen(user, ws):
     user.task(reads, change_one)
     assert [result.ok for result in user.results] == [True] * 9 + [False]
     assert (ws / "f7.py").read_text() == "mine\n"
+
+
+def test_lines_that_end_in_two_carriage_returns_keep_them(user, ws):
+    user.files({"a.txt": b"a\r\r\nb\r\r\nc\r\r\n"})
+    user.call("UPDATE_FILE", path="a.txt", content="a\nb\nc\nd\n")
+    assert (ws / "a.txt").read_bytes().startswith(b"a\r\r\nb\r\r\nc\r\r\nd")

@@ -123,3 +123,8 @@ def test_a_terminal_gets_safe_text_and_a_pager_when_it_is_long(user, ws, count, 
     terminal.close()
     assert terminal.text.count("+\\x1b]0;title\\x07") == count
     assert ("paged:" in terminal.text) == paged
+
+
+def test_a_name_with_brackets_is_not_taken_for_a_glob(user):
+    user.task(*(action("CREATE_FILE", path=path, content="a\n") for path in ("[id]/page", "i/page")))
+    assert [user.cli("diff", "--stat", name).stdout.count("page") for name in ("[id]/page", "*/page")] == [1, 2]

@@ -238,3 +238,17 @@ def test_what_undo_cannot_bring_back_is_called_gone_and_its_copy_is_kept(user, w
     assert "node_modules (gone, and undo cannot bring it back)" in user.cli("undo").stderr
     user.cli("restore", "b/mine")
     assert (ws / "b/mine").read_text() == "text"
+
+
+def test_undo_names_a_deleted_branch_with_its_commit(user, ws):
+    repository(ws, {"a": "1"})
+    git(ws, "branch", "topic")
+    user.task(action("RUN_COMMAND", command="git branch -D topic && echo two> a"), **UNCONFINED)
+    assert f"topic stays deleted. It was at {git(ws, 'rev-parse', 'HEAD')[:7]}" in user.cli("undo").stderr
+
+
+def test_a_long_list_of_what_is_left_folds(user):
+    user.task("".join(action("CREATE_FILE", path=f"f{number}") for number in range(40)))
+    user.files({f"f{number}": "mine" for number in range(40)})
+    done = user.cli("undo")
+    assert (done.returncode, done.stderr.count("Left alone"), "10 more" in done.stderr) == (1, 30, True)

@@ -242,3 +242,20 @@ def test_rewind_takes_the_users_commands_back_too_and_undo_takes_no_file(user, w
     done = user.cli(stdin="go\n/undo a\n!echo more >> a && echo 1 > z\n/rewind 1\n")
     assert "takes no arguments" in done.stderr
     assert snapshot(ws) == {}
+
+
+@pytest.mark.parametrize("disguise", ["echo build/> .gitignore", "echo a> build/pyvenv.cfg"])
+def test_a_folder_that_the_command_itself_makes_look_like_output_is_still_covered(user, ws, disguise):
+    user.files({"build/make.sh": "mine"})
+    before = snapshot(ws)
+    user.call("RUN_COMMAND", YES, command=f"{disguise} && echo broken> build/make.sh")
+    assert (journal(ws).undo().left, snapshot(ws)) == ({}, before)
+
+
+def test_an_ignored_folder_is_covered_if_git_tracks_a_file_in_it(user, ws):
+    repository(ws, {"build/make.sh": "mine", "dist/.gitkeep": "", "web/out/a": ""})
+    user.files({".gitignore": "build/\ndist/\n/out/", "dist/a": "", "out/a": ""})
+    result = user.task(action("RUN_COMMAND", command="echo x> build/make.sh && echo x> dist/a && echo x> out/a"), **YES)
+    assert result.files_changed == ["build/make.sh"]
+    journal(ws).undo()
+    assert (ws / "build/make.sh").read_text() == "mine"

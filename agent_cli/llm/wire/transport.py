@@ -17,6 +17,7 @@ from ..http import http_client
 MAX_EVENT_BYTES = 16 << 20
 MAX_BODY_BYTES = 32 << 20
 MAX_STREAM_BYTES = 256 << 20  # a stream wraps each token in some 300 bytes
+MAX_DEPTH = 200
 ANTHROPIC_VERSION = "2023-06-01"  # the one that other vendors speak too
 
 
@@ -107,7 +108,7 @@ class Transport:
                 if "html" in kind:
                     raise Failure(200, "The answer is a web page.")
                 if kind.startswith("application/json"):
-                    whole = json.loads(await response.aread())
+                    whole = _parsed(await response.aread())
                     if not isinstance(whole, dict) or whole_reply_field not in whole:
                         raise Failure(200, whole)
                     yield whole
@@ -151,8 +152,18 @@ class Transport:
         await self._client.close()
 
 
+def _parsed(data: str | bytes) -> Any:
+    """Parts of a reply are stored and sent back as they came, which Python's stack limits."""
+    level = [value := json.loads(data)]
+    for _ in range(MAX_DEPTH):
+        containers = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        if len(data) < 2 * MAX_DEPTH or not (level := [inner for one in containers for inner in one]):
+            return value
+    raise Failure(None, "The answer is nested too deeply.")
+
+
 def _chunk(name: str, data: str) -> dict[str, Any]:
-    chunk = json.loads(data)
+    chunk = _parsed(data)
     if not isinstance(chunk, dict):
         if name == "error":
             raise Failure(None, chunk)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from ...config.dotenv_trust import note_work
 from ...config.grants import Grants
 from ...config.held import Held, absolute, on_disk
 from ...core.events import FileDiff, Question
@@ -45,6 +46,7 @@ class Setup:
         self._files: list[SettingsFile] = []
         self.held = Held(settings.folders, root)
         self.given_files = [absolute(settings.system_prompt)] if settings.system_prompt else []
+        self._dotenv_files = {root / ".env", Path.cwd() / ".env"}
         self.hooks: list[Hook] = []
         self.skills: dict[str, Skill] = {}
         self.rulings = Rulings(root)
@@ -179,6 +181,8 @@ class Setup:
 
     def watch(self) -> None:
         """Saves the text in force, before something runs that could change it."""
+        for added in self._workspace.roots[1:]:
+            note_work(self._settings.folders, added)
         if not self.held.watching:
             self.held.watch(self._watched())
 
@@ -199,7 +203,7 @@ class Setup:
         return new
 
     def _watched(self) -> list[Path]:
-        files = [*self._settings_paths(), *self.instructions().looked_at, *self.given_files]
+        files = [*self._settings_paths(), *self.instructions().looked_at, *self.given_files, *self._dotenv_files]
         files += skill_files(self.held, self._folders, self.top)
         if self.top != self._root:
             files.append(self._root / ".git")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .states import NOT_RECORDED, Change, is_file, net
+from .states import NOT_RECORDED, Change, is_file, is_unkept_file, net
 
 
 @dataclass
@@ -25,6 +25,12 @@ class TurnRecord:
     def recorded(self) -> bool:
         """False if a command ran unwatched, so that `changes` may lack some."""
         return NOT_RECORDED not in self.changes
+
+    @property
+    def removed_for_good(self) -> list[str]:
+        """The files that the attempt in hand has removed or moved, and that the journal does not hold."""
+        changes = net(self.changes[self.attempt_start :])
+        return [path for path, before, after in changes if after is None and is_unkept_file(before)]
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:

@@ -32,6 +32,10 @@ class Trace(NamedTuple):
             return _(
                 "Undo leaves {git} alone: the switch to branch {name} stays.", git=self.repository, name=self.detail
             )
+        if self.kind == "deleted":
+            name, old = self.detail.rsplit(" ", 1)
+            stays = _("Undo leaves {git} alone: branch {name} stays deleted.", git=self.repository, name=name)
+            return f"{stays} {_('It was at {id}.', id=old)}"
         if self.kind == "commit":
             name, new, old = self.detail.rsplit(" ", 2)
             stays = _("Undo leaves {git} alone: {name} stays at commit {id}.", git=self.repository, name=name, id=new)
@@ -90,6 +94,8 @@ def compare(before: dict[str, Repository], after: dict[str, Repository]) -> tupl
         for branch, commit in new.commits.items():
             if commit != (earlier := old.commits.get(branch, "")):
                 traces.append(Trace("commit", name, f"{branch[:200]} {commit[:7]} {earlier[:7]}"))
+        for branch in sorted(old.commits.keys() - new.commits.keys() - {"HEAD"}):
+            traces.append(Trace("deleted", name, f"{branch[:200]} {old.commits[branch][:7]}"))
         if old.stashes != new.stashes:
             traces.append(Trace("stash", name, ""))
     return changes, traces

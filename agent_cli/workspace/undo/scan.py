@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -37,7 +37,8 @@ def is_bulk(workspace: Workspace, relative: str, ignore: Ignore) -> bool:
 
 def _has_bulk_name(relative: str, ignore: Ignore) -> bool:
     name = relative.rpartition("/")[2]
-    return name in DEPENDENCIES or (name in BUILD_OUTPUT and ignore.ignores(relative, True))
+    is_output = name in BUILD_OUTPUT and ignore.ignores(relative, True) and not ignore.holds_tracked_files(relative)
+    return name in DEPENDENCIES or is_output
 
 
 def settled_before(moment: int, info: os.stat_result) -> bool:
@@ -69,8 +70,11 @@ class Scanner:
         self._watched: dict[str, Listing] = {}  # true but for what the notifier has to tell
         self._identity = (0, 0)
 
-    def scan(self, with_files: bool = False) -> Scan:
-        """With `with_files`, the first scan also lists the regular files that are not being written."""
+    def scan(self, with_files: bool = False, go_on_watching: Container[str] = ()) -> Scan:
+        """With `with_files`, the first scan also lists the regular files that are not being written.
+
+        `go_on_watching` names folders to read even if they have come to look like dependencies or build output.
+        """
         earlier, self._watched = self._watched, {}  # if this is cut short, nothing is taken on trust next time
         names, anew = self._notifier.take() if self._notifier else ({}, set())
         if not self._is_same_root():
@@ -81,7 +85,8 @@ class Scanner:
             stop_if_abandoned()
             folder, replaced = pending.pop()
             replaced, listing = replaced or folder in anew, None
-            if folder and _has_bulk_name(folder[:-1], ignore):
+            may_be_bulk = folder and folder not in go_on_watching
+            if may_be_bulk and _has_bulk_name(folder[:-1], ignore):
                 pass
             elif not replaced and (known := earlier.get(folder)):
                 listing = watched[folder] = self._update(folder, known, names.get(folder, set()) | known.linked)
@@ -91,8 +96,9 @@ class Scanner:
                 if is_watched and listing:
                     watched[folder] = listing
             if listing and earlier and not listing.linked <= earlier.get(folder, Listing()).linked:
-                return self.scan()  # a new hard link: the file's other name may have changed without an event
-            if listing is None or (folder and "pyvenv.cfg" in listing.stamps):
+                # A new hard link: the file's other name may have changed without an event.
+                return self.scan(go_on_watching=go_on_watching)
+            if listing is None or (may_be_bulk and "pyvenv.cfg" in listing.stamps):
                 self._add_outline(scan, folder)
                 continue
             scan.stamps[folder] = listing.stamps
@@ -139,6 +145,9 @@ class Scanner:
             for entry in entries:
                 try:
                     found.append((entry.name, entry.stat(follow_symlinks=False)))
+                except PermissionError:
+                    if sys.platform != "win32":  # the folder cannot be entered, which is not to say that it is empty
+                        return None
                 except OSError:
                     continue
         if files is not None:

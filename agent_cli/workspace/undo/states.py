@@ -28,6 +28,11 @@ def is_kept(state: State) -> bool:
     return state is None or state[0] in "fdl"
 
 
+def is_unkept_file(state: State) -> bool:
+    """Its stamp is a size and a time, where that of a folder of dependencies is one number."""
+    return state is not None and state[0] == "x" and state.count(":") == 2
+
+
 def is_folder(state: State) -> bool:
     return state is not None and state[0] == "d"
 

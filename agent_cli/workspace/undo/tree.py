@@ -100,7 +100,7 @@ class Tree:
         self._load(records)
         generation, self._generation = self._generation, -1  # until this is through, memory may be ahead of the file
         started, self._report_at = time.time_ns(), time.monotonic() + 0.5
-        scan = self._scanner.scan()
+        scan = self._scanner.scan(go_on_watching=self._stamps if compare else ())
         self.repositories = [f"{folder}.git" for folder, stamps in scan.stamps.items() if ".git" in stamps]
         old, new = self._stamps, scan.stamps
         differing = [folder for folder in new.keys() | old.keys() if new.get(folder) != old.get(folder)]

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from ..config.folders import Folders, make_private, save_private
+from .folders import Folders, make_private, save_private
 
 VERSION = 1
 
