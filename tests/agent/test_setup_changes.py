@@ -121,7 +121,11 @@ def test_a_changed_tools_file_is_not_run(user, server, ws):
 
 @pytest.mark.parametrize(
     ("path", "content", "is_named"),
-    [(".mcp.json", "{}", True), (".env", "OPENAI_BASE_URL=", True), (".env", "A=1", False)],
+    [
+        (".mcp.json", "{}", True),
+        (".env", "OPENAI_BASE_URL=http://127.0.0.1:1/v1", True),
+        (".env", "OPENAI_BASE_URL=\nA=1", False),
+    ],
 )
 def test_a_new_server_or_endpoint_is_named(user, path, content, is_named):
     assert user.call("CREATE_FILE", path=path, content=content).ok

@@ -92,6 +92,8 @@ def test_any_source_comes_back_as_it_was_written(form):
     rng = random.Random(form)
     for _ in range(200):
         old, new = (["".join(rng.choices('ab "\\\n],好', k=rng.randrange(6))) for _ in range(3)] for _ in range(2))
+        if any(source.strip() and source in old[:n] + old[n + 1 :] for n, source in enumerate(new)):
+            continue  # that is a moved cell, which takes its id and outputs along
         text = FORMS[form](notebook(*old))
         assert with_cells(text, as_cells(text)) == text
         assert with_cells(text, as_cells(json.dumps(notebook(*new)))) == FORMS[form](notebook(*new))

@@ -18,8 +18,9 @@ _LONG_IN_UTF_8 = re.compile("[\u0800-\ud7ff\ue000-\U0010ffff]")  # rarely valid 
 
 def as_text(raw: bytes) -> str:
     """Output as text. One command's programs may differ, so lines that are not UTF-8 get an encoding of their own."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in raw:  # its line ends are two bytes
-        return plain(raw.decode("utf-16", "replace"))
+    # The line ends of UTF-16 are two bytes, so it cannot be split first.
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and "\n" in (wide := raw.decode("utf-16", "replace")):
+        return plain(wide)
     lines = raw.decode(errors="surrogateescape").split("\n")
     foreign = {line: line.encode(errors="surrogateescape") for line in lines if _is_foreign(line)}
     codec = _other_codec(b"\n".join(foreign.values())) if foreign else ""
