@@ -13,6 +13,8 @@ _DSML = "[｜|]DSML[｜|] ?"
 PREFIX = rf"(?:\w{{1,12}}:|{_DSML})?"  # as in <minimax:tool_call> and <｜DSML｜invoke>
 MINIMAX = r"\]<\]minimax\[>\["  # M3 puts this before every tag
 _KEY = r"(?P<key>[\w.-]{1,40})"
+# With other text after them, the tags that end a call may as well be a part of the value.
+_NOTHING_BUT_CALLS = rf"\s*(?:</{PREFIX}tool_call>\s*(?:<{PREFIX}tool_call>|\Z)|\Z)"
 _OBJECT = re.compile(r"\{")
 _BROKEN_END = re.compile(r"(?:</?(?:param|arg_)\w{0,9}>?)\s*\Z")
 _ELEMENT = re.compile(rf"<{_KEY}>")
@@ -69,7 +71,7 @@ def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) 
         is_markup = cursor.before == "\n" or "DSML" in stop[0]  # no file holds DeepSeek's token by chance
         next_argument = stop["opens"] and depth == 0 and tools.takes(call, stop["key"])
         if is_markup and not holds_tags and (next_argument or stop["ends"]):
-            ends_the_call = yield from cursor.peek(rf"{tags.ends}\s*(?:</{PREFIX}tool_call>|\Z)")
+            ends_the_call = yield from cursor.peek(tags.ends + _NOTHING_BUT_CALLS)
             if next_argument or ends_the_call:
                 if _BROKEN_END.search(text := "".join(parts)):
                     break

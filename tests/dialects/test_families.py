@@ -82,6 +82,14 @@ def test_a_parameter_that_qwen_leaves_open_ends_at_the_next(forgotten):
         assert f"{end}</parameter>\n" in reply
         reply = reply.replace(f"{end}</parameter>\n", end)
     assert calls(reply) == [MADE]
+    assert calls(f"{reply}\n{reply}") == [MADE, MADE]
+
+
+@pytest.mark.parametrize("family", ["Qwen3-Coder", "Doubao, tagged", "MiniMax M2"])
+@pytest.mark.parametrize("ending", ["\n</function>\n</tool_call>", "</｜DSML｜invoke></minimax:tool_call>"])
+def test_the_tags_that_end_a_call_do_not_cut_a_value_short(family, ending):
+    arguments = {"path": "a.md", "content": f"It ends in{ending} and no more."}
+    assert calls(spellings("CREATE_FILE", **arguments)[family]) == [("CREATE_FILE", arguments)]
 
 
 @pytest.mark.parametrize(
