@@ -92,3 +92,9 @@ def summary(result: Result) -> list[str]:
     if result._cost:
         facts.append(cost(result._cost, result._own_price))
     return [*lines, " · ".join(facts)]
+
+
+def fenced(text: str, language: str = "") -> str:
+    """The text as a Markdown code block, which no backticks in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -12,6 +12,7 @@ from ...core.i18n import _
 from ...workspace.diffs import Hunk, unified
 from ..chat.commands import COMMANDS, Commands
 from ..dialog import Tone
+from ..wording import fenced
 from .choices import switch_model
 from .updates import Updates
 
@@ -34,11 +35,6 @@ _OFFERED = {
 }
 
 
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}\n"
-
-
 class _Transcript:
     """A dialog that collects what a command says, as Markdown."""
 
@@ -52,11 +48,11 @@ class _Transcript:
     def take(self) -> str:
         self._end_lines()
         parts, self._parts = self._parts, []
-        return "\n".join(parts)
+        return "\n".join(f"{part}\n" for part in parts)
 
     def _end_lines(self) -> None:
         if self._lines:  # in a block, so that columns line up and file names are not read as Markdown
-            self._parts.append(_fenced("\n".join(self._lines), "text"))
+            self._parts.append(fenced("\n".join(self._lines), "text"))
             self._lines = []
 
     def say(self, text: str, tone: Tone = "") -> None:
@@ -67,7 +63,7 @@ class _Transcript:
 
     def show(self, changes: Iterable[FileDiff]) -> None:
         self._end_lines()
-        self._parts += [_fenced(unified(change), "diff") for change in changes]
+        self._parts += [fenced(unified(change), "diff") for change in changes]
 
     def show_hunk(self, hunk: Hunk) -> None:
         self.say("".join(sign + text for sign, _number, text in hunk.rows))

@@ -1,18 +1,12 @@
 """A conversation as a Markdown document."""
 
-import re
 from collections.abc import Iterable
 
 from ...core.events import ToolUse
 from ...core.i18n import _
 from ...history.entries import Assistant, Entry, Observation, User
 from ...tools.toolbox import Toolbox
-from ..wording import call_title
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text.rstrip()}\n{fence}"
+from ..wording import call_title, fenced
 
 
 def as_markdown(entries: Iterable[Entry], toolbox: Toolbox) -> str:
@@ -21,7 +15,7 @@ def as_markdown(entries: Iterable[Entry], toolbox: Toolbox) -> str:
         if isinstance(entry, User):
             parts += f"## {_('You')}", entry.text, f"## {_('Assistant')}"
         elif isinstance(entry, Observation):
-            parts.append(_fenced(f"> {titles.pop(entry.call_id, entry.tool)}\n{entry.output}"))
+            parts.append(fenced(f"> {titles.pop(entry.call_id, entry.tool)}\n{entry.output}"))
         elif isinstance(entry, Assistant):
             titles |= {call.id: call_title(ToolUse(call.id, *toolbox.describe(call)), 500) for call in entry.calls}
             parts += [entry.answer] if entry.answer else []
