@@ -86,7 +86,7 @@ def test_skills_come_from_both_folders_from_the_root_down(user, tmp_path):
         ("description: Use when: a PDF: is given", "s: Use when: a PDF: is given"),
         ("name: My Skill\ndescription: [beta] Two\n  lines: here\nargument-hint: [a] [b]", "s: [beta] Two lines: here"),
         ('description: "Quoted" and not', 's: "Quoted" and not'),
-        ("description: For C# and issue #1", "s: For C# and issue #1"),
+        ("description: For C# and step #1", "s: For C# and step #1"),
         ("description：处理文件", "s: 处理文件"),
         ("description: 'It''s YAML'\nmetadata:\n  description: other", "s: It's YAML"),
         ("name: other", "other: Title"),
