@@ -6,10 +6,13 @@ __all__ = [
     "ConfigError",
     "Decision",
     "Event",
+    "Extension",
     "Init",
+    "Invocation",
     "Notice",
     "Question",
     "Result",
+    "Scope",
     "Step",
     "Tasks",
     "Thought",
@@ -17,11 +20,25 @@ __all__ = [
     "ToolResult",
     "ToolUse",
     "Usage",
+    "Verdict",
     "tool",
 ]
+# Each name is imported when it is first used. Those that are not listed here are events.
+_HOMES = {
+    "Agent": "api",
+    "ConfigError": "core.errors",
+    "Extension": "extension",
+    "Invocation": "agent.command",
+    "Scope": "agent.scope",
+    "ToolError": "core.errors",
+    "Verdict": "core.verdict",
+    "tool": "api",
+}
 
 TYPE_CHECKING = False  # importing `typing` would slow `--version`
 if TYPE_CHECKING:
+    from .agent.command import Invocation
+    from .agent.scope import Scope
     from .api import Agent, tool
     from .core.errors import ConfigError, ToolError
     from .core.events import (
@@ -38,6 +55,8 @@ if TYPE_CHECKING:
         ToolUse,
         Usage,
     )
+    from .core.verdict import Verdict
+    from .extension import Extension
 else:
 
     def __getattr__(name: str) -> object:
@@ -45,7 +64,4 @@ else:
 
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = "api" if name in ("Agent", "tool") else "core.events"
-        if name.endswith("Error"):
-            module = "core.errors"
-        return getattr(import_module(f"{__name__}.{module}"), name)
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'core.events')}"), name)

@@ -1,7 +1,9 @@
 import sys
 
 if not sys.flags.safe_path:
-    del sys.path[0]  # `python -m` puts the current folder first, where a json.py of the workspace's would be run
+    del sys.path[
+        0
+    ]  # `python -m` puts the current folder first, where a json.py of the workspace's would be run
 
 from .cli import main
 

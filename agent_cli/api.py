@@ -11,13 +11,14 @@ from concurrent.futures import Future
 from typing import Any, Literal, ParamSpec, Self, TypeVar, cast, overload
 
 from .agent.session import Session
+from .agent.tool import Tool
 from .agent.turn import Turn
-from .config.endpoint import resolve_endpoint
-from .config.settings import load_settings
 from .core.events import Decision, Event, Live, Question, Result
 from .core.images import load_image
 from .core.threads import in_thread, on_loop
-from .tools.base import Tool
+from .loading.built_in import load_settings
+from .loading.sessions import open_session
+from .models import resolve_endpoint
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -62,11 +63,17 @@ class _Worker:
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Calls a function of the caller's. A coroutine runs on the caller's loop, where its locks and clients live."""
         is_async = inspect.iscoroutinefunction(function)
-        result = function(*args, **kwargs) if is_async else await in_thread(lambda: function(*args, **kwargs))
+        result = (
+            function(*args, **kwargs)
+            if is_async
+            else await in_thread(lambda: function(*args, **kwargs))
+        )
         if not inspect.iscoroutine(result):
             return result
         return await (
-            asyncio.wrap_future(asyncio.run_coroutine_threadsafe(result, self.caller)) if self.caller else result
+            asyncio.wrap_future(asyncio.run_coroutine_threadsafe(result, self.caller))
+            if self.caller
+            else result
         )
 
     def adopt(self, function: Callable[..., Any]) -> Tool:
@@ -90,7 +97,9 @@ class _Worker:
         if self.loop.is_closed():
             raise RuntimeError("This agent is closed.")
         if not self.busy.acquire(blocking=False):
-            raise RuntimeError("This agent is still working on a task. Wait for it, or use a second agent.")
+            raise RuntimeError(
+                "This agent is still working on a task. Wait for it, or use a second agent."
+            )
         self.caller, self.listener = caller, listener
 
         async def run() -> Result:
@@ -99,7 +108,9 @@ class _Worker:
             turn = Turn(self.session, task, pictures)
             try:
                 return await turn.run()
-            except asyncio.CancelledError:  # this task is the top of the turn, so the cancel ends here
+            except (
+                asyncio.CancelledError
+            ):  # this task is the top of the turn, so the cancel ends here
                 return turn.result
             finally:
                 self.turn = None
@@ -112,7 +123,9 @@ class _Worker:
             if self.turn:
                 self.turn.cancel()
 
-        if not self.loop.is_closed():  # two hops, so that a turn that was only just started has begun
+        if (
+            not self.loop.is_closed()
+        ):  # two hops, so that a turn that was only just started has begun
             self.loop.call_soon_threadsafe(self.loop.call_soon, cancel_turn)
 
     def close(self) -> None:
@@ -159,9 +172,8 @@ class Agent:
             answer = await worker.call(approve, question)
             return answer if isinstance(answer, Decision) else Decision(bool(answer))
 
-        worker.session = Session(
-            loaded, endpoint, worker.emit, None if approve is None else approver, map(worker.adopt, tools)
-        )
+        asks = None if approve is None else approver
+        worker.session = open_session(loaded, endpoint, worker.emit, asks, map(worker.adopt, tools))
         if resume:
             worker.session.resume(resume)
 
@@ -182,7 +194,9 @@ class Agent:
     async def stream(self, task: str, *, images: Paths = ()) -> AsyncIterator[Event]:
         """The events of `--output-format stream-json`; the last is the result. Closing it early cancels the task."""
         events: asyncio.Queue[Event] = asyncio.Queue()
-        finished = self._worker.start(task, images, asyncio.get_running_loop(), on_loop(events.put_nowait))
+        finished = self._worker.start(
+            task, images, asyncio.get_running_loop(), on_loop(events.put_nowait)
+        )
         try:
             while not isinstance(event := await events.get(), Result):
                 yield event

@@ -6,7 +6,11 @@ import sys
 from . import __version__
 from .core.home import own_folders
 
-_FRONT_ENDS = {"run": "run", "chat": "chat", "doctor": "doctor", "acp": "acp.server", "mcp": "mcp_command"}
+TYPE_CHECKING = False  # importing `typing` would slow `--version`
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+_MODULES = {"run": "run", "chat": "chat", "acp": "acp.server"}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -42,7 +46,9 @@ def _import_nothing_from(folder: str, argv: list[str]) -> None:
 
     They stay listed, as the sandbox shields what Python would run from them at the next start.
     """
-    if any(word.startswith("--tools") for word in argv):  # the user's own code may import the project
+    if any(
+        word.startswith("--tools") for word in argv
+    ):  # the user's own code may import the project
         return
 
     def real(path: str) -> str:
@@ -50,11 +56,17 @@ def _import_nothing_from(folder: str, argv: list[str]) -> None:
 
     installed = [real(sys.prefix), real(sys.base_prefix)]
     beside = real(os.path.dirname(os.path.dirname(__file__)))
-    if beside in map(real, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))):  # pip install --target
+    if beside in map(
+        real, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    ):  # pip install --target
         installed.append(beside)
     for entry in sys.path:
         path = real(entry)
-        if path.startswith(real(folder)) and not path.startswith(tuple(installed)) and "-packages" not in path:
+        if (
+            path.startswith(real(folder))
+            and not path.startswith(tuple(installed))
+            and "-packages" not in path
+        ):
             sys.path_importer_cache[entry or os.getcwd()] = _NoModules()
 
 
@@ -66,14 +78,33 @@ def _configured_language() -> str:
                 return "auto"
     except OSError:
         return "auto"
+    from .config.files import read_config
     from .config.folders import Folders
-    from .config.settings import read_config
     from .core.errors import ConfigError
 
     try:
         return str(read_config(Folders.find().config_file).get("language", "auto"))
     except ConfigError:  # reported when the settings are loaded
         return "auto"
+
+
+def _run(args: "Namespace") -> int:
+    from importlib import import_module
+
+    from .frontends import arguments
+
+    if args.help and arguments.print_built_in_help(args):
+        return 0
+    name = args.command or "chat"
+    module = "terminal"
+    if name in arguments.FRONT_ENDS and not args.help:
+        arguments.check_arguments(args, arguments.FRONT_ENDS)
+        if name == "completion":
+            print(arguments.completion_script(args.words))
+            return 0
+        module = _MODULES[name]
+    code: int = import_module(f"{__package__}.frontends.{module}").main(args)
+    return code
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -86,18 +117,16 @@ def _dispatch(argv: list[str]) -> int:
 
     use_language(_configured_language())
     args = parse(argv)
-    _import_nothing_from(getattr(args, "workspace", "."), argv)
+    _import_nothing_from(args.workspace, argv)
 
     import gc
-    from importlib import import_module
 
     from .core.errors import AgentError
 
     # Start-up builds objects that live for good. Front ends turn the collector back on when they begin to wait.
     gc.disable()
-    module = _FRONT_ENDS.get(args.command, "manage")
     try:
-        code: int = import_module(f"{__package__}.frontends.{module}").main(args)
+        code = _run(args)
     except (AgentError, OSError) as error:
         from .frontends.reporting import report_failure
 

@@ -5,10 +5,10 @@ import os
 import sys
 import time
 
-from agent_cli.config.endpoint import resolve_endpoint
-from agent_cli.config.settings import load_settings
-from agent_cli.llm.client import Model
-from agent_cli.llm.profile import Profile
+from agent_cli.loading.built_in import load_settings
+from agent_cli.models.client import Model
+from agent_cli.models.endpoint import resolve_endpoint
+from agent_cli.models.profile import Profile
 
 
 async def speed(choice: str) -> None:

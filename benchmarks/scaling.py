@@ -10,9 +10,9 @@ from common import compare, folder, instant_model, medians, seconds
 from server import Stream, action
 
 from agent_cli import Agent
-from agent_cli.config.settings import load_settings
-from agent_cli.services.memory.search import Recall
-from agent_cli.services.memory.store import Memory
+from agent_cli.extensions.memory.search import Recall
+from agent_cli.extensions.memory.store import Memory
+from agent_cli.loading.built_in import load_settings
 
 server, workspace = instant_model(), folder("workspace")
 

@@ -1,4 +1,4 @@
-"""Makes agent_cli/llm/models.csv from LiteLLM's model_prices_and_context_window.json: model_table.py FILE.json
+"""Makes agent_cli/models/models.csv from LiteLLM's model_prices_and_context_window.json: model_table.py FILE.json
 
 That file is at the top of github.com/BerriAI/litellm, and in the `litellm` package with `_backup` in its name.
 """
@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-TABLE = Path(__file__).parent.parent / "agent_cli/llm/models.csv"
+TABLE = Path(__file__).parent.parent / "agent_cli/models/models.csv"
 # LiteLLM's names and ours. A gateway's model is looked for in this order, so makers come before resellers.
 PROVIDERS = {
     "anthropic": "anthropic",

@@ -1,1 +1,1 @@
-"""Agents: the loop, its steps, and the pipeline that every call takes."""
+"""The agent. Read from the outside in: session, turn, loop, step, batch, calls."""

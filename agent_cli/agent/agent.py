@@ -1,87 +1,149 @@
-"""An agent: a conversation, a profile and a set of tools, on top of a workspace's services."""
+"""An agent: a conversation, a model and a set of tools, at work in a checkout."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..context.sources import FOR_A_REQUEST, FOR_THE_SYSTEM
-from ..context.surroundings import surroundings
-from ..core.events import MAIN_AGENT, Event, Live, Sink, Step
-from ..history.conversation import Conversation
-from ..history.entries import User
-from ..llm.profile import Profile
-from ..services.shared import Services
-from ..tools.base import Tool
-from ..tools.scope import Scope
-from ..tools.toolbox import Toolbox
-from ..workspace.undo.journal import TurnRecord
-from .loop import Loop
-from .pipeline import run_call
+from ..conversation.conversation import Conversation
+from ..conversation.entries import Assistant, User
+from ..core.errors import ConfigError
+from ..core.events import MAIN_AGENT, Event, Live, Notice, Sink, Step, Usage
+from ..core.i18n import _
+from ..dialects import Parsed
+from ..models import NoNativeCalls, Profile, Unavailable, known_keys, origin, other_endpoint
+from ..undo import TurnRecord
+from .calls import run_call
+from .checkout import Checkout
+from .prompt import context_for, system_message
+from .registry import Point
+from .scope import Scope
 from .step import Stepper
+from .style import Style
+from .surroundings import surroundings
+from .tool import Tool
+from .toolbox import Toolbox
+
+TOOLS = Point[Tool]()
+ON_MODEL = Point[Callable[[Scope], None]]()
 
 
-class Agent:
+class CoreAgent:
     """Making one costs nothing. One that is awaited inside another's call is cancelled with it."""
 
     def __init__(
         self,
-        services: Services,
+        checkout: Checkout,
         conversation: Conversation,
         profile: Profile,
-        tools: Iterable[Tool],
         name: str = MAIN_AGENT,
         sink: Sink | None = None,
+        may_use: Callable[[Tool], bool] = lambda tool: True,
     ) -> None:
-        self.services, self.conversation, self.name = services, conversation, name
-        self._sink = sink or services.emit
-        self.toolbox = Toolbox(tools, services.workspace)
-        self.stepper = Stepper(services, conversation, profile, self.toolbox, self.emit)
-        self._states: dict[type, Any] = {}
+        self.checkout = checkout
+        self.conversation = conversation
+        self.name = name
+        self.toolbox = Toolbox()
+        self.stepper = Stepper(checkout.project, conversation, profile, self.toolbox, self.emit)
+        self._sink = sink or checkout.project.emit
+        self._may_use = may_use
+        self._states: dict[Callable[[], Any], Any] = {}
+        self.fit_to_model(TurnRecord("", ""))
 
     @property
     def profile(self) -> Profile:
         return self.stepper.profile
 
     def emit(self, event: Event | Live) -> None:
-        if isinstance(event, Step) and event.agent != MAIN_AGENT:  # of a nested agent, whose tokens count here
+        if isinstance(event, Step) and event.agent != MAIN_AGENT:  # a nested agent's tokens count
             self.stepper.usage += event.usage
         self._sink(event if self.name == MAIN_AGENT else replace(event, agent=self.name))
 
     def scope(self, turn: TurnRecord) -> Scope:
         return Scope(
             turn=turn,
-            permissions=self.services.permissions,
+            permissions=self.checkout.project.permissions,
             sink=self.emit,
             room=self.profile.budget.output,
-            services=self.services,
-            workspace=self.services.workspace,
+            checkout=self.checkout,
+            workspace=self.checkout.workspace,
             conversation=self.conversation,
             profile=self.profile,
+            style=self.stepper.style,
             toolbox=self.toolbox,
-            states=self._states,
-            pipeline=run_call,
+            _states=self._states,
+            _pipeline=run_call,
         )
 
+    def fit_to_model(self, turn: TurnRecord) -> None:
+        """Chooses the tools and the style anew."""
+        registry = self.checkout.project.registry
+        self.stepper.style = Style()
+        self.toolbox.keep_only(lambda tool: False)
+        self.toolbox.add(registry[TOOLS])
+        for handler in registry[ON_MODEL]:
+            handler(self.scope(turn))
+        self.toolbox.keep_only(self._may_use)
+
     async def prepare(self, turn: TurnRecord) -> None:
-        """Fixes the system message, once, so that every later request extends the first."""
-        if not self.stepper.system:
-            if self.profile.small or self.profile.endpoint.provider.local:
-                await self.stepper.learn_window()
-            self.stepper.write_system = lambda: self._system(turn)  # a fallback model may need another
-            self.stepper.system = self._system(turn)
+        """Fixes the tools and the system message, once, so that each request extends the last."""
+        if self.stepper.system:
+            return
+        self.fit_to_model(turn)
+        if self.stepper.style.window_first or self.profile.endpoint.provider.local:
+            await self.stepper.learn_window()
+        self.stepper.system = system_message(self.scope(turn))
 
-    def _system(self, turn: TurnRecord) -> str:
-        return "\n\n".join(filter(None, (source(self.scope(turn)) for source in FOR_THE_SYSTEM)))
-
-    async def take_request(self, turn: TurnRecord, request: User, sent_as: str = "") -> None:
-        """Adds a request, with what the context sources give for it. `sent_as` is text that they do not look into."""
+    async def take_request(self, turn: TurnRecord, request: User, sent_as: str) -> None:
+        """Adds a request and its context. The model gets `sent_as` in place of the typed words."""
         await self.prepare(turn)
-        self.stepper.refuse_if_too_long(sent_as or request.text)
+        self.stepper.refuse_if_too_long(sent_as)
         if not self.conversation.surroundings:
             self.conversation.begin(await surroundings(self.scope(turn)))
-        parts = [await source(self.scope(turn), request) for source in FOR_A_REQUEST]
-        context = "\n".join(filter(None, [*parts, request.context]))
-        self.conversation.add(replace(request, text=sent_as or request.text, context=context, turn=turn.id))
+        context = await context_for(self.scope(turn), request)
+        self.conversation.add(replace(request, text=sent_as, context=context))
 
-    def loop(self, turn: TurnRecord) -> Loop:
-        return Loop(scope=lambda: self.scope(turn), ask=self.stepper.ask, max_steps=self.services.settings.max_steps)
+    async def ask(self, turn: TurnRecord) -> tuple[Assistant, Parsed, Usage]:
+        """Gets the next reply: from a fallback model or in another protocol, if need be."""
+        spent = self.stepper.usage
+        while True:
+            try:
+                await self.prepare(turn)
+                entry, parsed = await self.stepper.ask()
+                return entry, parsed, self.stepper.usage - spent
+            except Unavailable as error:
+                if not self._fall_back(error):
+                    raise
+            except NoNativeCalls:
+                if self.profile.sources.get("protocol") != "table":
+                    raise
+                self._teach_xml()
+
+    def _teach_xml(self) -> None:
+        notice = _("The endpoint takes no native calls for this model, so it is taught xml.")
+        self.emit(Notice(notice))
+        sources = self.profile.sources | {"protocol": "endpoint"}
+        self.stepper.start_over(replace(self.profile, protocol="xml", sources=sources))
+
+    def _fall_back(self, error: Unavailable) -> bool:
+        """Goes on with the next of the fallback models. Returns whether there is one."""
+        old, settings = self.profile, self.checkout.settings
+        for position, name in enumerate(old.fallbacks, 1):
+            try:
+                endpoint = other_endpoint(settings, old.endpoint, name)
+            except ConfigError as problem:
+                notice = _(
+                    "The fallback model {name} cannot be used: {reason}", name=name, reason=problem
+                )
+                self.emit(Notice(notice))
+                continue
+            self.emit(Notice(f"{error} {_('Going on with {name}.', name=endpoint.label)}"))
+            self.checkout.secrets.add_keys(known_keys(settings, endpoint))
+            self.checkout.secrets.refresh()
+            if origin(endpoint.url) != origin(old.endpoint.url):  # these describe the old one
+                settings = replace(
+                    settings, api="", context_window=None, max_tokens=None, extra_body={}
+                )
+            profile = Profile.of(endpoint, settings)
+            self.stepper.start_over(replace(profile, fallbacks=old.fallbacks[position:]))
+            return True
+        return False

@@ -1,29 +1,25 @@
-"""The loop: ask, act, record, until there is an answer."""
+"""The loop: ask, record, act, until there is an answer that passes its reviews."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, replace
 
-from ..core.events import Live, Notice, Status, Step, Thought, Usage
+from ..conversation.entries import Assistant, Call, Note, Observation
+from ..core.events import Live, Notice, Status, Step, Thought
 from ..core.i18n import _, in_english
 from ..core.outcome import Outcome
 from ..core.text import one_line
-from ..dialects.formats import Format
-from ..dialects.prose import announces_more
-from ..dialects.scanner import Parsed
-from ..history.entries import Assistant, Call, Note, Observation
-from ..tools.scope import Scope
-from .batch import Batch
-from .loop_guard import REFLECT, LoopGuard
+from ..core.verdict import Verdict
+from ..dialects import Format, Parsed, announces_more
+from ..undo import TurnRecord
+from .agent import CoreAgent
+from .batch import Batch, BeforeChange
+from .progress import REFLECT, Progress
+from .scope import Scope
+from .tool import Arguments
 
-
-@dataclass(frozen=True)
-class Rejection:
-    """Why an answer goes back to the model. With an `ending`, the model gets no further try."""
-
-    reason: str
-    ending: Status | None = None
+MOST_REFUSALS = 5  # by one review, of one loop's answers
+Review = Callable[[Scope, str], Awaitable[Verdict | None]]
 
 
 @dataclass(frozen=True)
@@ -31,124 +27,162 @@ class Performed:
     """A call of the model's, and how it went."""
 
     tool: str
-    arguments: dict[str, Any]
+    arguments: Arguments
     outcome: Outcome
 
 
-Review = Callable[[Scope, str], Awaitable[Rejection | None]]
-
-
-async def no_steering() -> bool:
+async def _nothing_new() -> bool:
     return False
 
 
-async def go_on(scope: Scope, calls: list[Performed]) -> None:
-    pass
-
-
-async def no_preparation(scope: Scope) -> None:
-    pass
-
-
-@dataclass(kw_only=True)
+@dataclass
 class Loop:
-    scope: Callable[[], Scope]  # a fresh one each time, as the profile may have changed
-    ask: Callable[[], Awaitable[tuple[Assistant, Parsed, Usage]]]
+    agent: CoreAgent
+    turn: TurnRecord
     max_steps: int
+    steer: Callable[[], Awaitable[bool]] = _nothing_new  # adds what the user has typed meanwhile
+    before_step: Sequence[Callable[[Scope], Awaitable[None]]] = ()
+    before_change: Sequence[BeforeChange] = ()
     reviews: Sequence[Review] = ()
-    steer: Callable[[], Awaitable[bool]] = no_steering  # adds what the user has typed meanwhile, if anything
-    before_change: Callable[[Scope], Awaitable[None]] = no_preparation
-    after_calls: Callable[[Scope, list[Performed]], Awaitable[None]] = go_on
+    last_reviews: Sequence[Review] = ()  # if one changes files, the others look again
 
     steps: int = 0
     answer: str = ""
+    refusal: Verdict | None = None  # of the latest answer
     reflections: list[str] = field(default_factory=list)
     performed: list[Performed] = field(default_factory=list)
-    _guard: LoopGuard = field(default_factory=LoopGuard)
+    _progress: Progress = field(default_factory=Progress)
+    _refusals: Counter[Review] = field(default_factory=Counter)
     _prose_before: bool = False
     _reflecting: bool = False
 
     async def run(self) -> Status:
-        while self.steps < self.max_steps and not self._guard.stuck:
-            await self.steer()
-            entry, parsed, usage = await self.ask()
-            scope = self.scope()
-            self.steps += 1
-            self._accept_prose(scope, entry, parsed)
-            scope.conversation.add(entry)
-            scope.emit(Step(_well_formed(scope, parsed), usage))
-            self._report_thoughts(scope, entry, parsed)
+        while self.steps < self.max_steps and not self._progress.is_stuck:
+            entry, parsed = await self._step()
             if entry.calls:
-                await self._act(scope, entry.calls)
+                await Batch(self._scope, list(entry.calls), self._record, self.before_change).run()
             elif not entry.answer:
-                self._correct(scope, parsed)
-            elif not await self.steer() and (status := await self._finish(scope, entry.answer)):
-                return status
+                self._correct(parsed)
+            elif not await self.steer():
+                status = await self._finish(entry.answer)
+                if status:
+                    return status
         return "stuck"
 
     @property
     def at_step_limit(self) -> bool:
-        return self.steps >= self.max_steps and not self._guard.stuck
+        return self.steps >= self.max_steps and not self._progress.is_stuck
 
-    def _accept_prose(self, scope: Scope, entry: Assistant, parsed: Parsed) -> None:
-        """Takes bare prose for the answer under `native`, after finished work, and when it comes twice in a row."""
+    @property
+    def _scope(self) -> Scope:
+        """A fresh one each time, as the profile may have changed."""
+        return self.agent.scope(self.turn)
+
+    async def _step(self) -> tuple[Assistant, Parsed]:
+        await self.steer()
+        for handler in self.before_step:
+            await handler(self._scope)
+        entry, parsed, usage = await self.agent.ask(self.turn)
+        self.steps += 1
+        self._accept_prose(entry, parsed)
+        self.agent.conversation.add(entry)
+        self.agent.emit(Step(self._is_well_formed(parsed), usage))
+        self._report_thoughts(entry, parsed)
+        return entry, parsed
+
+    def _is_well_formed(self, parsed: Parsed) -> bool:
+        if parsed.calls:
+            return all(map(self.agent.toolbox.fits, parsed.calls))
+        if parsed.answer:
+            return True
+        return self.agent.profile.protocol == "native" and bool(parsed.prose) and not parsed.problem
+
+    def _accept_prose(self, entry: Assistant, parsed: Parsed) -> None:
+        """Takes bare prose for the answer under `native`, after finished work, or the second time."""
         only_prose = bool(parsed.prose) and not (parsed.calls or parsed.answer or parsed.problem)
-        finished = bool(self.performed) and not scope.profile.small and not announces_more(parsed.prose)
-        expected = scope.profile.protocol == "native" or parsed.answer is not None
-        if only_prose and (expected or finished or self._prose_before):
+        is_expected = self.agent.profile.protocol == "native" or parsed.answer is not None
+        has_worked = bool(self.performed) and self.agent.stepper.style.prose_ends_work
+        is_finished = has_worked and not announces_more(parsed.prose)
+        if only_prose and (is_expected or is_finished or self._prose_before):
             entry.answer = parsed.prose
         self._prose_before = only_prose and not entry.answer
 
-    def _report_thoughts(self, scope: Scope, entry: Assistant, parsed: Parsed) -> None:
-        remarks = [parsed.prose] if parsed.prose != entry.answer and parsed.prose.strip("`\n jsonxml") else []
-        for text in filter(None, [*parsed.thoughts, *remarks]):
+    def _report_thoughts(self, entry: Assistant, parsed: Parsed) -> None:
+        thoughts = list(parsed.thoughts)
+        is_only_a_fence = not parsed.prose.strip("`\n jsonxml")
+        if parsed.prose != entry.answer and not is_only_a_fence:
+            thoughts.append(parsed.prose)
+        for text in filter(None, thoughts):
             if self._reflecting:
                 self._reflecting = False
-                self.reflections.append(one_line(text, 500))
-                scope.conversation.keep("reflections", self.reflections[-1:])
-                scope.emit(Notice(_("Reflection: {text}", text=self.reflections[-1])))
+                self._keep_reflection(one_line(text, 500))
             else:
-                scope.emit(Thought(text))
+                self.agent.emit(Thought(text))
         self._reflecting = False
 
-    def _correct(self, scope: Scope, parsed: Parsed) -> None:
+    def _keep_reflection(self, text: str) -> None:
+        self.reflections.append(text)
+        self.agent.conversation.keep("reflections", [text])
+        self.agent.emit(Notice(_("Reflection: {text}", text=text)))
+
+    def _correct(self, parsed: Parsed) -> None:
+        """Tells the model that its reply held nothing to act on."""
         if parsed.problem:
-            scope.emit(Live("restart"))
+            problem = parsed.problem
             notice = _("The reply could not be used, and the model is told why.")
-            scope.emit(Notice(f"{notice} {parsed.problem}" if in_english() else notice))
-        problem = parsed.problem or ("Go on." if parsed.thoughts else "Your reply held no action and no final answer.")
-        self._guard.note("reply", problem + "".join(parsed.thoughts), ok=False)
-        scope.conversation.add(Note(f"<observation>{problem} {Format(scope.profile.protocol).reminder}</observation>"))
+            self.agent.emit(Live("restart"))
+            self.agent.emit(Notice(f"{notice} {problem}" if in_english() else notice))
+        elif parsed.thoughts:
+            problem = "Go on."
+        else:
+            problem = "Your reply held no action and no final answer."
+        self._progress.note("reply", problem + "".join(parsed.thoughts), ok=False)
+        reminder = Format(self.agent.profile.protocol).reminder
+        self.agent.conversation.add(Note(f"<observation>{problem} {reminder}</observation>"))
 
-    async def _act(self, scope: Scope, calls: list[Call]) -> None:
-        earlier = len(self.performed)
-        await Batch(scope, partial(self._record, scope), self.before_change, list(calls)).run()
-        await self.after_calls(scope, self.performed[earlier:])
-
-    def _record(self, scope: Scope, call: Call, outcome: Outcome) -> None:
-        name, arguments = scope.toolbox.describe(call)
-        self.performed.append(Performed(name, arguments, outcome))
-        self._guard.note(f"{name}{arguments}", outcome.text, outcome.ok)
+    def _record(self, call: Call, outcome: Outcome) -> None:
+        use = self.agent.toolbox.describe(call)
+        conversation = self.agent.conversation
+        self.performed.append(Performed(use.tool, use.args, outcome))
+        self._progress.note(f"{use.tool}{use.args}", outcome.text, outcome.ok)
         if not outcome.ok:
-            attempt = f"{name} {one_line(str(arguments), 100)}: {one_line(outcome.text[-160:], 160)}"
-            scope.conversation.keep("failed", [attempt])
-        if self._guard.needs_reflection:
+            arguments = one_line(str(use.args), 100)
+            ending = one_line(outcome.text[-160:], 160)
+            conversation.keep("failed", [f"{use.tool} {arguments}: {ending}"])
+        if self._progress.needs_reflection:
             self._reflecting = True
-            outcome.text += REFLECT if not outcome.ok else "\n[You have had this same result before.]" + REFLECT
-        scope.conversation.add(Observation(call.id, call.name, outcome.ok, outcome.text, outcome.images))
+            if outcome.ok:
+                outcome.text += "\n[You have had this same result before.]"
+            outcome.text += REFLECT
+        conversation.add(Observation(call.id, call.name, outcome.ok, outcome.text, outcome.images))
 
-    async def _finish(self, scope: Scope, answer: str) -> Status | None:
+    async def _finish(self, answer: str) -> Status | None:
         """Has the answer reviewed. Returns None if the model gets another try."""
         self.answer = answer
-        for review in self.reviews:
-            if rejection := await review(scope, answer):
-                self._reflecting = True
-                scope.conversation.add(Note(f"<observation>{rejection.reason}{REFLECT}</observation>"))
-                return rejection.ending
-        return "done"
+        self.refusal = await self._review(answer)
+        if self.refusal is None:
+            return "done"
+        self._reflecting = True
+        reason = self.refusal.reason
+        self.agent.conversation.add(Note(f"<observation>{reason}{REFLECT}</observation>"))
+        return self.refusal.ends_as
 
+    async def _review(self, answer: str) -> Verdict | None:
+        refusal = await self._first_refusal(self.reviews, answer)
+        if refusal:
+            return refusal
+        known_changes = len(self.turn.changes)
+        refusal = await self._first_refusal(self.last_reviews, answer)
+        if refusal or len(self.turn.changes) == known_changes:
+            return refusal
+        return await self._first_refusal(self.reviews, answer)
 
-def _well_formed(scope: Scope, parsed: Parsed) -> bool:
-    if parsed.calls:
-        return all(map(scope.toolbox.fits, parsed.calls))
-    return bool(parsed.answer) or (scope.profile.protocol == "native" and bool(parsed.prose) and not parsed.problem)
+    async def _first_refusal(self, reviews: Sequence[Review], answer: str) -> Verdict | None:
+        for review in reviews:
+            verdict = await review(self._scope, answer)
+            if verdict and verdict.denies:
+                self._refusals[review] += 1
+                if self._refusals[review] >= MOST_REFUSALS and not verdict.ends_as:
+                    return replace(verdict, ends_as="stuck")
+                return verdict
+        return None

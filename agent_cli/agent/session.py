@@ -1,68 +1,65 @@
-"""What a front end drives: a workspace's services, and the agent that the user talks to."""
+"""What a front end drives: a project, its checkout, and the agent that the user talks to."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
-from ..config.endpoint import Endpoint, known_keys
-from ..config.settings import Settings, read_text
-from ..context.mcp import offer_mcp_tools
-from ..core.errors import ConfigError
-from ..core.events import Approver, Sink
+from ..config.files import read_text
+from ..conversation.conversation import Conversation
+from ..conversation.entries import Call, Note, User
+from ..conversation.log import Log, find_conversation, follow_rename
+from ..core.events import USER_COMMAND
 from ..core.outcome import Outcome
 from ..core.text import one_line
-from ..history.conversation import Conversation
-from ..history.entries import Call, Note
-from ..history.log import Log, find_conversation, follow_rename
-from ..llm.profile import Profile
-from ..services.shared import Services
-from ..tools.base import Tool
-from ..tools.catalog import built_in_tools
-from ..tools.custom import custom_tool
-from ..tools.functions import write_function
-from ..tools.shell import run_for_user
-from ..tools.todo import todo
-from ..workspace.undo.journal import TurnRecord
-from ..workspace.undo.record import Owner
-from ..workspace.undo.restore import Restored
-from .agent import Agent
-from .explore import explore
-from .pipeline import run_call
-
-_FOR_STRONG_MODELS = (Tool.of(todo), Tool.of(explore, read_only=True))
-_FOR_SMALL_MODELS = (Tool.of(write_function),)
+from ..models import Endpoint, Profile, known_keys, names_provider, resolve_endpoint
+from ..shell import ShellCommand
+from ..undo import Owner, Restored, TurnRecord
+from .agent import CoreAgent
+from .calls import run_call
+from .checkout import Checkout
+from .project import Project
+from .registry import Point
+from .scope import Scope
+from .tool import Tool
 
 
-def _for(profile: Profile, tools: list[Tool]) -> list[Tool]:
-    """The tools, with those that suit the size of the model. The user's own keep their names."""
-    tools = [tool for tool in tools if tool not in (*_FOR_STRONG_MODELS, *_FOR_SMALL_MODELS)]
-    taken = {tool.name.upper() for tool in tools}
-    extras = _FOR_SMALL_MODELS if profile.small else _FOR_STRONG_MODELS
-    return [*tools, *(tool for tool in extras if tool.name not in taken)]
+@dataclass(frozen=True)
+class SavedPrompt:
+    """Text that a request can stand for, as `/name arguments`."""
+
+    description: str
+    usage: str = "[ARGUMENTS]"
+
+
+class PromptSource(Protocol):
+    def prompts(self, checkout: Checkout) -> dict[str, SavedPrompt]: ...
+
+    async def expand(self, scope: Scope, request: User) -> str | None:
+        """What the request stands for, or None if it names none of these prompts."""
+
+
+PROMPT_SOURCES = Point[PromptSource]()
+ON_RESUME = Point[Callable[[Scope], None]]()
+ON_REPLAY = Point[Callable[[Scope], None]]()
 
 
 class Session:
-    def __init__(
-        self, settings: Settings, endpoint: Endpoint, emit: Sink, approver: Approver | None, tools: Iterable[Tool] = ()
-    ) -> None:
-        self.settings = settings
+    def __init__(self, project: Project, endpoint: Endpoint) -> None:
+        settings = project.settings
         follow_rename(settings.folders, settings.workspace)
-        self.services = Services(settings, emit, approver)
-        self.services.notices[:0] = endpoint.notices
-        self.services.secrets.add_keys(known_keys(settings, endpoint))
-        self.is_chat = False  # where many requests are only questions
-        self.steering: list[str] = []  # typed during a turn, for its next step
         if settings.system_prompt:
-            read_text(Path(settings.system_prompt))  # a wrong name is reported now, not at the first request
+            read_text(Path(settings.system_prompt))  # a wrong name is reported now, not later
+        settings.notices[:0] = endpoint.notices
+        self.project = project
+        self.settings = settings
+        self.steering: list[str] = []  # typed during a turn, for its next step
+        self.checkout = Checkout(project, settings.workspace)
+        self.checkout.secrets.add_keys(known_keys(settings, endpoint))
         self._log = self._new_log()
         profile = Profile.of(endpoint, settings)
-        self.agent = Agent(
-            self.services, Conversation(self._log), profile, _for(profile, built_in_tools(self.services))
-        )
-        for tool in tools:
-            if self.agent.toolbox.get(tool.name) not in (None, *_FOR_STRONG_MODELS, *_FOR_SMALL_MODELS):
-                raise ConfigError("There is already a tool called {name}. Rename yours.", name=tool.name)
-            self.agent.toolbox.add([custom_tool(tool)])
+        self.agent = CoreAgent(self.checkout, Conversation(self._log), profile)
 
     @property
     def id(self) -> str:
@@ -73,37 +70,54 @@ class Session:
         return self.agent.conversation
 
     @property
+    def endpoint(self) -> Endpoint:
+        return self.agent.profile.endpoint
+
+    @property
     def owner(self) -> Owner:
         """Which of the journal's turns are this conversation's."""
         return Owner(self.id, self.conversation.turns)
 
-    @property
-    def endpoint(self) -> Endpoint:
-        return self.agent.profile.endpoint
+    def saved_prompts(self) -> dict[str, SavedPrompt]:
+        found: dict[str, SavedPrompt] = {}
+        for source in self.project.registry[PROMPT_SOURCES]:
+            found |= source.prompts(self.checkout)
+        return found
 
-    def _new_log(self, name: str | None = None) -> Log:
-        secrets = self.services.secrets
-        return Log(self.settings.folders, self.settings.workspace, lambda text: secrets.mask_keys(text), name)
+    async def prepare(self) -> None:
+        """Gets the checkout ready, connects the model, and fixes the system message."""
+        await self.checkout.get_ready()
+        await self.connect()
+        await self.agent.prepare(TurnRecord(self.id, ""))
 
-    def _replace_agent(self, conversation: Conversation, profile: Profile) -> None:
-        spent = self.agent.stepper.usage
-        self.agent = Agent(self.services, conversation, profile, _for(profile, self.agent.toolbox.all))
-        self.agent.stepper.usage = spent
+    async def connect(self) -> None:
+        was_unnamed = not self.endpoint.model
+        await self.agent.stepper.model.connect()
+        if was_unnamed:  # the endpoint has only now said which model it serves
+            self._replace_agent(self.conversation, Profile.of(self.endpoint, self.settings))
 
-    def _go_on_in(self, log: Log) -> None:
-        conversation = Conversation(log)  # a newer format is refused here, before anything is let go
-        self._log.close()
-        self._log = log
-        self._replace_agent(conversation, self.agent.profile)
-        for request in conversation.requests:
-            self.services.permissions.note_hosts(request.text)
+    async def use_model(self, endpoint: Endpoint) -> None:
+        await self.project.close_models()
+        self.checkout.secrets.add_keys(known_keys(self.settings, endpoint))
+        self._replace_agent(self.conversation, Profile.of(endpoint, self.settings))
+
+    async def switch_model(self, name: str) -> None:
+        """A name without a provider is a model of the present one."""
+        prefix = f"{self.endpoint.provider.name}/"
+        if self.endpoint.label.startswith(prefix) and not names_provider(name):
+            name = prefix + name
+        options = self.settings.options | {"model": name}
+        # --trust was for the .env of the start, not for what a command has made of it since.
+        await self.use_model(resolve_endpoint(replace(self.settings, options=options, trust=False)))
+        self.settings.options = options
 
     def start_over(self) -> None:
         self._go_on_in(self._new_log())
 
     def fork(self, source: Path | None = None) -> None:
         """Goes on in a copy of this conversation, or of a saved one. The original stays as it is."""
-        log, source = self._new_log(), source or self._log.path
+        source = source or self._log.path
+        log = self._new_log()
         if source.exists():
             log.copy(source)
         self._go_on_in(log)
@@ -117,45 +131,57 @@ class Session:
             log.claim()
             self._go_on_in(log)
 
-    async def use_model(self, endpoint: Endpoint) -> None:
-        await self.services.close_models()
-        self.services.secrets.add_keys(known_keys(self.settings, endpoint))
-        self._replace_agent(self.conversation, Profile.of(endpoint, self.settings))
+    def replay_state(self) -> None:
+        """For a front end that shows a conversation anew: emits what its entries do not hold."""
+        for handler in self.project.registry[ON_REPLAY]:
+            handler(self.agent.scope(TurnRecord(self.id, "")))
 
     def rewind(self, turn: str) -> list[Restored]:
-        """Takes the files and the conversation back to just before a request. If an undo fails, that stays."""
-        restored = self.services.journal.undo_since(turn, self.owner)
+        """Takes files and conversation back to just before a request, unless an undo fails."""
+        restored = self.checkout.journal.undo_since(turn, self.owner)
         if restored and restored[-1].try_again:
             return restored
-        self.services.journal.take_notes(self.id)
+        self.checkout.journal.take_notes(self.id)
         self.conversation.rewind(turn)
         return restored
 
-    async def prepare(self) -> None:
-        """Connects the servers and the model, and fixes the system message."""
-        self.services.refresh()
-        await self.services.setup.ready()
-        await self.services.servers.ready()
-        unnamed = not self.endpoint.model
-        await self.agent.stepper.model.connect()
-        if unnamed:  # the endpoint has only now said which model it serves
-            self._replace_agent(self.conversation, Profile.of(self.endpoint, self.settings))
-        if not self.agent.stepper.system:
-            offer_mcp_tools(self.agent.scope(TurnRecord(self.id, "")))
-        await self.agent.prepare(TurnRecord(self.id, ""))
-
-    async def run_user_command(self, command: str) -> None:
-        """Runs `!command`. It can be undone like a turn, and the model sees the result."""
-        self.services.refresh()
-        turn = TurnRecord(self.id, one_line(f"!{command}", 60))
+    async def run_user_command(self, line: str) -> None:
+        """Runs `!line`, outside the sandbox. It can be undone, and the model sees the result."""
+        self.project.attach_to_loop()
+        self.checkout.secrets.refresh()
+        turn = TurnRecord(self.id, one_line(f"!{line}", 60))
         self.conversation.user_command(turn.id)
 
-        def tell_the_model(outcome: Outcome) -> None:
-            self.conversation.add(Note(f"[The user ran: {command}]\n<observation>{outcome.text}</observation>"))
+        async def run(scope: Scope, command: str) -> Outcome:
+            return await self.checkout.shell.run_unconfined(scope, ShellCommand(command))
 
-        tool = replace(Tool.of(run_for_user), name="!")
-        await run_call(self.agent.scope(turn), Call("!", {"command": command}, id=turn.id), tool, keep=tell_the_model)
+        def tell_the_model(outcome: Outcome) -> None:
+            result = f"<observation>{outcome.text}</observation>"
+            self.conversation.add(Note(f"[The user ran: {line}]\n{result}"))
+
+        tool = replace(Tool.of(run, internal=True), name=USER_COMMAND)
+        call = Call(USER_COMMAND, {"command": line}, id=turn.id)
+        await run_call(self.agent.scope(turn), call, tool, keep=tell_the_model)
 
     async def close(self) -> None:
-        await self.services.close()
+        await asyncio.gather(self.checkout.close(), self.project.close_models())
         self._log.close()
+
+    def _new_log(self, name: str | None = None) -> Log:
+        def mask_keys(text: str) -> str:
+            return self.checkout.secrets.mask_keys(text)  # looked up each time, as keys are added
+
+        return Log(self.settings.folders, self.settings.workspace, mask_keys, name)
+
+    def _go_on_in(self, log: Log) -> None:
+        conversation = Conversation(log)  # a newer format is refused before anything is let go
+        self._log.close()
+        self._log = log
+        self._replace_agent(conversation, self.agent.profile)
+        for handler in self.project.registry[ON_RESUME]:
+            handler(self.agent.scope(TurnRecord(self.id, "")))
+
+    def _replace_agent(self, conversation: Conversation, profile: Profile) -> None:
+        spent = self.agent.stepper.usage
+        self.agent = CoreAgent(self.checkout, conversation, profile)
+        self.agent.stepper.usage = spent

@@ -2,48 +2,59 @@
 
 import asyncio
 import traceback
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
-from ..context.hooks import prompt_hooks
-from ..context.mcp import mentioned_resources, tell_of_changed_tools
-from ..context.mentions import mentions
+from ..conversation.entries import Assistant, Note, User
+from ..core.dialog import Dialog
 from ..core.errors import AgentError, Denied
 from ..core.events import EXIT_CODES, Init, Live, Notice, Result, Status
 from ..core.i18n import _
 from ..core.text import one_line
 from ..core.threads import in_thread
-from ..history.entries import Assistant, Note, User
-from ..tools.skills import as_request
-from ..workspace.diffs import counts
-from ..workspace.undo.journal import TurnRecord, changed_files
-from ..workspace.undo.states import NOT_RECORDED
-from .attempts import Attempts
-from .checking.check import Check
-from .checking.failures import is_test_file
-from .checking.small_model import default_check
-from .review import review_change
-from .session import Session
-from .setup_changes import name_setup_changes
+from ..undo import NOT_RECORDED, TurnRecord, changed_files
+from ..workspace import counts
+from .batch import BeforeChange
+from .loop import Loop, Review
+from .prompt import context_for
+from .registry import Point
+from .scope import Scope
+from .session import PROMPT_SOURCES, Session
 
 
 class Turn:
-    def __init__(self, session: Session, text: str, images: Iterable[str] = (), piped: str = "") -> None:
+    def __init__(
+        self, session: Session, text: str, images: Iterable[str] = (), piped: str = ""
+    ) -> None:
         """Piped text is data: nothing in it is expanded."""
-        self.result = Result("interrupted", error=_("Interrupted."), _exit_code=EXIT_CODES["interrupted"])
+        self.session = session
+        self.record = TurnRecord(session.id, one_line(text, 60))
+        planning = session.settings.mode == "plan"
+        self.request = User(text, images=list(images), turn=self.record.id, planning=planning)
+        self.loops: list[Loop] = []  # one for each time that the request was put
+        self.loop: Loop | None = None  # the one whose work is in the workspace
+        self.answer = ""  # of a turn that needed no loop
         self.failure: AgentError | None = None
-        self.lesson = ""  # if the model reflected and then succeeded
-        self._session, self._services = session, session.services
-        self._request, self._piped = User(text, images=list(images), planning=session.settings.mode == "plan"), piped
-        self._record = TurnRecord(session.id, one_line(text, 60))
-        self._attempts: Attempts | None = None
-        self._findings = ""  # of /review
-        self._usage_before, self._cost_before = session.agent.stepper.usage, session.services.cost
+        self.result = Result(
+            "interrupted", error=_("Interrupted."), _exit_code=EXIT_CODES["interrupted"]
+        )
+        self._project = session.project
+        self._journal = session.checkout.journal
+        self._piped = piped
+        self._sent_as = ""
+        self._usage_before = session.agent.stepper.usage
+        self._cost_before = session.project.cost
+
+    @property
+    def scope(self) -> Scope:
+        return self.session.agent.scope(self.record)
 
     async def run(self) -> Result:
-        """Runs the turn. A failure is a result too; a cancel emits the result and is then passed on."""
-        session = self._session
-        self._services.emit(Init(session.id, session.endpoint.label, str(session.settings.workspace)))
+        """Runs the turn. A failure is a result too; a cancel emits the result, and is passed on."""
+        session = self.session
+        workspace = str(session.checkout.workspace.root)
+        self._project.emit(Init(session.id, session.endpoint.label, workspace))
         try:
             status = await self._work()
         except asyncio.CancelledError:
@@ -51,116 +62,167 @@ class Turn:
             raise
         except AgentError as error:
             self.failure = error
-            return self._close("denied" if isinstance(error, Denied) else "error", str(error), error.exit_code)
+            status = "denied" if isinstance(error, Denied) else "error"
+            return self._close(status, str(error), error.exit_code)
         except Exception as error:
             if session.settings.verbose:
-                self._services.emit(Live("wire", traceback.format_exc()))
-            return self._close("error", _("Internal error: {reason}. Run with -v for details.", reason=repr(error)))
-        return self._close(status, self._attempts.problem(status) if self._attempts else "")
+                self._project.emit(Live("wire", traceback.format_exc()))
+            problem = _("Internal error: {reason}. Run with -v for details.", reason=repr(error))
+            return self._close("error", problem)
+        return self._close(status, self._problem(status))
 
     async def _work(self) -> Status:
-        session = self._session
+        session = self.session
         await session.prepare()
         # In a thread, because another process may hold the journal.
-        for note in await in_thread(lambda: self._services.journal.take_notes(session.id)):
+        for note in await in_thread(lambda: self._journal.take_notes(session.id)):
             session.conversation.add(Note(f"[{note}]"))
-        self._services.journal.commands.hand_jobs_to(self._record)
+        self._journal.commands.hand_jobs_to(self.record)
         session.conversation.note_mode(session.settings.mode)
-        scope = session.agent.scope(self._record)
-        name, _space, focus = self._request.text.partition(" ")
-        if name == "/review" and "review" not in self._services.skills:
-            self._findings = await review_change(scope, self._request, focus)
-            return "done"
-        check = Check(scope, only_after_changes=session.is_chat, default=default_check(scope, self._request))
-        self._attempts = Attempts(session.agent, self._record, check, self._steer)
-        words = "\n\n".join(filter(None, [await self._read(self._request), self._piped]))
-        status = await self._attempts.run(self._request, words)
-        if status == "done" and self._services.permissions.approver:
-            await self._services.runner.offer_ports(self._services.emit)
+        proceed: Proceed = self._put_request
+        for handler in reversed(self._project.registry[AROUND_TURN]):
+            proceed = _wrapped(handler, self, proceed)
+        status = await proceed("")
+        if status == "done" and self._project.approver:
+            await session.checkout.shell.offer_ports(self._project.emit)
         return status
 
-    async def _read(self, message: User) -> str:
-        """Notes the hosts that the user names, and expands `/SKILL` and `/SERVER:PROMPT`."""
-        text = message.text
-        self._services.permissions.note_hosts(text)
-        request = as_request(self._session.agent.scope(self._record), text)
-        if request == text and (prompt := await self._services.servers.expand(text)):
-            message.images += prompt.images
-            return self._services.secrets.mask(prompt.text)
-        return request
+    async def _put_request(self, note: str) -> Status:
+        """Has the model work on the request. Put again, it is as if the earlier time had not been."""
+        agent, registry = self.session.agent, self._project.registry
+        typed_meanwhile = []
+        if self.loops:
+            typed_meanwhile = agent.conversation.typed_since(self.record.id)
+            agent.conversation.rewind(self.record.id)
+        else:
+            words = await self._expanded(self.request)
+            self._sent_as = "\n\n".join(filter(None, [words, self._piped]))
+        request = replace(self.request, images=list(self.request.images))
+        await agent.take_request(self.record, request, self._sent_as)
+        for message in typed_meanwhile:
+            agent.conversation.add(message)
+        if note:  # last, so that the endpoint's cache still holds all that comes before
+            agent.conversation.add(Note(f"[{note}]"))
+        self.loop = Loop(
+            agent,
+            self.record,
+            self.session.settings.max_steps,
+            steer=self._steer,
+            before_step=registry[BEFORE_STEP],
+            before_change=registry[BEFORE_CHANGE],
+            reviews=registry[REVIEWS],
+            last_reviews=registry[LAST_REVIEWS],
+        )
+        self.loops.append(self.loop)
+        return await self.loop.run()
+
+    async def _expanded(self, message: User) -> str:
+        """The text of the saved prompt that a message names, or else its own."""
+        for source in self._project.registry[PROMPT_SOURCES]:
+            text = await source.expand(self.scope, message)
+            if text is not None:
+                return text
+        return message.text
 
     async def _steer(self) -> bool:
-        typed, agent = self._session.steering, self._session.agent
-        any_typed = bool(typed)
+        """Adds what the user has typed during the turn. Returns whether there was anything."""
+        typed = self.session.steering
+        was_any = bool(typed)
         while typed:
             message = User(typed[0])
-            sources = (prompt_hooks, mentions, mentioned_resources)
             try:
-                parts = [await source(agent.scope(self._record), message) for source in sources]
+                message.context = await context_for(self.scope, message)
             except Denied:  # it must not come back as the next request
                 del typed[0]
                 raise
             del typed[0]
-            agent.conversation.add(User(await self._read(message), "\n".join(filter(None, parts)), message.images))
-        await tell_of_changed_tools(agent.scope(self._record))
-        return any_typed
+            message.text = await self._expanded(message)
+            self.session.conversation.add(message)
+        return was_any
+
+    def _problem(self, status: Status) -> str:
+        """Why the request is not done, for the user."""
+        loop = self.loop
+        if loop is None or status == "done":
+            return ""
+        if loop.refusal and loop.refusal.ends_as == status and loop.refusal.shown:
+            return loop.refusal.shown
+        if loop.at_step_limit:
+            return _("Stopped at the limit of {count} steps.", count=loop.steps)
+        return _("Stopped: the same thing keeps happening.")
 
     def _close(self, status: Status, problem: str, exit_code: int | None = None) -> Result:
         try:
-            self._services.journal.commands.leave_jobs(self._record)
+            self._journal.commands.leave_jobs(self.record)
         except AgentError as error:
-            self._record.changes.append(NOT_RECORDED)
-            self._services.emit(Notice(str(error)))
-        files = changed_files(self._record.changes)
-        result = Result(
-            status=status,
-            answer=self._findings,
-            files_changed=files,
-            tests_changed=[path for path in files if is_test_file(path, self._session.settings.check)],
-            usage=self._session.agent.stepper.usage - self._usage_before,
-            session=self._session.id,
-            commands=self._record.commands,
-            error=problem,
-            recorded=self._record.recorded,
-            _changes=tuple(files),
-            _cost=self._services.cost - self._cost_before,
-            _own_price=bool(self._session.settings.price),
-            _exit_code=EXIT_CODES[status] if exit_code is None else exit_code,
-        )
-        self.result = self._with_attempts(result)
-        try:
-            self._store(self.result)
-        except (AgentError, OSError) as error:
-            if str(error) != problem:
-                self._services.emit(Notice(str(error)))
-        self._services.emit(self.result)
+            self.record.changes.append(NOT_RECORDED)
+            self._project.emit(Notice(str(error)))
+        code = EXIT_CODES[status] if exit_code is None else exit_code
+        self.result = self._result(status, problem, code)
+        stages: list[Callable[[], None]] = [
+            partial(handler, self) for handler in self._project.registry[AFTER_TURN]
+        ]
+        said = {problem}
+        for stage in [self._store, *stages, self.session.checkout.setup_files.end_turn]:
+            try:
+                stage()
+            except (AgentError, OSError) as error:
+                if str(error) not in said:
+                    said.add(str(error))
+                    self._project.emit(Notice(str(error)))
+        self._project.emit(self.result)
         return self.result
 
-    def _with_attempts(self, result: Result) -> Result:
-        if not (self._attempts and (kept := self._attempts.kept)):
-            return result
-        answered = result.status in ("done", "check_failed")
-        if result.status == "done" and kept.loop.reflections:
-            self.lesson = kept.loop.reflections[-1]
-        return replace(
-            result,
-            answer=kept.loop.answer if answered else "",
-            unsupported_claims=kept.claims.unsupported if answered else [],
-            steps=sum(attempt.loop.steps for attempt in self._attempts.made),
-            attempts=len(self._attempts.made),
-            check_passed=kept.verdict.passed if kept.verdict else None,
-            _at_step_limit=kept.loop.at_step_limit,
+    def _result(self, status: Status, problem: str, exit_code: int) -> Result:
+        files = changed_files(self.record.changes)
+        answered = self.loop is not None and status in ("done", "check_failed")
+        return Result(
+            status=status,
+            answer=self.loop.answer if self.loop and answered else self.answer,
+            steps=sum(loop.steps for loop in self.loops),
+            attempts=max(1, len(self.loops)),
+            files_changed=files,
+            usage=self.session.agent.stepper.usage - self._usage_before,
+            session=self.session.id,
+            commands=self.record.commands,
+            error=problem,
+            recorded=self.record.recorded,
+            _changes=tuple(files),
+            _at_step_limit=self.loop is not None and self.loop.at_step_limit,
+            _cost=self._project.cost - self._cost_before,
+            _own_price=bool(self.session.settings.price),
+            _exit_code=exit_code,
         )
 
-    def _store(self, result: Result) -> None:
-        services, conversation = self._services, self._session.conversation
-        if diffs := services.journal.diffs(self._record.changes, most=30):
-            self.result = replace(result, _changes=tuple(f"{diff.path} {counts(diff)}" for diff in diffs))
-        if conversation.entries and not getattr(conversation.entries[-1], "answer", None):
-            # Closing the exchange lets the next request extend this one, in place of merging into its last message.
-            conversation.add(Assistant("", answer=f"(Stopped without an answer: {result.status}.)"))
-        name_setup_changes(self._session.agent.scope(self._record))
-        services.journal.end(self._record)
-        if result.status == "done":
-            task, answer = services.secrets.mask_keys(self._request.text), services.secrets.mask(result.answer)
-            services.memory.add_task(task, answer, result.files_changed)
+    def _store(self) -> None:
+        diffs = self._journal.diffs(self.record.changes, most=30)
+        if diffs:
+            changes = tuple(f"{diff.path} {counts(diff)}" for diff in diffs)
+            self.result = replace(self.result, _changes=changes)
+        entries = self.session.conversation.entries
+        if entries and not (isinstance(entries[-1], Assistant) and entries[-1].answer):
+            # The next request then extends this one, and is not merged into its last message.
+            closing = f"(Stopped without an answer: {self.result.status}.)"
+            self.session.conversation.add(Assistant("", answer=closing))
+        self._journal.end(self.record)
+
+
+Proceed = Callable[[str], Awaitable[Status]]  # takes a note for the model, which may be empty
+AroundTurn = Callable[[Turn, Proceed], Awaitable[Status]]
+
+AROUND_TURN = Point[AroundTurn]()
+BEFORE_STEP = Point[Callable[[Scope], Awaitable[None]]]()
+BEFORE_CHANGE = Point[BeforeChange]()
+REVIEWS = Point[Review]()
+LAST_REVIEWS = Point[Review]()
+AFTER_TURN = Point[Callable[[Turn], None]]()
+FOLLOW_UPS = Point[Callable[[Turn, Dialog], Awaitable[None]]]()
+
+
+def _wrapped(handler: AroundTurn, turn: Turn, inner: Proceed) -> Proceed:
+    """The handler as the next one outside sees it. Notes from outside are passed through."""
+
+    def proceed(outer_note: str) -> Awaitable[Status]:
+        return handler(turn, lambda note: inner(" ".join(filter(None, [outer_note, note]))))
+
+    return proceed

@@ -1,1 +1,1 @@
-"""Settings, providers and what the user has trusted."""
+"""Settings, the program's own folders, and what the user has trusted."""

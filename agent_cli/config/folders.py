@@ -28,7 +28,9 @@ class Folders:
     def of_workspace(self, kind: str, root: Path) -> Path:
         import hashlib
 
-        return self.data / kind / hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
+        return (
+            self.data / kind / hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
+        )
 
 
 def make_private(folder: Path) -> Path:
@@ -45,7 +47,9 @@ def save_private(path: Path, text: str) -> None:
     path = path.resolve()  # dotfile managers link it
     draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
+        with open(
+            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8"
+        ) as file:
             file.write(text)
         os.replace(draft, path)
     finally:

@@ -1,6 +1,5 @@
-"""What the user has allowed or trusted for good in one workspace."""
+"""The file that holds what the user has allowed or trusted for good in one workspace."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -16,39 +15,36 @@ class Grants:
         self._root = root
         self._path = folders.of_workspace("grants", root).with_suffix(".json")
 
-    def _read(self) -> dict[str, Any]:
-        empty = {"version": VERSION, "workspace": str(self._root), "allow": [], "hosts": [], "trusted": {}}
-        try:
-            stored = empty | json.loads(self._path.read_bytes())
-        except (FileNotFoundError, ValueError, TypeError):  # a damaged file only means being asked again
-            return empty
-        if stored["version"] != VERSION:
-            raise ConfigError("{path} was written by a newer agent-cli. Upgrade to read it.", path=self._path)
-        return dict(stored)
-
     def allowed(self) -> set[str]:
         return set(self._read()["allow"])
 
-    def allow(self, names: set[str]) -> None:
-        stored = self._read()
-        save_private(self._path, json.dumps(stored | {"allow": sorted({*stored["allow"], *names})}))
+    def allow(self, needs: set[str]) -> None:
+        self._save("allow", sorted(self.allowed() | needs))
 
     def hosts(self) -> set[str]:
         return set(self._read()["hosts"])
 
     def allow_host(self, name: str) -> None:
-        stored = self._read()
-        save_private(self._path, json.dumps(stored | {"hosts": sorted({*stored["hosts"], name})}))
+        self._save("hosts", sorted(self.hosts() | {name}))
 
-    def trusts(self, file: str, content: str) -> bool:
-        """Whether this content of a file is trusted. Trust lapses when the file changes."""
-        return bool(self._read()["trusted"].get(file) == _fingerprint(content))
+    def fingerprints(self) -> dict[str, str]:
+        return dict(self._read()["trusted"])
 
-    def trust(self, file: str, content: str) -> None:
-        stored = self._read()
-        stored["trusted"][file] = _fingerprint(content)
-        save_private(self._path, json.dumps(stored))
+    def keep_fingerprint(self, name: str, fingerprint: str) -> None:
+        self._save("trusted", self.fingerprints() | {name: fingerprint})
 
+    def _read(self) -> dict[str, Any]:
+        empty: dict[str, Any] = {"version": VERSION, "workspace": str(self._root)}
+        empty |= {"allow": [], "hosts": [], "trusted": {}}
+        try:
+            stored = empty | json.loads(self._path.read_bytes())
+        except (FileNotFoundError, ValueError, TypeError):
+            return empty  # a damaged file only means being asked again
+        if stored["version"] != VERSION:
+            raise ConfigError(
+                "{path} was written by a newer agent-cli. Upgrade to read it.", path=self._path
+            )
+        return dict(stored)
 
-def _fingerprint(content: str) -> str:
-    return hashlib.sha256(content.encode(errors="replace")).hexdigest()
+    def _save(self, key: str, value: object) -> None:
+        save_private(self._path, json.dumps(self._read() | {key: value}))

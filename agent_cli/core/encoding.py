@@ -6,7 +6,11 @@ from dataclasses import dataclass
 
 from .errors import ToolError
 
-BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+BOMS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 # Those in which source files and data are found. Offered its Mac and mainframe ones too, chardet reads fewer right.
 BYTE_ENCODINGS = (
     *("utf-8", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp874"),
@@ -45,7 +49,9 @@ class Decoded:
 
     def encode(self, text: str) -> bytes:
         for character in dict.fromkeys(text) if self.alternatives else ():
-            spellings = {character.encode(codec, "ignore") for codec in (self.codec, *self.alternatives)}
+            spellings = {
+                character.encode(codec, "ignore") for codec in (self.codec, *self.alternatives)
+            }
             if len(spellings) > 1 or (self.is_guessed and not character.isascii()):
                 raise ToolError(
                     "The file's encoding is not certain, so {character!r} could be stored wrongly. Write only ASCII, "
@@ -69,11 +75,16 @@ class Decoded:
         for start, end, new in edits:
             kept = len(self.text[position:start].encode(self.codec, errors))
             parts += self.raw[offset : offset + kept], self.encode(new)
-            position, offset = end, offset + kept + len(self.text[start:end].encode(self.codec, errors))
+            position, offset = (
+                end,
+                offset + kept + len(self.text[start:end].encode(self.codec, errors)),
+            )
         spliced = b"".join(parts) + self.raw[offset:]
         # Lengths mislead where an encoding has shift states, or two spellings of one character.
         if self.codec != "utf-8" and self.text_of(spliced) != _edited(self.text, edits):
-            raise ToolError("In {codec}, this edit would change the text around it too.", codec=self.codec)
+            raise ToolError(
+                "In {codec}, this edit would change the text around it too.", codec=self.codec
+            )
         return spliced
 
     def text_of(self, raw: bytes) -> str:
@@ -98,10 +109,14 @@ def _error_handler(codec: str) -> str:
 def codec_named(name: str) -> str:
     """Python's name for an encoding that the model or the user has named."""
     try:
-        "".encode(name)  # unlike the look-up, this refuses codecs that are not for text, such as base64
+        "".encode(
+            name
+        )  # unlike the look-up, this refuses codecs that are not for text, such as base64
         codec = codecs.lookup(name).name
     except (LookupError, ValueError):
-        raise ToolError("There is no encoding {name}. Name one such as utf-8, gbk or cp1250.", name=name) from None
+        raise ToolError(
+            "There is no encoding {name}. Name one such as utf-8, gbk or cp1250.", name=name
+        ) from None
     return _WITHOUT_A_MARK.get(codec, codec)
 
 
@@ -110,7 +125,9 @@ def _evidence(raw: bytes) -> bytes:
     if raw.isascii() or b"\0" in raw:
         return raw
     lines = raw.splitlines()
-    declarations = [line for line in lines[:2] if line.isascii() and (b"coding" in line or b"charset" in line)]
+    declarations = [
+        line for line in lines[:2] if line.isascii() and (b"coding" in line or b"charset" in line)
+    ]
     telling = [line.lstrip(_PUNCTUATION) for line in lines if not line.isascii()]
     return b"\n".join([*declarations, *telling, b""])
 
@@ -128,7 +145,9 @@ def guesses(raw: bytes) -> list[tuple[str, float]]:
         compat_names=False,
     )
     # It names none for bytes that are not text.
-    return [(guess["encoding"], guess["confidence"]) for guess in found if guess["encoding"]] or [("utf-8", 0.0)]
+    return [(guess["encoding"], guess["confidence"]) for guess in found if guess["encoding"]] or [
+        ("utf-8", 0.0)
+    ]
 
 
 def _detect(raw: bytes) -> tuple[str, tuple[str, ...]]:

@@ -5,8 +5,20 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
 Status = Literal["done", "error", "stuck", "check_failed", "denied", "interrupted"]
+ToolKind = Literal[
+    "read", "list", "search", "edit", "mkdir", "delete", "move", "execute", "job", "fetch", "plan",
+    "think", "other",
+]  # fmt: skip
 MAIN_AGENT = "main"
-EXIT_CODES: dict[Status, int] = {"done": 0, "error": 1, "stuck": 3, "check_failed": 4, "denied": 5, "interrupted": 130}
+USER_COMMAND = "!"  # in place of a tool's name, for a command that the user has typed
+EXIT_CODES: dict[Status, int] = {
+    "done": 0,
+    "error": 1,
+    "stuck": 3,
+    "check_failed": 4,
+    "denied": 5,
+    "interrupted": 130,
+}
 
 
 @dataclass(frozen=True)
@@ -42,11 +54,16 @@ class Event:
 
     type: ClassVar[str]
     agent: str = field(default=MAIN_AGENT, kw_only=True, compare=False, repr=False)
-    call: str = field(default="", kw_only=True, compare=False, repr=False)  # the id of the call that it belongs to
+    # The id of the call that it belongs to.
+    call: str = field(default="", kw_only=True, compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
-        return {"type": self.type} | {k: asdict(v) if isinstance(v, Usage) else v for k, v in values.items()}
+        values: dict[str, Any] = {"type": self.type}
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if not item.name.startswith("_"):
+                values[item.name] = asdict(value) if isinstance(value, Usage) else value
+        return values
 
 
 @dataclass(frozen=True)
@@ -76,6 +93,7 @@ class ToolUse(Event):
     id: str
     tool: str
     args: dict[str, Any]
+    _kind: ToolKind = field(default="other", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -121,7 +139,8 @@ class Result(Event):
     _own_price: bool = field(default=False, repr=False, kw_only=True)
     attempts: int = field(default=1, kw_only=True)
     tests_changed: list[str] = field(default_factory=list, kw_only=True)
-    recorded: bool = field(default=True, kw_only=True)  # if not, more may have changed than `files_changed` says
+    # If not, more may have changed than `files_changed` says.
+    recorded: bool = field(default=True, kw_only=True)
     unsupported_claims: list[str] = field(default_factory=list, kw_only=True)
 
 
@@ -129,7 +148,9 @@ class Result(Event):
 class Live:
     """Text for a screen as it arrives. It is not part of the JSON output or of the API."""
 
-    kind: Literal["answer", "prose", "thought", "reasoning", "action", "output", "progress", "wire", "restart"]
+    kind: Literal[
+        "answer", "prose", "thought", "reasoning", "action", "output", "progress", "wire", "restart"
+    ]
     text: str = ""
     agent: str = field(default=MAIN_AGENT, kw_only=True)
     call: str = field(default="", kw_only=True)
@@ -147,6 +168,7 @@ class Question:
     _change: FileDiff | None = field(default=None, repr=False)
     _editable: bool = field(default=False, repr=False)
     _call: str = field(default="", repr=False)
+    _prompt: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -154,7 +176,8 @@ class Decision:
     allow: bool
     always: bool = False
     reason: str = ""
-    _text: str | None = field(default=None, repr=False)  # what the user wants written in place of the proposal
+    # What the user wants written in place of the proposal.
+    _text: str | None = field(default=None, repr=False)
 
 
 Sink = Callable[[Event | Live], None]

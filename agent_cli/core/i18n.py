@@ -40,6 +40,7 @@ def use_language(language: str) -> None:
         import polib
 
         entries = polib.pofile(
-            os.path.join(os.path.dirname(__file__), os.pardir, "locale", "zh_CN.po"), encoding="utf-8"
+            os.path.join(os.path.dirname(__file__), os.pardir, "locale", "zh_CN.po"),
+            encoding="utf-8",
         )
         _catalogue.update({entry.msgid: entry.msgstr for entry in entries.translated_entries()})

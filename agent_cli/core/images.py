@@ -24,7 +24,9 @@ def load_image(path: str | os.PathLike[str]) -> str:
         with open(path, "rb") as file:
             url = image_url(file.read(MAX_IMAGE_BYTES + 1), str(path))
     except OSError as error:
-        raise ConfigError("Cannot read {path}: {reason}.", path=path, reason=error.strerror) from None
+        raise ConfigError(
+            "Cannot read {path}: {reason}.", path=path, reason=error.strerror
+        ) from None
     except ToolError as error:
         raise ConfigError(str(error)) from None
     if url is None:

@@ -4,7 +4,9 @@ import codecs
 import re
 from collections.abc import Iterable
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -71,8 +73,16 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
     by_lower = {choice.lower(): choice for choice in choices}
     word = word.lower()[:80]
-    swapped = [choice for choice in by_lower if sorted(choice) == sorted(word)]  # difflib underrates this slip
-    return next((by_lower[match] for match in swapped or difflib.get_close_matches(word, by_lower, 1, 0.55)), None)
+    swapped = [
+        choice for choice in by_lower if sorted(choice) == sorted(word)
+    ]  # difflib underrates this slip
+    return next(
+        (
+            by_lower[match]
+            for match in swapped or difflib.get_close_matches(word, by_lower, 1, 0.55)
+        ),
+        None,
+    )
 
 
 class SplitCharacters:

@@ -32,7 +32,10 @@ async def in_thread(work: Callable[[], T]) -> T:
         _current.abandoned = abandoned
         try:
             future.set_result(work())
-        except (StopIteration, SystemExit) as error:  # a future cannot carry the one, and the other ends the loop
+        except (
+            StopIteration,
+            SystemExit,
+        ) as error:  # a future cannot carry the one, and the other ends the loop
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any, Protocol
 
-from ..core import literals
-from ..core.cursor import Cursor, Malformed, Reader
-from ..history.entries import Call
+from ..conversation.entries import Call
+from . import literals
+from .cursor import Cursor, Malformed, Reader
 
 NAME = r"[A-Za-z_][\w.-]{0,79}"
 CALL_START = re.compile(rf"({NAME})[ \t]*[(（]")
@@ -17,7 +17,9 @@ _KEYWORD = re.compile(r"(-?[A-Za-z_][\w-]*)[ \t]*(?:=(?!=)|:(?=\s*[\"']))")
 _BLOCK = re.compile(r"<([A-Za-z_]\w*)(-\w+)?>")
 _LINE_BREAK = re.compile(r"\r?\n")
 _END_OF_ACTION = re.compile(r"</action>", re.IGNORECASE)
-_NEXT_STEP = re.compile(rf"(?:Action|Thought|Observation|Final Answer)[:：]|<final_answer>|<observation>|({NAME})\(")
+_NEXT_STEP = re.compile(
+    rf"(?:Action|Thought|Observation|Final Answer)[:：]|<final_answer>|<observation>|({NAME})\("
+)
 _NAME_KEYS = ("action", "tool", "tool_name", "name", "function")
 _ARGUMENT_KEYS = ("params", "arguments", "parameters", "args", "action_input", "input")
 
@@ -87,7 +89,11 @@ def listed(cursor: Cursor) -> Reader[list[Call]]:
 def blocks(cursor: Cursor, call: Call, tools: Signatures, enclosed: bool = True) -> Reader[None]:
     """Raw `<argument>` blocks after a call. Without an enclosing `<action>`, the next step ends one too."""
     yield from cursor.spaces()
-    while (opening := (yield from cursor.peek(_BLOCK))) and opening[1] not in ("action", "observation", "final_answer"):
+    while (opening := (yield from cursor.peek(_BLOCK))) and opening[1] not in (
+        "action",
+        "observation",
+        "final_answer",
+    ):
         cursor.skip(opening)
         yield from cursor.accept(_LINE_BREAK)
         if opening[1] in call.args:
@@ -97,11 +103,15 @@ def blocks(cursor: Cursor, call: Call, tools: Signatures, enclosed: bool = True)
         parts: list[str] = []
         while True:
             if not (end := (yield from cursor.until(closing, parts.append))):
-                raise Malformed(f"The block {opening[0]} must end with </{opening[0][1:]} and then </action>.")
+                raise Malformed(
+                    f"The block {opening[0]} must end with </{opening[0][1:]} and then </action>."
+                )
             cursor.skip(end)
             gap = yield from cursor.spaces()
             following = yield from cursor.peek(_BLOCK)
-            if (following and tools.takes(call, following[1])) or (yield from cursor.peek(_END_OF_ACTION)):
+            if (following and tools.takes(call, following[1])) or (
+                yield from cursor.peek(_END_OF_ACTION)
+            ):
                 break
             step = None if enclosed else (yield from cursor.peek(_NEXT_STEP))
             if cursor.at_end() or (step and (not step[1] or tools.knows(step[1]))):
@@ -116,7 +126,10 @@ def with_input(name: str, value: Any) -> Call:
         value = literals.parse(value)
     if isinstance(value, dict):
         return Call(name, value)
-    return Call(name, positional=value if isinstance(value, list) else [] if value in (None, "") else [value])
+    return Call(
+        name,
+        positional=value if isinstance(value, list) else [] if value in (None, "") else [value],
+    )
 
 
 def from_data(data: Any, tools: Signatures, expected: bool) -> list[Call]:
@@ -124,7 +137,11 @@ def from_data(data: Any, tools: Signatures, expected: bool) -> list[Call]:
     if isinstance(data, dict) and isinstance(data.get("tool_calls"), list):
         data = data["tool_calls"]
     items = data if isinstance(data, list) else [data]
-    found = [call for item in items if isinstance(item, dict) and (call := _from_object(item, tools, expected))]
+    found = [
+        call
+        for item in items
+        if isinstance(item, dict) and (call := _from_object(item, tools, expected))
+    ]
     if len(found) < len(items) and (expected or found):
         raise Malformed("The action names no tool.")
     return found
@@ -139,7 +156,9 @@ def _from_object(data: dict[str, Any], tools: Signatures, expected: bool) -> Cal
     if not isinstance(name, str) or not name:
         return None
     given = next((key for key in _ARGUMENT_KEYS if key in data), None)
-    if not expected and key == "name" and (given is None or "description" in data):  # that is a tool's definition
+    if (
+        not expected and key == "name" and (given is None or "description" in data)
+    ):  # that is a tool's definition
         return None
     if not (expected or is_answer(name) or tools.knows(name) or (given and key == "action")):
         # Other assistants' names, such as `view` and `create`, are common in data too.
@@ -148,7 +167,9 @@ def _from_object(data: dict[str, Any], tools: Signatures, expected: bool) -> Cal
             return None
     if given is None:
         return Call(name, {k: v for k, v in data.items() if k not in (key, "thought")})
-    return Call(name, positional=[data[given]]) if is_answer(name) else with_input(name, data[given])
+    return (
+        Call(name, positional=[data[given]]) if is_answer(name) else with_input(name, data[given])
+    )
 
 
 def is_answer(name: str) -> bool:

@@ -7,11 +7,10 @@ of one line, and begins with one of `<[]◁` or at the start of the line.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..core import literals
-from ..core.cursor import Cursor, Malformed, Reader
-from ..history.entries import Call
-from . import tagged
+from ..conversation.entries import Call
+from . import literals, tagged
 from .calls import NAME, Signatures, with_input
+from .cursor import Cursor, Malformed, Reader
 from .tagged import MINIMAX, PREFIX
 
 Body = Callable[[Cursor, Signatures, str], Reader[Call]]
@@ -95,7 +94,10 @@ _CHANNEL, _MESSAGE, _ASSISTANT = _token("channel"), _token("message"), _token("s
 FAMILIES: dict[str, list[Piece]] = {
     "Qwen, GLM, Seed-OSS, MiniMax, Claude": [
         Reasoning("(?i:<think(?:ing)?>)", "(?i:</think(?:ing)?>)"),
-        Section(f"<{PREFIX}(?:tool_calls?|function_calls)>", f"</{PREFIX}(?:tool_calls?|function_calls)>"),
+        Section(
+            f"<{PREFIX}(?:tool_calls?|function_calls)>",
+            f"</{PREFIX}(?:tool_calls?|function_calls)>",
+        ),
         Form("<function=", ">", tagged.function),
         Form(f"<{PREFIX}invoke name={_QUOTE}", _QUOTE + " ?>", tagged.function),
         Noise(_token("im_end|endoftext")),
@@ -124,7 +126,10 @@ FAMILIES: dict[str, list[Piece]] = {
         Form(
             rf"(?:{_CHANNEL}commentary|{_ASSISTANT}) to=|^ ?to=(?=functions\.)",
             "",
-            json_body(_token("call|end"), filler=f"{_CHANNEL}commentary|{_token('constrain')}|json|code|{_MESSAGE}"),
+            json_body(
+                _token("call|end"),
+                filler=f"{_CHANNEL}commentary|{_token('constrain')}|json|code|{_MESSAGE}",
+            ),
         ),
         Final(f"{_CHANNEL}final(?: ?{_token('constrain')} ?\\w{{1,12}})?{_MESSAGE}"),
         Noise(f"{_ASSISTANT}|{_CHANNEL}commentary{_MESSAGE}|{_token('end|return')}"),
@@ -150,6 +155,8 @@ FAMILIES: dict[str, list[Piece]] = {
     "MiniMax M3": [
         Reasoning("<mm:think>", "</mm:think>"),
         Section(f"{MINIMAX}<tool_call>", f"{MINIMAX}</tool_call>"),
-        Form(f"{MINIMAX}<invoke name={_QUOTE}", _QUOTE + ">", tagged.minimax_tree, stands_alone=False),
+        Form(
+            f"{MINIMAX}<invoke name={_QUOTE}", _QUOTE + ">", tagged.minimax_tree, stands_alone=False
+        ),
     ],
 }

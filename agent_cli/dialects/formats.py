@@ -1,17 +1,28 @@
 """The four protocols that can be taught. Reading does not depend on which one was."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from ..history.entries import Call
-from ..llm.request import ToolSchema
-from ..tools.base import Tool
+from ..conversation.entries import Call
+from ..models import ToolSchema
 
 
-def prompt(name: str) -> str:
-    return (Path(__file__).parent.parent / "prompts" / f"{name}.md").read_text("utf-8").strip()
+class Described(Protocol):
+    """What a prompt says of a tool."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+    @property
+    def signature(self) -> str: ...
+
+
+def prompt(name: str, folder: Path = Path(__file__).parent.parent / "prompts") -> str:
+    return (folder / f"{name}.md").read_text("utf-8").strip()
 
 
 def _dump(value: Any) -> str:
@@ -46,19 +57,27 @@ class Format:
     def native(self) -> bool:
         return self.name == "native"
 
-    def instructions(self, tools: list[Tool]) -> str:
+    def instructions(self, tools: Sequence[Described]) -> str:
         lines = [f"{tool.signature} {tool.description}".strip() for tool in tools]
         return prompt(self.name) + ("" if self.native else "\n\nTools:\n" + "\n".join(lines))
 
-    def schemas(self, tools: list[Tool]) -> list[ToolSchema]:
-        return [ToolSchema(tool.name, tool.description, tool.schema) for tool in tools] if self.native else []
+    def schemas(self, tools: Sequence[Described]) -> list[ToolSchema]:
+        return (
+            [ToolSchema(tool.name, tool.description, tool.schema) for tool in tools]
+            if self.native
+            else []
+        )
 
     def call(self, call: Call) -> str:
         if self.name == "json":
             return _dump({"action": call.name, "params": call.args or call.positional or {}})
         if self.name == "react":
             return f"Action: {_python_call(call)}"
-        code = {key: value for key, value in call.args.items() if isinstance(value, str) and value.endswith("\n")}
+        code = {
+            key: value
+            for key, value in call.args.items()
+            if isinstance(value, str) and value.endswith("\n")
+        }
         blocks = "".join(f"{block(key, value)}\n" for key, value in code.items())
         head = _python_call(call, frozenset(code))
         return f"<action>{head}\n{blocks}</action>" if blocks else f"<action>{head}</action>"
@@ -66,7 +85,10 @@ class Format:
     def answer(self, text: str) -> str:
         if self.name == "json":
             return _dump({"action": "final_answer", "params": {"result": text}})
-        return {"xml": f"<final_answer>{text}</final_answer>", "react": f"Final Answer: {text}"}.get(self.name, text)
+        return {
+            "xml": f"<final_answer>{text}</final_answer>",
+            "react": f"Final Answer: {text}",
+        }.get(self.name, text)
 
     @property
     def reminder(self) -> str:

@@ -6,7 +6,7 @@ The patterns are compiled when first needed, as most replies have no prose.
 import re
 from collections.abc import Iterator
 
-from ..history.entries import Call
+from ..conversation.entries import Call
 from .calls import Signatures
 from .markdown import outside_code
 
@@ -40,7 +40,9 @@ _THOUGHT = r"(?:Thought[:：].*\s*)?"
 
 # These mean a call if they name a tool.
 _LIST = rf"\[{_GAP}{_NAME}\((?P<key>\w+)="
-_BRACKETS = rf"""{_LINE}\[?{_NAME}[(（](?:{_GAP}(?P<key>[\w-]+) ?=)?(?:.*[)）,("'][\];]?|)[ \t\r]*$"""
+_BRACKETS = (
+    rf"""{_LINE}\[?{_NAME}[(（](?:{_GAP}(?P<key>[\w-]+) ?=)?(?:.*[)）,("'][\];]?|)[ \t\r]*$"""
+)
 _NO_BRACKETS = rf"""{_LINE}{_NAME}(?::?{_GAP}\{{{_GAP}["']| )(?P<key>\w+)(?:["']:|=["'])"""
 _TAG = rf"{_LINE}<{_NAME}(?: (?P<key>\w+)=|>{_GAP}<\w)"
 _LABEL = (
@@ -55,16 +57,26 @@ _END = 2000  # characters in which a reply's last words are looked for
 def looks_like_a_call(text: str, tools: Signatures, native: bool) -> bool:
     """Whether a reply in which no call was read was meant as one. Under `native`, an answer may show much more."""
     plain = outside_code(text)
-    if _holds_markup(plain) or re.search(_TOOL_FENCE, text) or re.match(_THOUGHT + f"(?:{_TAUGHT_FORM})", text):
+    if (
+        _holds_markup(plain)
+        or re.search(_TOOL_FENCE, text)
+        or re.match(_THOUGHT + f"(?:{_TAUGHT_FORM})", text)
+    ):
         return True
     if re.match(_LIST, text) and text.endswith(")]"):
         return True
     if any(_stands_alone(call, plain) or not native for call in re.finditer(_JSON, plain)):
         return True
-    if not native and (re.search(_EDIT, text) or re.search(_ACTION_TAG, plain if plain != "…" else text)):
+    if not native and (
+        re.search(_EDIT, text) or re.search(_ACTION_TAG, plain if plain != "…" else text)
+    ):
         return True
-    if not native and any(_is_exact_name(call["name"], tools) for call in re.finditer(_BRACKETS, text)):
-        return True  # in code nothing less counts: a project has its own move(a, b) and read(path=…)
+    if not native and any(
+        _is_exact_name(call["name"], tools) for call in re.finditer(_BRACKETS, text)
+    ):
+        return (
+            True  # in code nothing less counts: a project has its own move(a, b) and read(path=…)
+        )
     return any(_names_a_tool(match, tools) for match in _candidates(text, plain, native))
 
 
@@ -76,10 +88,17 @@ def shows_a_broken_call(text: str, after_calls: str, calls: list[Call], tools: S
     for pattern in (_TAG, _LIST, _JSON, rf"<action>{_NAME}\("):
         if any(_names_a_tool(match, tools) for match in re.finditer(pattern, plain)):
             return True
-    unread = {match["name"] for match in re.finditer(_BRACKETS, plain)} - {call.name for call in calls}
+    unread = {match["name"] for match in re.finditer(_BRACKETS, plain)} - {
+        call.name for call in calls
+    }
     if any(_is_exact_name(name, tools) for name in unread):
         return True
-    tags = {"parameter", "function", "content", *(name for call in calls for name in (call.name, *call.args))}
+    tags = {
+        "parameter",
+        "function",
+        "content",
+        *(name for call in calls for name in (call.name, *call.args)),
+    }
     closed = re.findall(r"</(?:\w{1,12}:|｜DSML｜ ?)?(\w+)>", outside_code(after_calls))
     return any(name in tags or "_" in name or tools.understands(name) for name in closed)
 

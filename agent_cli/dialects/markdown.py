@@ -5,7 +5,9 @@ import re
 _FENCE = re.compile(r"[ \t]*(?:[-*+>] |\d{1,3}[.)] )?(`{3,}|~{3,})([^`]*)")
 _RUNS = re.compile(r"`+|[^`]+")
 _SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
-_OPENED_QUOTATION = re.compile(r"""(?:(?<![^\s(:])["']|[“‘「『]|<!--\s*|<(?:pre|code|blockquote)>\s*)\Z""")
+_OPENED_QUOTATION = re.compile(
+    r"""(?:(?<![^\s(:])["']|[“‘「『]|<!--\s*|<(?:pre|code|blockquote)>\s*)\Z"""
+)
 _WORDS = re.compile(r"\w")
 _COMMENT = re.compile(r"\s*(?:#|//|<!--|<\?xml)")
 _KEPT = 100  # characters at each end of the current line
@@ -17,7 +19,9 @@ class Prose:
         self.has_words = False  # outside code fences
         self.head = self.tail = ""  # of the current line
         self._recent = ""  # the last characters, also of earlier lines
-        self._span = self._run = 0  # how many backticks opened the code span, and how many have just been read
+        self._span = self._run = (
+            0  # how many backticks opened the code span, and how many have just been read
+        )
         self._fence = ""
         self._fence_has_words = False
         self._last_words = ""  # the end of the latest line outside a fence
@@ -35,7 +39,9 @@ class Prose:
     @property
     def in_quotation(self) -> bool:
         """Whether a quotation has just been opened, or the line is a row of a table or is quoted with `>`."""
-        is_set_off = self.has_words and not self.in_fence and re.match(r" {0,3}(?:>|\| )", self.head)
+        is_set_off = (
+            self.has_words and not self.in_fence and re.match(r" {0,3}(?:>|\| )", self.head)
+        )
         return bool(is_set_off or _OPENED_QUOTATION.search(self._recent))
 
     @property
@@ -45,7 +51,11 @@ class Prose:
     @property
     def in_listing(self) -> bool:
         """Whether this is an introduced fence that holds other text before this place, as a log or a program does."""
-        return bool(self._fence) and self.has_words and (self._fence_has_words or bool(_WORDS.search(self.head)))
+        return (
+            bool(self._fence)
+            and self.has_words
+            and (self._fence_has_words or bool(_WORDS.search(self.head)))
+        )
 
     @property
     def introduction(self) -> str:
@@ -87,7 +97,10 @@ class Prose:
                     self._run += len(run)
                 else:
                     self._end_run()
-            self.head, self.tail = (self.head + line[:_KEPT])[:_KEPT], (self.tail + line[-_KEPT:])[-_KEPT:]
+            self.head, self.tail = (
+                (self.head + line[:_KEPT])[:_KEPT],
+                (self.tail + line[-_KEPT:])[-_KEPT:],
+            )
 
     def _end_run(self) -> None:
         if self._span and self._run == self._span:
@@ -101,7 +114,9 @@ class Prose:
         fence = _FENCE.fullmatch(self.head)
         self._indents_a_call &= not self.head[:1].strip()
         if self._fence:
-            self._fence_has_words |= bool(_WORDS.search(self.head)) and not _COMMENT.match(self.head)
+            self._fence_has_words |= bool(_WORDS.search(self.head)) and not _COMMENT.match(
+                self.head
+            )
             if fence and fence[1].startswith(self._fence) and not fence[2].strip():
                 self._fence, self._quotes_a_call = "", False
         elif fence:

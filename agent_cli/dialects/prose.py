@@ -13,14 +13,19 @@ _INTENT = re.compile(
     r"|接下来|下一步|让我(?!知道)|[我再]来|我们?(?:现在|还|先|再|这就)*(?:将|要|会|需要|去|继续)|我[先再]|现在(?:开始|运行|修改|检查)",
     re.IGNORECASE,
 )
-_OFFER = re.compile(r"\b(?:if|once|when) you\b|\bsay the word\b|[?？]$|如果|如需|如有|若|你可以|您可以", re.IGNORECASE)
+_OFFER = re.compile(
+    r"\b(?:if|once|when) you\b|\bsay the word\b|[?？]$|如果|如需|如有|若|你可以|您可以",
+    re.IGNORECASE,
+)
 # "For example", "you would write", "the log says"
 _CITATION = re.compile(
     r"\b(?:example|for instance|e\.g|usage|would|(?:syntax|format|form) is|says|said|reads|contains)\b|\blooks like\b"
     r"|例如|比如|示例|举例|格式|写着|写道|内容是",
     re.IGNORECASE,
 )
-_NEGATION = re.compile(r"\b(?:not|never|cannot|avoid)\b|n['’]t\b|[不没未勿]|(?<![分特类区识级个])别", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not|never|cannot|avoid)\b|n['’]t\b|[不没未勿]|(?<![分特类区识级个])别", re.IGNORECASE
+)
 # A sentence that forbids needs no colon: "Never run this.", "I will not run it."
 _PROHIBITION = re.compile(
     r"^\W*(?:please |(?:i|we|you) )?(?:never|(?:do|will|must|should) not|(?:do|wo|must|should)n['’]t)\b"
@@ -41,7 +46,9 @@ def announces_more(prose: str) -> bool:
     """Whether the text ends by saying what its writer is about to do. An offer to the user does not count."""
     if prose.rstrip().endswith((":", "：", "...", "…")):
         return True
-    return any(_INTENT.search(part) and not _OFFER.search(part) for part in sentences(prose[-2000:])[-2:])
+    return any(
+        _INTENT.search(part) and not _OFFER.search(part) for part in sentences(prose[-2000:])[-2:]
+    )
 
 
 def disowns_what_follows(words: str) -> bool:

@@ -5,18 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..core.cursor import Cursor, Malformed, Reader
-from ..history.entries import Call
+from ..conversation.entries import Call
 from . import calls, markers
+from .cursor import Cursor, Malformed, Reader
 from .markdown import Prose
 from .prose import disowns_what_follows, has_words
 
 NOT_READ = "That looks like a call, but not in a form that can be read, so nothing was run."
 FENCED = "A call in a code fence is not run. If it is an example, it belongs in the final answer."
 QUOTED = "A quoted call is not run. To run it, begin a line with it, outside any fence; to show it, use backticks."
-EXAMPLE = (
-    "That call reads as an example, so it was not run. To run it, send it alone; to show it, use the final answer."
-)
+EXAMPLE = "That call reads as an example, so it was not run. To run it, send it alone; to show it, use the final answer."
 FOLLOWED_BY_PROSE = (
     "Nothing was run, because text follows a call that changes something, and such text may take the call back. "
     "To run the call, end your reply with it; to ask or to show it, use the final answer."
@@ -36,7 +34,10 @@ class Parsed:
 
 class Reading:
     def __init__(
-        self, tools: calls.Signatures, show: Callable[[Kind, str], None] = lambda kind, text: None, native: bool = False
+        self,
+        tools: calls.Signatures,
+        show: Callable[[Kind, str], None] = lambda kind, text: None,
+        native: bool = False,
     ) -> None:
         """Under `native`, all but a leaked native call is the answer, whatever it shows."""
         self.tools, self.show, self.native = tools, show, native
@@ -49,10 +50,16 @@ class Reading:
         self.parsed, self.prose = Parsed(), Prose()
         self.dropped = [(0, self.cursor.offset)]  # spans that history does not keep
         self.end = 0  # of the latest call
-        self.prose_before_calls = self.thoughts_before_calls = 0  # how many parts, and how many thoughts
-        self.prose_before_change: int | None = None  # how many parts came before the first call that changes something
+        self.prose_before_calls = self.thoughts_before_calls = (
+            0  # how many parts, and how many thoughts
+        )
+        self.prose_before_change: int | None = (
+            None  # how many parts came before the first call that changes something
+        )
         self._is_disowned = False  # the call being read, by the words that lead up to it
-        self.final_from: int | None = None  # the part of the prose at which a family's answer begins
+        self.final_from: int | None = (
+            None  # the part of the prose at which a family's answer begins
+        )
         self.inventing = False  # all that follows will be dropped, so the stream may be closed
 
     def add_prose(self, text: str) -> None:
@@ -69,7 +76,11 @@ class Reading:
 
     def enclosed(self, closing: re.Pattern[str], kind: Kind) -> Reader[tuple[str, bool]]:
         parts: list[str] = []
-        if end := (yield from self.cursor.until(closing, self.collect(parts, kind), unfinished=markers.UNFINISHED_TAG)):
+        if end := (
+            yield from self.cursor.until(
+                closing, self.collect(parts, kind), unfinished=markers.UNFINISHED_TAG
+            )
+        ):
             self.cursor.skip(end)
         return "".join(parts), end is not None
 
@@ -84,7 +95,9 @@ class Reading:
         """An answer in a family's final channel does not count: after a call it is an invented one."""
         if self.prose_before_change is None:
             return False
-        has_invented_answer = self.final_from is not None and self.final_from >= self.prose_before_change
+        has_invented_answer = (
+            self.final_from is not None and self.final_from >= self.prose_before_change
+        )
         end = self.final_from if has_invented_answer else None
         return has_words("".join(self.prose.parts[self.prose_before_change : end]))
 
@@ -100,7 +113,10 @@ class Reading:
             if self._is_disowned and self.tools.changes_something(call):
                 raise Malformed(EXAMPLE)
             if not self.parsed.calls:
-                self.prose_before_calls, self.thoughts_before_calls = len(self.prose.parts), len(self.parsed.thoughts)
+                self.prose_before_calls, self.thoughts_before_calls = (
+                    len(self.prose.parts),
+                    len(self.parsed.thoughts),
+                )
             self.parsed.calls.append(call)
             self.end = self.cursor.offset
 

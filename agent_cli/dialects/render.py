@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..history.entries import Assistant, Call, Digest, Entry, Note, Observation, User
-from ..llm.profile import Profile
-from ..llm.request import Message
+from ..conversation.entries import Assistant, Call, Digest, Entry, Note, Observation, User
+from ..models import Message, Profile
 from .formats import Format
 
 NO_RESULT = "Error: the call was interrupted. It may or may not have taken effect."
@@ -77,7 +76,9 @@ class _Messages:
         if self._as_tool_calls:
             message.calls = [call if own else replace(call, echo={}) for call in entry.calls]
         elif entry.native:
-            message.text = "\n".join(filter(None, [entry.text, *map(self._format.call, entry.calls)]))
+            message.text = "\n".join(
+                filter(None, [entry.text, *map(self._format.call, entry.calls)])
+            )
         elif not entry.text:
             message.text = self._format.answer(entry.answer) if entry.answer else "(empty reply)"
         if not self.all or self.all[-1].role == "assistant":

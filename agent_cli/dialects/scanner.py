@@ -3,24 +3,41 @@
 import re
 from collections.abc import Callable
 
-from ..core.cursor import Malformed, Reader
-from ..history.entries import Call
+from ..conversation.entries import Call
 from . import calls, markers, tagged, untagged
+from .cursor import Malformed, Reader
 from .families import Form, Reasoning, Section
 from .lookalikes import looks_like_a_call, shows_a_broken_call
-from .reading import FENCED, FOLLOWED_BY_PROSE, NOT_READ, Kind, Reading
-from .reading import Parsed as Parsed
+from .reading import FENCED, FOLLOWED_BY_PROSE, NOT_READ, Kind, Parsed, Reading
 from .sections import section
 
-ACTION_IN_REASONING = "An action inside your reasoning is not run. Write it again, after the reasoning."
+ACTION_IN_REASONING = (
+    "An action inside your reasoning is not run. Write it again, after the reasoning."
+)
 _CALLS = ("action", "section", "form", "element")
-_RESULT_TAGS = ("result", "results", "output", "response")  # as in <tool_result>; after a call it is invented
-_TAUGHT = ("action", "observation", "closing", "thought_label", "action_label", "answer_label", "observation_label")
+_RESULT_TAGS = (
+    "result",
+    "results",
+    "output",
+    "response",
+)  # as in <tool_result>; after a call it is invented
+_TAUGHT = (
+    "action",
+    "observation",
+    "closing",
+    "thought_label",
+    "action_label",
+    "answer_label",
+    "observation_label",
+)
 
 
 class Scanner(Reading):
     def __init__(
-        self, tools: calls.Signatures, show: Callable[[Kind, str], None] = lambda kind, text: None, native: bool = False
+        self,
+        tools: calls.Signatures,
+        show: Callable[[Kind, str], None] = lambda kind, text: None,
+        native: bool = False,
     ) -> None:
         super().__init__(tools, show, native)
         self.had_unopened_reasoning = False
@@ -55,7 +72,9 @@ class Scanner(Reading):
         if not parsed.text:
             return ACTION_IN_REASONING if markers.MENTIONS_CALL.search(whole) else ""
         after = "".join(prose.parts[self.prose_before_calls :])
-        if parsed.calls and markers.UNTHINK.search("".join([after, *parsed.thoughts[self.thoughts_before_calls :]])):
+        if parsed.calls and markers.UNTHINK.search(
+            "".join([after, *parsed.thoughts[self.thoughts_before_calls :]])
+        ):
             return ACTION_IN_REASONING  # the tag seemed to be quoted, but if it is real, so was the reasoning
         if not parsed.prose:
             return ""
@@ -87,7 +106,9 @@ class Scanner(Reading):
         cursor, parsed = self.cursor, self.parsed
         yield from untagged.bare_calls(self)
         while not self.inventing and parsed.answer is None:
-            marker = yield from cursor.until(markers.MARKER, self.add_prose, unfinished=markers.UNFINISHED_MARKER)
+            marker = yield from cursor.until(
+                markers.MARKER, self.add_prose, unfinished=markers.UNFINISHED_MARKER
+            )
             if not marker:
                 return
             kind = markers.kind(marker)
@@ -121,11 +142,23 @@ class Scanner(Reading):
             if prose.in_fence:
                 return prose.introduced or kind not in _CALLS
             return prose.in_block and kind != "unthink"
-        return prose.in_fence and kind in ("reasoning", "unthink", "noise", "final", "end", "list", "observation")
+        return prose.in_fence and kind in (
+            "reasoning",
+            "unthink",
+            "noise",
+            "final",
+            "end",
+            "list",
+            "observation",
+        )
 
     def _is_mentioned(self, marker: re.Match[str], kind: str) -> Reader[bool]:
         """Whether a tag stands in a sentence as one of its words."""
-        if kind in ("reasoning", "final", "answer") or not self.prose.in_sentence or marker[0][-1] not in ">]▷":
+        if (
+            kind in ("reasoning", "final", "answer")
+            or not self.prose.in_sentence
+            or marker[0][-1] not in ">]▷"
+        ):
             return False
         if kind in ("unthink", "thought") and self.prose.tail[-1] != " ":
             return False
@@ -161,10 +194,14 @@ class Scanner(Reading):
                     self.final_from = len(self.prose.parts)
                     yield from untagged.bare_calls(self)
             case "thought":
-                text, closed = yield from self.enclosed(re.compile("</thought>", re.IGNORECASE), "thought")
+                text, closed = yield from self.enclosed(
+                    re.compile("</thought>", re.IGNORECASE), "thought"
+                )
                 parsed.thoughts.append(text.strip())
                 if not closed and not parsed.calls:
-                    raise Malformed("<thought> is never closed, and nothing inside a thought is run.")
+                    raise Malformed(
+                        "<thought> is never closed, and nothing inside a thought is run."
+                    )
                 yield from untagged.bare_calls(self)
             case "thought_label":
                 yield from self._labelled_thought()
@@ -188,7 +225,11 @@ class Scanner(Reading):
     def _reasoning(self, marker: re.Match[str], reasoning: Reasoning) -> Reader[None]:
         start = self.cursor.offset - len(marker[0])
         text, closed = yield from self.enclosed(re.compile(reasoning.closes), "reasoning")
-        mentioned = self.prose.in_sentence and self.prose.tail[-1] == " " and markers.SENTENCE_GOES_ON.match(text)
+        mentioned = (
+            self.prose.in_sentence
+            and self.prose.tail[-1] == " "
+            and markers.SENTENCE_GOES_ON.match(text)
+        )
         if not closed and self.prose.parts and markers.MENTIONS_CALL.search(marker[0] + text):
             raise Malformed(ACTION_IN_REASONING)
         if not closed and self.parsed.calls and markers.UNTHINK.search(text):
@@ -202,8 +243,12 @@ class Scanner(Reading):
     def _element(self, tag: re.Match[str]) -> Reader[None]:
         """`<read_file><path>…`: a tool's name as a tag, with one of its arguments or its end next."""
         name = tag[0][1:-1]
-        inner = (self.tools.understands(name) or calls.is_answer(name)) and (yield from self.cursor.peek(markers.TAG))
-        if inner and (inner[2] == name and "_" in name if inner[1] else self.tools.takes(Call(name), inner[2])):
+        inner = (self.tools.understands(name) or calls.is_answer(name)) and (
+            yield from self.cursor.peek(markers.TAG)
+        )
+        if inner and (
+            inner[2] == name and "_" in name if inner[1] else self.tools.takes(Call(name), inner[2])
+        ):
             self.refuse_if_quoted()
             self._refuse_if_fenced()
             self.acting = True
@@ -231,7 +276,9 @@ class Scanner(Reading):
         depth = 1
         while depth and (
             tag := (
-                yield from cursor.until(markers.ANSWER_TAG, self.collect(parts, "answer"), 15, markers.UNFINISHED_TAG)
+                yield from cursor.until(
+                    markers.ANSWER_TAG, self.collect(parts, "answer"), 15, markers.UNFINISHED_TAG
+                )
             )
         ):
             cursor.skip(tag)
@@ -243,10 +290,16 @@ class Scanner(Reading):
             end = cursor.offset
             held.append((yield from cursor.spaces()))
             unrelated = yield from cursor.peek(markers.AFTER_ANSWER)
-            closing = None if unrelated else (yield from cursor.until(markers.END_OF_ANSWER, held.append))
+            closing = (
+                None if unrelated else (yield from cursor.until(markers.END_OF_ANSWER, held.append))
+            )
             if closing is None or closing["unthink"]:
-                if markers.MENTIONS_CALL.search("".join(held) + (unrelated[0] if unrelated else "")):
-                    raise Malformed("An action after the final answer is not run. Send one or the other.")
+                if markers.MENTIONS_CALL.search(
+                    "".join(held) + (unrelated[0] if unrelated else "")
+                ):
+                    raise Malformed(
+                        "An action after the final answer is not run. Send one or the other."
+                    )
                 self.inventing, self.end = True, end
                 break
             self.collect(parts, "answer")("".join(held))

@@ -2,16 +2,17 @@
 
 import re
 
-from ..core import literals
-from ..core.cursor import Cursor, Malformed, Reader
-from ..history.entries import Call
-from . import calls, markers, tagged
+from ..conversation.entries import Call
+from . import calls, literals, markers, tagged
+from .cursor import Cursor, Malformed, Reader
 from .families import Form
 
 _BETWEEN_CALLS = re.compile(f"{markers.FENCE.pattern}|[;,]")
 _DATA = re.compile(r"(?:\[\s*)?\{")
 _LIST = re.compile(r"\[(?=\s*[\w.-]+\()")
-_BEFORE_JSON = re.compile(r"(?:\[CALL_ID\]\w*)?(?:\[ARGS\])?\s*(?=\{)")  # the bracketed tokens are Mistral's
+_BEFORE_JSON = re.compile(
+    r"(?:\[CALL_ID\]\w*)?(?:\[ARGS\])?\s*(?=\{)"
+)  # the bracketed tokens are Mistral's
 _BEFORE_PAIRS = re.compile(r"\s*<arg_key>")
 
 
@@ -35,7 +36,9 @@ def section(cursor: Cursor, tools: calls.Signatures, has_an_end: bool) -> Reader
         elif marker and kind == "section" and not found:
             cursor.skip(marker)
         elif (yield from cursor.peek(_DATA)):
-            found += calls.from_data((yield from literals.literal(cursor, json=True)), tools, expected=True)
+            found += calls.from_data(
+                (yield from literals.literal(cursor, json=True)), tools, expected=True
+            )
         elif (yield from cursor.accept(_LIST)):
             found += yield from calls.listed(cursor)
         elif found and (not has_an_end or kind not in ("", "element", "bracket")):

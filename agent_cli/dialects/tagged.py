@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..core import literals
-from ..core.cursor import Cursor, Malformed, Reader
-from ..history.entries import Call
+from ..conversation.entries import Call
+from . import literals
 from .calls import Signatures, give
+from .cursor import Cursor, Malformed, Reader
 
 _DSML = "[｜|]DSML[｜|] ?"
 PREFIX = rf"(?:\w{{1,12}}:|{_DSML})?"  # as in <minimax:tool_call> and <｜DSML｜invoke>
@@ -40,7 +40,9 @@ def _parameters(prefix: str) -> Tags:
 
 
 PARAMETERS = _parameters(PREFIX)
-PAIRS = Tags(rf"<arg_key>[ ]?{_KEY}[ ]?</arg_key>", "</arg_value>", "</tool_call>", value_opens="<arg_value>")
+PAIRS = Tags(
+    rf"<arg_key>[ ]?{_KEY}[ ]?</arg_key>", "</arg_value>", "</tool_call>", value_opens="<arg_value>"
+)
 
 
 def values(cursor: Cursor, call: Call, tools: Signatures, tags: Tags) -> Reader[None]:
@@ -68,7 +70,9 @@ def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) 
     parts: list[str] = []
     depth, holds_tags = 0, False
     while stop := (yield from cursor.until(stops, parts.append)):
-        is_markup = cursor.before == "\n" or "DSML" in stop[0]  # no file holds DeepSeek's token by chance
+        is_markup = (
+            cursor.before == "\n" or "DSML" in stop[0]
+        )  # no file holds DeepSeek's token by chance
         next_argument = stop["opens"] and depth == 0 and tools.takes(call, stop["key"])
         if is_markup and not holds_tags and (next_argument or stop["ends"]):
             ends_the_call = yield from cursor.peek(tags.ends + _NOTHING_BUT_CALLS)
@@ -87,7 +91,9 @@ def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) 
                 break  # is the text in between a part of the value?
             depth, holds_tags = max(0, depth - 1), True
         parts += stop[0], gap
-    raise Malformed(f"It is not clear where the argument {key} ends. Close each argument before the next.")
+    raise Malformed(
+        f"It is not clear where the argument {key} ends. Close each argument before the next."
+    )
 
 
 def function(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
@@ -112,7 +118,9 @@ def element(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
         parts: list[str] = []
         while True:
             if not (tag := (yield from cursor.until(f"</?{re.escape(key)}>", parts.append))):
-                raise Malformed(f"The argument {key} must end with </{key}>, and the call with </{name}>.")
+                raise Malformed(
+                    f"The argument {key} must end with </{key}>, and the call with </{name}>."
+                )
             cursor.skip(tag)
             gap = yield from cursor.spaces()
             depth = max(0, depth - 1) if "/" in tag[0] else depth + 1
@@ -120,7 +128,11 @@ def element(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
                 break
             parts += tag[0], gap
         text = "".join(parts)
-        give(call, key, re.sub(r"\A\r?\n", "", text) if _CODE_ARGUMENT.search(key) else text.strip("\r\n"))
+        give(
+            call,
+            key,
+            re.sub(r"\A\r?\n", "", text) if _CODE_ARGUMENT.search(key) else text.strip("\r\n"),
+        )
     if not (yield from cursor.accept(end)):
         raise Malformed(f"The call must end with </{name}>.")
     return call

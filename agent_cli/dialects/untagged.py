@@ -2,10 +2,9 @@
 
 import re
 
-from ..core import literals
-from ..core.cursor import Malformed, Reader, whole
-from ..history.entries import Call
-from . import calls, markers
+from ..conversation.entries import Call
+from . import calls, literals, markers
+from .cursor import Malformed, Reader, whole
 from .reading import FENCED, NOT_READ, Reading
 
 
@@ -39,7 +38,10 @@ def _data(reading: Reading) -> Reader[list[Call]]:
         data = yield from literals.literal(cursor, json=True)
     except Malformed:
         text = reading.since(start)
-        if re.search(r"""["'](action|arguments|params|parameters)["']\s*:|^\[\s*\w""", text) and not example:
+        if (
+            re.search(r"""["'](action|arguments|params|parameters)["']\s*:|^\[\s*\w""", text)
+            and not example
+        ):
             raise
         _refuse_if_hiding(text)
         return []
@@ -48,7 +50,9 @@ def _data(reading: Reading) -> Reader[list[Call]]:
     found = calls.from_data(data, reading.tools, expected=False)
     if isinstance(data, dict) and isinstance(data.get("thought"), str) and not reading.native:
         reading.parsed.thoughts.append(data["thought"])
-    if not example or all(reading.tools.knows(call.name) or calls.is_answer(call.name) for call in found):
+    if not example or all(
+        reading.tools.knows(call.name) or calls.is_answer(call.name) for call in found
+    ):
         return found
     if not reading.native and any(reading.tools.understands(call.name) for call in found):
         raise Malformed(FENCED)  # another assistant's call may be an example from its documentation
@@ -78,7 +82,11 @@ def _at_a_call(reading: Reading) -> Reader[bool]:
         return False
     if reading.tools.knows(call[1]) or calls.is_answer(call[1]):
         return True
-    return bool(call[2]) and reading.tools.understands(call[1]) and reading.tools.takes(Call(call[1]), call[2])
+    return (
+        bool(call[2])
+        and reading.tools.understands(call[1])
+        and reading.tools.takes(Call(call[1]), call[2])
+    )
 
 
 def bare_calls(reading: Reading) -> Reader[None]:
@@ -97,9 +105,11 @@ def bare_calls(reading: Reading) -> Reader[None]:
     while True:
         if not reading.native and (yield from cursor.accept(markers.FENCE)):
             pass
-        elif (yield from cursor.peek(markers.NATIVE_DATA if reading.native else markers.LIST_OF_OBJECTS)) or (
-            (yield from cursor.next_character()) == "[" and (yield from _at_a_call(reading))
-        ):
+        elif (
+            yield from cursor.peek(
+                markers.NATIVE_DATA if reading.native else markers.LIST_OF_OBJECTS
+            )
+        ) or ((yield from cursor.next_character()) == "[" and (yield from _at_a_call(reading))):
             if not (more := (yield from _data(reading))):
                 found = []
                 break
@@ -111,7 +121,10 @@ def bare_calls(reading: Reading) -> Reader[None]:
             break
         yield from cursor.spaces()
     following = yield from cursor.peek(markers.MARKER)
-    if found and (cursor.at_end() or (following and markers.kind(following) in (*markers.AFTER_ACTING, "noise"))):
+    if found and (
+        cursor.at_end()
+        or (following and markers.kind(following) in (*markers.AFTER_ACTING, "noise"))
+    ):
         reading.add(found)
     else:
         reading.add_prose(reading.since(start))
@@ -119,14 +132,20 @@ def bare_calls(reading: Reading) -> Reader[None]:
 
 def _blocks(reading: Reading, call: Call) -> Reader[None]:
     """The raw blocks after a call that has no `<action>` around it."""
-    if (tag := (yield from reading.cursor.peek(markers.TAG))) and not tag[1] and reading.tools.takes(call, tag[2]):
+    if (
+        (tag := (yield from reading.cursor.peek(markers.TAG)))
+        and not tag[1]
+        and reading.tools.takes(call, tag[2])
+    ):
         yield from calls.blocks(reading.cursor, call, reading.tools, enclosed=False)
 
 
 def labelled_action(reading: Reading, label: re.Match[str]) -> Reader[None]:
     cursor = reading.cursor
     start = yield from cursor.peek(markers.LABELLED_CALL)
-    if not start or not (start["arguments"] or (start["alone"] is not None and reading.tools.knows(start[1]))):
+    if not start or not (
+        start["arguments"] or (start["alone"] is not None and reading.tools.knows(start[1]))
+    ):
         reading.add_prose(label[0])
         return
     reading.refuse_if_quoted()

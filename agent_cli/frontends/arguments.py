@@ -1,23 +1,33 @@
-"""The command line. One flat parser, so that options work before or after the command word."""
+"""The command line. One flat parser reads it, so that options work before or after the command."""
 
 import argparse
+import contextlib
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
+from functools import partial
 
 from .. import __version__
+from ..agent.command import Command
+from ..core.errors import ConfigError
 from ..core.i18n import _, later
+from ..core.text import nearest
+from ..loading.built_in import built_in_commands, has_users_extensions
+from .options import OPTION_GROUPS, Page, add_options, settings_from
 
-COMMANDS = {
-    "chat": later("talk with the assistant (the default)"),
-    "run": later('do one task: run "TASK", or run - to read it from stdin'),
-    "undo": later("take back the latest turn that changed files"),
-    "redo": later("make an undone turn's changes again"),
-    "diff": later("show what the latest turn changed: diff [--stat] [--all] [FILE...]"),
-    "restore": later("bring back what an undo overwrote: restore [--list] FILE"),
-    "sessions": later("list this workspace's conversations"),
-    "memory": later("list memories; also: memory search WORDS, memory forget ID"),
-    "mcp": later("manage MCP servers: mcp add, list, remove, login or logout"),
-    "doctor": later("check the settings, the endpoint and the sandbox"),
-    "acp": later("serve an editor over the Agent Client Protocol"),
-    "completion": later("print a completion script: completion bash, zsh, fish or tcsh"),
+_FOR_A_SESSION = ("model", "permissions", "work", "conversation")
+# The front ends, with the usage of each and the groups of options that it takes.
+FRONT_ENDS = {
+    "chat": Page(later("talk with the assistant (the default)"), "", (*_FOR_A_SESSION, "output")),
+    "run": Page(
+        later("do one task; with - it is read from stdin"), '"TASK"', (*_FOR_A_SESSION, "output")
+    ),
+    "acp": Page(
+        later("serve an editor over the Agent Client Protocol"),
+        "",
+        ("model", "permissions", "work"),
+        {"--login": later("choose a model and enter its key")},
+    ),
+    "completion": Page(later("print a completion script"), "bash | zsh | fish | tcsh"),
 }
 # argparse looks these up through gettext; they are listed here so that the catalogue holds them.
 _ARGPARSE_MESSAGES = (
@@ -31,83 +41,126 @@ _ARGPARSE_MESSAGES = (
 )
 
 
-def build_parser(for_completion: bool = False) -> argparse.ArgumentParser:
+def pages_of(commands: Iterable[Command]) -> dict[str, Page]:
+    """All that can follow `agent-cli`."""
+    pages = {name: FRONT_ENDS[name] for name in ("chat", "run")}
+    for command in commands:
+        if "script" in command.places:
+            pages[command.name] = Page(command.help, command.usage, command.options, command.flags)
+    return pages | FRONT_ENDS
+
+
+def parse(argv: list[str]) -> Namespace:
+    """A command's name and flags are checked later, as an extension may bring them."""
+    parser = _parser(_("agent-cli [COMMAND] [OPTIONS]"), OPTION_GROUPS)
+    parser.add_argument("command", nargs="?", help=argparse.SUPPRESS)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    self_parsing = [command.name for command in built_in_commands() if command.own_options]
+    for end, word in enumerate(argv, 1):
+        if word in self_parsing and parser.parse_known_args(argv[:end])[0].command == word:
+            return Namespace(
+                **vars(parser.parse_args(argv[:end])) | {"words": argv[end:], "flags": []}
+            )
+    divider = argv.index("--") if "--" in argv else len(argv)  # argparse loses it when intermixing
+    args, others = parser.parse_known_intermixed_args(argv[:divider])
+    args.flags = [word for word in others if word.startswith("-") and word != "-"]
+    args.words += [word for word in others if word not in args.flags] + argv[divider + 1 :]
+    return args
+
+
+def check_arguments(args: Namespace, pages: dict[str, Page]) -> None:
+    """Ends the program, as argparse does, if the command does not take what it was given."""
+    name = args.command or "chat"
+    fail = _parser(_("agent-cli [COMMAND] [OPTIONS]"), []).error
+    if args.flags and (name not in pages or set(args.flags) - pages[name].flags.keys()):
+        unknown = [
+            flag for flag in args.flags if name not in pages or flag not in pages[name].flags
+        ]
+        fail(_("unrecognized arguments: %s") % " ".join(unknown))
+    if name not in pages:
+        close = nearest(name, pages)
+        hint = _('To do a task, write: agent-cli run "TASK"')
+        if close:
+            hint = _("Did you mean {name}?", name=close)
+        fail(_("There is no command {name!r}.", name=name[:60]) + " " + hint)
+    if args.words and not pages[name].usage:
+        fail(_("{command} takes no arguments.", command=name))
+
+
+def print_built_in_help(args: Namespace) -> bool:
+    """Returns False, with nothing printed, if the user's extensions have to be loaded for it."""
+    pages = pages_of(built_in_commands())
+    if args.command is None:
+        with contextlib.suppress(ConfigError):  # help is given whatever is wrong with the settings
+            settings = settings_from(args)
+            if has_users_extensions(settings):
+                return False
+            pages = pages_of(built_in_commands(settings.without))
+    elif args.command not in pages:
+        return False
+    print(help_text(args.command, pages), end="")
+    return True
+
+
+def help_text(name: str | None, pages: dict[str, Page]) -> str:
+    """For one command, or for the whole program."""
+    if name is None:
+        listing = "\n".join(f"  {name:12}{_(page.help)}" for name, page in pages.items())
+        description = _("A coding assistant for any model, in the terminal.")
+        description += f"\n\n{_('commands')}:\n{listing}"
+        parser = _parser(_("agent-cli [COMMAND] [OPTIONS]"), OPTION_GROUPS, description)
+        parser.epilog = _("agent-cli COMMAND --help shows a command's own options.")
+    else:
+        page = pages[name]
+        usage = " ".join(filter(None, ["agent-cli", name, page.usage, _("[OPTIONS]")]))
+        parser = _parser(usage, page.options, _(page.help), page.flags)
+    return parser.format_help()
+
+
+def completion_script(words: list[str]) -> str:
+    import shtab
+
+    if len(words) != 1 or words[0] not in shtab.SUPPORTED_SHELLS:
+        raise ConfigError("Name one shell: {names}", names=", ".join(shtab.SUPPORTED_SHELLS))
+    pages = pages_of(built_in_commands())
+    flags = {flag: text for page in pages.values() for flag, text in page.flags.items()}
+    parser = _parser("", OPTION_GROUPS, flags=flags)
+    parser.add_argument("command", nargs="?", choices=pages, help="")
+    parser.add_argument("words", nargs="*", help="")
+    return str(shtab.complete(parser, words[0]))
+
+
+def _parser(
+    usage: str, groups: Iterable[str], description: str = "", flags: Mapping[str, str] | None = None
+) -> argparse.ArgumentParser:
     vars(argparse)["_"] = _
     parser = argparse.ArgumentParser(
         prog="agent-cli",
-        usage=_("agent-cli [COMMAND] [OPTIONS]"),
-        description=_("A coding assistant for any OpenAI-compatible model."),
+        usage=usage.replace("%", "%%"),
+        description=description,
         add_help=False,
         allow_abbrev=False,
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=110),
+        formatter_class=partial(
+            argparse.RawDescriptionHelpFormatter, max_help_position=30, width=100
+        ),
     )
-    parser.add_argument_group(_("commands"), "\n".join(f"{name:12}{_(text)}" for name, text in COMMANDS.items()))
-    hidden, choices = ("", COMMANDS) if for_completion else (argparse.SUPPRESS, None)
-    parser.add_argument("command", nargs="?", default="chat", choices=choices, help=hidden)
-    parser.add_argument("words", nargs="*", help=hidden)
-
-    add = parser.add_argument_group(_("model")).add_argument
-    add("-m", "--model", metavar="[PROVIDER/]NAME", help=_("such as deepseek/deepseek-v4-pro or local/small"))
-    add("--base-url", metavar="URL", help=_("any OpenAI-compatible endpoint"))
-    add("--protocol", choices=("xml", "native", "json", "react"), help=_("how the model calls tools"))
-    add("--api", choices=("chat", "responses", "anthropic"), help=_("the wire (default: the model's own)"))
-    add("--effort", choices=("off", "low", "medium", "high"), help=_("how much the model reasons"))
-    add("--temperature", metavar="T", type=float, help=_("passed to the endpoint"))
-    add("--max-tokens", metavar="N", type=int, help=_("passed to the endpoint"))
-    add("--context-window", metavar="N", type=int, help=_("tokens, where the endpoint does not say"))
-    add("--system-prompt", metavar="FILE", help=_("replaces the role and guidance"))
-
-    add = parser.add_argument_group(_("permissions")).add_argument
-    add("-C", "--workspace", metavar="DIR", default=".", help=_("the root (default: the current directory)"))
-    add("--mode", choices=("plan", "ask", "auto"), help=_("change nothing, ask first, or ask only when unsafe"))
-    add("-y", "--yes", action="store_true", help=_("approve changes, commands and tool calls"))
+    add = parser.add_argument_group(_("general")).add_argument
+    for flag, text in (flags or {}).items():
+        add(flag, action="store_true", help=_(text).replace("%", "%%"))
     add(
-        "--allow",
-        action="append",
-        metavar="NEED",
-        help=_("give commands network, git, secrets, read:PATH, write:PATH or socket:PATH"),
+        "-C",
+        "--workspace",
+        metavar="DIR",
+        default=".",
+        help=_("the root (default: the current directory)"),
     )
-    add("--allow-host", dest="hosts", metavar="HOST", action="append", help=_("let commands reach this host"))
-    add("--add-dir", metavar="DIR", action="append", help=_("work in this folder too"))
-    add("--trust", action="store_true", help=_("trust this folder's .env endpoint, MCP servers and hooks"))
-
-    add = parser.add_argument_group(_("work")).add_argument
-    add("--max-steps", metavar="N", type=int, help=_("model replies per request (default: 50)"))
-    add("--check", metavar="CMD", help=_("must exit 0 before an answer is accepted; auto finds the tests"))
-    add("--attempts", metavar="N", type=int, help=_("start afresh when the check fails, up to N times in all"))
-    add("--tools", metavar="FILE.py", action="append", default=[], help=_("add the file's @tool functions"))
-    add("--image", metavar="FILE", action="append", default=[], help=_("send a picture with the first request"))
-    add("-c", "--continue", dest="latest", action="store_true", help=_("go on with the latest conversation"))
-    add("-r", "--resume", metavar="ID", help=_("go on with a named conversation"))
-    add("--fork", action="store_true", help=_("with -c or -r: go on in a copy"))
-
-    add = parser.add_argument_group(_("output")).add_argument
-    add("--output-format", choices=("text", "json", "stream-json"), default="text", help=_("what run prints"))
-    add("--login", action="store_true", help=_("acp: choose a model and enter its key"))
-    add("--stat", action="store_true", help=_("diff: only names and counts"))
-    add("--all", action="store_true", help=_("diff: the whole of the latest conversation"))
-    add("--list", action="store_true", help=_("restore: show the kept versions"))
-    add("-v", "--verbose", action="store_true", help=_("show what is sent and received, on stderr"))
-    add("--version", action="version", version=f"agent-cli {__version__}", help=_("show the version"))
-    add("-h", "--help", action="help", help=_("show this help"))
+    add("-h", "--help", action="store_true", help=_("show this help"))
+    add(
+        "--version",
+        action="version",
+        version=f"agent-cli {__version__}",
+        help=_("show the version"),
+    )
+    for name in groups:
+        add_options(parser, name)
     return parser
-
-
-def parse(argv: list[str]) -> argparse.Namespace:
-    parser = build_parser()
-    for end in (place + 1 for place, word in enumerate(argv) if word == "mcp"):
-        # What follows `mcp` is its own: options, and a server's command line.
-        if parser.parse_known_args(argv[:end])[0].command == "mcp":
-            return argparse.Namespace(**vars(parser.parse_args(argv[:end])) | {"words": argv[end:]})
-    divider = argv.index("--") if "--" in argv else len(argv)  # argparse loses it among intermixed arguments
-    args = parser.parse_intermixed_args(argv[:divider])
-    args.words += argv[divider + 1 :]
-    if args.command not in COMMANDS:
-        from ..core.text import nearest
-
-        close = nearest(args.command, COMMANDS)
-        hint = _("Did you mean {name}?", name=close) if close else _('To do a task, write: agent-cli run "TASK"')
-        parser.error(_("There is no command {name!r}.", name=args.command[:60]) + " " + hint)
-    if args.words and args.command not in ("run", "memory", "completion", "diff", "restore", "mcp"):
-        parser.error(_("{command} takes no arguments.", command=args.command))
-    return args

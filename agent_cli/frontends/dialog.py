@@ -5,41 +5,35 @@ import getpass
 import io
 import sys
 from collections.abc import Iterable
-from typing import Literal, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
+from ..core.dialog import Dialog, Tone
 from ..core.encoding import decode
 from ..core.events import FileDiff
 from ..core.text import visible
 from ..core.threads import in_thread
-from ..workspace.diffs import Hunk, unified
+from ..presentation.pager import is_long, page
 from .reporting import write
 
-Tone = Literal["", "dim", "bold", "yellow", "red", "green"]
+if TYPE_CHECKING:
+    from ..workspace import Hunk
 
 
-class Dialog(Protocol):
-    interactive: bool
+class ChatDialog(Dialog, Protocol):
+    """With what it takes to go through a proposed change."""
 
-    def say(self, text: str, tone: Tone = "") -> None: ...
-
-    def progress(self, text: str) -> None: ...
-
-    def show(self, changes: Iterable[FileDiff]) -> None: ...
-
-    def show_hunk(self, hunk: Hunk) -> None: ...
-
-    async def key(self, prompt: str, choices: dict[str, str]) -> str:
-        """One of the choices' keys."""
-
-    async def line(self, prompt: str, hidden: bool = False) -> str: ...
+    def show_hunk(self, hunk: "Hunk") -> None: ...
 
     async def edit(self, text: str, name: str) -> str | None:
         """The text as the user's editor left it, or None if the editor failed."""
 
 
 class PlainDialog:
-    def __init__(self, interactive: bool = False) -> None:
+    def __init__(self, interactive: bool = False, pages_in: Path | None = None) -> None:
+        """With a workspace in `pages_in`, a long text goes to the user's pager."""
         self.interactive = interactive
+        self._pages_in = pages_in
         self._reading: asyncio.Task[bytes] | None = None
 
     def say(self, text: str, tone: Tone = "") -> None:
@@ -49,11 +43,17 @@ class PlainDialog:
         write(text, sys.stderr)
 
     def show(self, changes: Iterable[FileDiff]) -> None:
+        from ..workspace import unified
+
         for change in changes:
             self.say(unified(change).removesuffix("\n"))
 
-    def show_hunk(self, hunk: Hunk) -> None:
-        self.say("".join(sign + text.rstrip("\n") + "\n" for sign, _number, text in hunk.rows).rstrip("\n"))
+    def show_hunk(self, hunk: "Hunk") -> None:
+        self.say(
+            "".join(sign + text.rstrip("\n") + "\n" for sign, _number, text in hunk.rows).rstrip(
+                "\n"
+            )
+        )
 
     async def key(self, prompt: str, choices: dict[str, str]) -> str:
         _drop_typed_ahead()
@@ -69,10 +69,24 @@ class PlainDialog:
         print(visible(prompt), end=" ", flush=True)
         return await self.read()
 
+    async def page(self, text: str) -> bool:
+        if not (self._pages_in and sys.stdout.isatty() and is_long(text)):
+            return False
+        page(text, self._pages_in)
+        return True
+
+    def clear(self) -> None:
+        """What was printed stays."""
+
+    def offer_draft(self, text: str) -> None:
+        """There is no input line to put it in."""
+
     async def read(self) -> str:
         """Reads a line. A blocked read cannot be cancelled, so an abandoned one serves the next question."""
         # Not sys.stdin: Python cannot shut down while a thread holds that one's lock.
-        self._reading = self._reading or asyncio.create_task(in_thread(io.FileIO(0, closefd=False).readline))
+        self._reading = self._reading or asyncio.create_task(
+            in_thread(io.FileIO(0, closefd=False).readline)
+        )
         raw = await asyncio.shield(self._reading)
         self._reading = None
         if not raw:

@@ -6,9 +6,20 @@ import sys
 import time
 from typing import TextIO
 
-from ..core.events import MAIN_AGENT, Event, Live, Notice, Result, Tasks, Thought, ToolResult, ToolUse
+from ..core.events import (
+    MAIN_AGENT,
+    USER_COMMAND,
+    Event,
+    Live,
+    Notice,
+    Result,
+    Tasks,
+    Thought,
+    ToolResult,
+    ToolUse,
+)
 from ..core.text import one_line, visible
-from .wording import brief, call_title, summary
+from ..presentation.wording import brief, call_title, summary
 
 PROGRESS_SECONDS = 2
 
@@ -16,17 +27,27 @@ PROGRESS_SECONDS = 2
 def write(text: str, stream: TextIO) -> None:
     """Prints a line. A pipe on stdout gets it exactly; a terminal never gets a control character."""
     try:
-        print(visible(text) if stream is sys.stderr or stream.isatty() else text, file=stream, flush=True)
+        print(
+            visible(text) if stream is sys.stderr or stream.isatty() else text,
+            file=stream,
+            flush=True,
+        )
     except OSError:
         if stream is not sys.stderr:
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # the work goes on without its remarks
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), stream.fileno()
+        )  # the work goes on without its remarks
 
 
 def write_json(event: Event, stream: TextIO) -> None:
     text = json.dumps(event.to_dict(), ensure_ascii=False, default=str)
     # These are legal in JSON, but line readers split at some and terminals obey others.
-    escaped = text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+    escaped = (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+    )
     print(escaped, file=stream, flush=True)
 
 
@@ -74,9 +95,15 @@ class Reporter:
                 self._call = event
                 write(f"> {call_title(event)}", sys.stderr)
             case Live("output"):
-                write(event.text.removesuffix("\n"), self._out if self._call and self._call.tool == "!" else sys.stderr)
+                write(
+                    event.text.removesuffix("\n"),
+                    self._out if self._call and self._call.tool == USER_COMMAND else sys.stderr,
+                )
             case ToolResult():
-                write(f"  {'ok' if event.ok else 'x'}: {one_line(event._summary or event.output, 200)}", sys.stderr)
+                write(
+                    f"  {'ok' if event.ok else 'x'}: {one_line(event._summary or event.output, 200)}",
+                    sys.stderr,
+                )
             case Result():
                 if event.answer:
                     write(event.answer, self._out)

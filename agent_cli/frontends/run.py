@@ -10,13 +10,14 @@ import threading
 from argparse import Namespace
 
 from ..agent.turn import Turn
-from ..config.endpoint import resolve_endpoint
 from ..core.encoding import decode
 from ..core.errors import ConfigError
 from ..core.events import EXIT_CODES, Event, Live, Notice, Result, Step
 from ..core.i18n import _
 from ..core.images import load_image
-from .launch import on_signals, open_session, settings_from, take_stdout
+from ..models import resolve_endpoint
+from .launch import on_signals, session_from, take_stdout
+from .options import settings_from
 from .reporting import Reporter
 
 MAX_STDIN_BYTES = 4 << 20
@@ -38,12 +39,20 @@ def _read_stdin(patient: bool, report: Reporter) -> str:
     threading.Thread(target=pump, daemon=True).start()
     data = bytearray()
     try:
-        while chunk := chunks.get(timeout=None if patient else IDLE_SECONDS if data else FIRST_BYTE_SECONDS):
+        while chunk := chunks.get(
+            timeout=None if patient else IDLE_SECONDS if data else FIRST_BYTE_SECONDS
+        ):
             data += chunk
             if len(data) > MAX_STDIN_BYTES:
-                raise ConfigError("The input is larger than 4 MB. Save it in the workspace, and name the file.")
+                raise ConfigError(
+                    "The input is larger than 4 MB. Save it in the workspace, and name the file."
+                )
     except queue.Empty:
-        report(Notice(_("stdin is open but silent, so it is not waited for. Add - to the task to wait.")))
+        report(
+            Notice(
+                _("stdin is open but silent, so it is not waited for. Add - to the task to wait.")
+            )
+        )
     if not data:
         return ""
     if (text := decode(bytes(data))).binary:
@@ -75,18 +84,27 @@ def main(args: Namespace) -> int:
         report(event)
 
     with contextlib.redirect_stdout(sys.stderr):
-        session = open_session(args, settings, resolve_endpoint(settings), emit, None)
+        session = session_from(args, settings, resolve_endpoint(settings), emit, None)
 
     turn = Turn(session, task, images, piped if piped.strip() else "")
 
-    async def run() -> None:
-        running = asyncio.create_task(turn.run())
-        with on_signals(running.cancel, running.cancel), contextlib.redirect_stdout(sys.stderr):
-            try:
-                with contextlib.suppress(asyncio.CancelledError):
-                    await running
-            finally:
+    async def run() -> int:
+        try:
+            return await run_to_the_end(turn)
+        finally:
+            with on_signals(lambda: None, lambda: None), contextlib.redirect_stdout(sys.stderr):
                 await session.close()
 
-    asyncio.run(run())
+    return asyncio.run(run())
+
+
+async def run_to_the_end(turn: Turn) -> int:
+    """Returns the exit code. A signal stops the turn, which still reports its result."""
+    running = asyncio.create_task(turn.run())
+    with (
+        on_signals(running.cancel, running.cancel),
+        contextlib.redirect_stdout(sys.stderr),
+        contextlib.suppress(asyncio.CancelledError),
+    ):
+        await running
     return turn.result._exit_code

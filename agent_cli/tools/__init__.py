@@ -1,1 +1,20 @@
-"""The tools that a model can call."""
+"""The tools that every agent has: files, searches and commands."""
+
+from ..extension import Extension
+from . import files, reading, search, shell
+
+
+def setup(app: Extension) -> None:
+    app.tool(files.create_file, kind="edit")
+    app.tool(reading.read_file, kind="read", read_only=True)
+    app.tool(files.update_file, kind="edit")
+    app.tool(files.edit_file, kind="edit")
+    app.tool(files.delete_file, kind="delete")
+    app.tool(files.create_dir, kind="mkdir")
+    app.tool(files.delete_dir, kind="delete")
+    app.tool(files.move, kind="move")
+    app.tool(reading.list_dir, kind="list", read_only=True)
+    app.tool(search.search_file, kind="search", read_only=True)
+    app.tool(search.search_text, kind="search", read_only=True)
+    app.tool(shell.run_command, kind="execute")
+    app.tool(shell.job, kind="job", changes=lambda arguments: bool(arguments.get("stop")))

@@ -1,29 +1,37 @@
 """Keeping the numbers that READ_FILE puts before lines out of files."""
 
+from ..agent.scope import Scope
+from ..agent.tool import Tool
+from ..conversation.entries import Observation, User
+from ..conversation.in_view import LINE_NUMBER, NUMBER_SIGN
 from ..core.errors import ToolError
 from ..core.text import split_lines
-from ..history.entries import Observation, User
-from ..history.in_view import LINE_NUMBER, NUMBER_SIGN
-from .doubts import is_first_doubt
-from .scope import Scope
+from .lost_work import is_first_objection
 
 
 def without_numbers(scope: Scope, present: str, *texts: str) -> list[str]:
     """A call's texts without copied line numbers. `present` is what the file holds. Numbered data stays as it is."""
-    if scope.profile.small or not any(map(_numbered, texts)):
+    if not (scope.for_model and scope.style.numbered_lines) or not any(map(_numbered, texts)):
         return list(texts)
     own = _lines(present)
-    copies = ({f"{number}{NUMBER_SIGN}{line}" for number, line in enumerate(own, 1)} | _read_before(scope)) - set(own)
+    copies = (
+        {f"{number}{NUMBER_SIGN}{line}" for number, line in enumerate(own, 1)} | _read_before(scope)
+    ) - set(own)
     copied = [bool(copies.intersection(_numbered(text))) for text in texts]
     if not _numbered(present):
         if any(copied) or (len(texts) > 1 and _is_copy(texts[0], present)):
             return list(map(_stripped, texts))
         in_doubt = bool(present and _numbered(texts[-1]))
     else:  # the file has such lines of its own, so each text must show by itself that it is a copy
-        copied = [known or _is_numbered_twice(text, present) for known, text in zip(copied, texts, strict=True)]
+        copied = [
+            known or _is_numbered_twice(text, present)
+            for known, text in zip(copied, texts, strict=True)
+        ]
         in_doubt = copied[0] and not copied[-1] and bool(set(_numbered(texts[-1])) - set(own))
-    if in_doubt and is_first_doubt(scope, "numbers", *texts):
-        raise ToolError("Line numbers are not part of the file: leave them out. If these are data, send this again.")
+    if in_doubt and is_first_objection(scope, "numbers", *texts):
+        raise ToolError(
+            "Line numbers are not part of the file: leave them out. If these are data, send this again."
+        )
     return [_stripped(text) if known else text for known, text in zip(copied, texts, strict=True)]
 
 
@@ -33,9 +41,13 @@ def _read_before(scope: Scope) -> set[str]:
     for entry in scope.conversation.entries:
         if isinstance(entry, User):
             shown.update(_numbered(entry.context))
-        elif isinstance(entry, Observation) and scope.toolbox.get(entry.tool) is scope.toolbox.get("READ_FILE"):
+        elif isinstance(entry, Observation) and _is_a_read(scope.toolbox.get(entry.tool)):
             shown.update(_numbered(entry.output))
     return shown - set(map(_stripped, shown))
+
+
+def _is_a_read(tool: Tool | None) -> bool:
+    return tool is not None and tool.kind == "read"
 
 
 def _lines(text: str) -> list[str]:
@@ -43,7 +55,11 @@ def _lines(text: str) -> list[str]:
 
 
 def _numbered(text: str) -> list[str]:
-    return [line.lstrip(" ") for line in _lines(text) if LINE_NUMBER.match(line)] if NUMBER_SIGN in text else []
+    return (
+        [line.lstrip(" ") for line in _lines(text) if LINE_NUMBER.match(line)]
+        if NUMBER_SIGN in text
+        else []
+    )
 
 
 def _stripped(text: str) -> str:

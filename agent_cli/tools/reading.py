@@ -4,9 +4,10 @@ import io
 import itertools
 import os
 import time
-from dataclasses import dataclass
 from typing import TextIO
 
+from ..agent.scope import Scope
+from ..conversation.in_view import NUMBER_SIGN
 from ..core.encoding import codec_named, decode
 from ..core.errors import ToolError
 from ..core.i18n import _
@@ -14,37 +15,30 @@ from ..core.images import image_url
 from ..core.outcome import Outcome
 from ..core.text import head, one_line, take, tokens
 from ..core.threads import stop_if_abandoned
-from ..history.in_view import NUMBER_SIGN
-from ..workspace import notebook, pdf
-from ..workspace.definitions import Source, language_of
-from ..workspace.ignore import Ignore
-from ..workspace.places import entries_of
-from ..workspace.undo.states import MAX_FILE_BYTES
-from .paths import locate, missing
-from .paths import require_file as require_file
-from .scope import Scope
+from ..undo import MAX_FILE_BYTES
+from ..workspace import Ignore, Source, entries_of, language_of, locate, missing, require_file
+from .formats import BinaryFile, Window, binary_format_of, view_for
 
 READ_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class Window:
-    """The part of a text to show, and how."""
-
-    start: int = 1
-    lines: int | None = None
-    column: int = 0
-    numbered: bool = False
-
-
 def read_file(
-    scope: Scope, path: str, start: int = 1, lines: int | None = None, *, column: int = 0, encoding: str = ""
+    scope: Scope,
+    path: str,
+    start: int = 1,
+    lines: int | None = None,
+    *,
+    column: int = 0,
+    encoding: str = "",
 ) -> Outcome:
     """Show a text file, notebook, PDF or picture."""
     if lines is not None and lines < 1:
         raise ToolError("lines must be at least 1.")
     return show_file(
-        scope, path, Window(max(start, 1), lines, max(column, 0), numbered=not scope.profile.small), encoding
+        scope,
+        path,
+        Window(max(start, 1), lines, max(column, 0), numbered=scope.style.numbered_lines),
+        encoding,
     )
 
 
@@ -54,54 +48,72 @@ def show_file(scope: Scope, path: str, window: Window, encoding: str = "") -> Ou
     with scope.workspace.buffers.open(real) as file:
         sample = file.read(MAX_FILE_BYTES)
         if url := image_url(sample, relative):
-            return Outcome(f"The picture {relative} is attached.", summary=_("picture"), images=[url])
-        if sample.startswith(pdf.SIGNATURE):
-            return _show_pdf(scope, relative, sample, size, window)
-        decoded = decode(sample, codec_named(encoding)) if encoding else scope.workspace.buffers.decode(real, sample)
+            return Outcome(
+                f"The picture {relative} is attached.", summary=_("picture"), images=[url]
+            )
+        known_format = binary_format_of(scope, sample)
+        if known_format:
+            return known_format.show(scope, BinaryFile(relative, sample, size), window)
+        decoded = (
+            decode(sample, codec_named(encoding))
+            if encoding
+            else scope.workspace.buffers.decode(real, sample)
+        )
         if encoding:
             scope.workspace.buffers.named_encodings[real] = decoded.codec
         if decoded.binary:
-            hint = " It is a SQLite database: use QUERY_DB." if sample.startswith(b"SQLite format 3") else ""
-            return Outcome(f"{relative} is a binary file of {size} bytes.{hint}", summary=_("binary file"))
-        if notebook.is_notebook(relative) and (cells := notebook.as_cells(decoded.text)):
-            outcome = _page_of_view(cells, window, scope.room)
-            outcome.text += "\n[Edit the cells as shown. A new line `# %% [code]` or `# %% [markdown]` adds one.]"
-        else:
-            wants_all = window.start == 1 and not window.lines and not window.column and language_of(relative)
-            outline = _outline(relative, decoded.text, window, scope.room) if wants_all else ""
+            return as_binary(BinaryFile(relative, sample, size))
+        outcome = _view_page(scope, relative, decoded.text, window)
+        if outcome is None:
+            wants_all = window.start == 1 and not window.lines and not window.column
+            has_outline = wants_all and language_of(relative)
+            outline = _outline(relative, decoded.text, window, scope.room) if has_outline else ""
             file.seek(len(decoded.bom))
             with io.TextIOWrapper(file, decoded.codec, "replace", newline="\n") as text:
                 outcome = _page(text, window, scope.room - tokens(outline))
             outcome.text += outline
         if decoded.is_guessed and not sample.isascii():
             outcome.text += f'\n[Read as {decoded.codec}, which is a guess. To name the encoding, add encoding="…".]'
-    scope.conversation.reads.saw(relative, sample)
+    if scope.for_model:
+        scope.conversation.reads.saw(relative, sample)
     return outcome
 
 
-def _show_pdf(scope: Scope, relative: str, raw: bytes, size: int, window: Window) -> Outcome:
-    if size > len(raw):
-        raise ToolError("{path} is a PDF of more than 20 MB, which is too large to read.", path=relative)
-    if text := pdf.pdf_text(raw, relative, window.start + min(window.lines or scope.room, scope.room // 4)):
-        return _page_of_view(text, Window(window.start, window.lines or scope.room // 4, window.column), scope.room)
-    return Outcome(f"{relative} is a PDF with no text. Its pages may be scanned pictures.", summary=_("binary file"))
+def as_binary(file: BinaryFile) -> Outcome:
+    return Outcome(f"{file.name} is a binary file of {file.size} bytes.", summary=_("binary file"))
 
 
-def _page_of_view(view: str, window: Window, budget: int) -> Outcome:
+def _view_page(scope: Scope, name: str, stored: str, window: Window) -> Outcome | None:
+    form = view_for(scope, name)
+    view = form.view(stored) if form else None
+    if not (form and view):
+        return None
+    outcome = page_of_view(view, window, scope.room)
+    outcome.text += f"\n[{form.hint}]"
+    return outcome
+
+
+def page_of_view(view: str, window: Window, budget: int) -> Outcome:
     """A page of text that is not the file's own, so that line numbers would mislead."""
-    return _page(io.StringIO(view, newline="\n"), Window(window.start, window.lines, window.column), budget)
+    return _page(
+        io.StringIO(view, newline="\n"), Window(window.start, window.lines, window.column), budget
+    )
 
 
 def _outline(relative: str, text: str, window: Window, room: int) -> str:
     """Where the definitions are, if the file is too long for a page."""
     lines = text.split("\n")
-    if not take((_shown(line + "\n", number, window) for number, line in enumerate(lines, 1)), room)[1]:
+    if not take(
+        (_shown(line + "\n", number, window) for number, line in enumerate(lines, 1)), room
+    )[1]:
         return ""
     definitions, budget = Source(relative, text).definitions(), room // 3
     signatures = [(one, one_line(lines[one.line - 1], 80).rstrip(" {:")) for one in definitions]
     names = [(one, one.name) for one in definitions]
     for choice in (signatures, names, [(one, name) for one, name in names if not one.depth]):
-        rows, more = take((f"\n{'  ' * one.depth}{label} (line {one.line})" for one, label in choice), budget)
+        rows, more = take(
+            (f"\n{'  ' * one.depth}{label} (line {one.line})" for one, label in choice), budget
+        )
         if not more:
             break
     total = len(lines) - (not lines[-1])
@@ -123,7 +135,9 @@ def _skip_to(text: TextIO, window: Window) -> int:
         if not piece:
             raise ToolError("The file ends before line {start}.", start=window.start)
         if time.monotonic() > deadline:
-            raise ToolError("Line {start} is too far into the file to reach in time.", start=window.start)
+            raise ToolError(
+                "Line {start} is too far into the file to reach in time.", start=window.start
+            )
         to_skip -= len(piece) if number == window.start else 0
         number += piece.endswith("\n")
     return number
@@ -131,20 +145,30 @@ def _skip_to(text: TextIO, window: Window) -> int:
 
 def _page(text: TextIO, window: Window, budget: int) -> Outcome:
     first = _skip_to(text, window)
-    stream = (_shown(line, n, window) for n, line in enumerate(iter(lambda: text.readline(budget * 4), ""), first))
+    stream = (
+        _shown(line, n, window)
+        for n, line in enumerate(iter(lambda: text.readline(budget * 4), ""), first)
+    )
     shown, more = take(itertools.islice(stream, window.lines), budget)
     page, last = "".join(shown), first + len(shown) - 1
+    is_partial = first > 1
     if shown and tokens(shown[0]) > budget:
+        is_partial = True
         page = head(shown[0], budget)
-        column = len(page) - len(_shown("", first, window)) + (window.column if first == window.start else 0)
+        column = (
+            len(page)
+            - len(_shown("", first, window))
+            + (window.column if first == window.start else 0)
+        )
         page += f"\n[Line {first} goes on: use start={first}, column={column}.]"
     elif more or next(stream, ""):
+        is_partial = True
         page += f"[Lines {first}-{last}. For the rest, use start={last + 1}.]"
     elif not shown and window.start > 1:
         raise ToolError("The file ends before line {start}.", start=window.start)
     elif not page.endswith("\n"):
         page += "\n[No line break at the end of the file.]" if page else "[The file is empty.]"
-    return Outcome(page, summary=_("lines: {count}", count=len(shown)))
+    return Outcome(page, summary=_("lines: {count}", count=len(shown)), partial=is_partial)
 
 
 def list_dir(scope: Scope, path: str = ".", *, start: int = 1) -> Outcome:
@@ -158,10 +182,18 @@ def list_dir(scope: Scope, path: str = ".", *, start: int = 1) -> Outcome:
         raise ToolError("{path} is a file, not a folder.", path=scope.workspace.relative(real))
     prefix = "" if real == part.root else part.relative(real) + "/"
     with entries_of(real) as found:
-        entries = sorted((entry for entry in found if entry.name != ".git"), key=lambda entry: entry.name)
-        names = (_label(e) for e in entries if not ignore.ignores(prefix + e.name, e.is_dir(follow_symlinks=False)))
+        entries = sorted(
+            (entry for entry in found if entry.name != ".git"), key=lambda entry: entry.name
+        )
+        names = (
+            _label(e)
+            for e in entries
+            if not ignore.ignores(prefix + e.name, e.is_dir(follow_symlinks=False))
+        )
         shown, more = take(itertools.islice(names, max(start, 1) - 1, None), scope.room * 2 // 3)
-    text = "\n".join(shown) or ("[The folder holds only ignored files.]" if entries else "[The folder is empty.]")
+    text = "\n".join(shown) or (
+        "[The folder holds only ignored files.]" if entries else "[The folder is empty.]"
+    )
     if more:
         text += f"\n[There are more. For the rest, use start={max(start, 1) + len(shown)}.]"
     return Outcome(text, summary=_("entries: {count}", count=len(shown)))

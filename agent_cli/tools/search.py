@@ -6,30 +6,29 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..agent.scope import Scope
 from ..core.errors import ToolError
 from ..core.i18n import _
 from ..core.outcome import Outcome
 from ..core.text import take, tokens
-from ..workspace.finder import Finder, Hit
-from ..workspace.gate import Use
-from ..workspace.globs import glob_matcher
-from ..workspace.prefilter import required_bytes
-from .paths import locate, missing, plain_name
-from .scope import Scope
+from ..workspace import Finder, Hit, Use, glob_matcher, locate, missing, plain_name, required_bytes
 
 MAX_RESULTS = 200
 MAX_PATTERN = 1000
 MAX_CONTEXT = 50
 COUNTING_SECONDS = 1  # spent on the total, once the page is full
-NO_LINE = "No line matches."
-_ONLY_A_GLOB = re.compile(r"(?=.*(?<![.\]])\*)[^\\^$|()+]*")  # `test_*.py`, which as a regex would fit `conftest.py`
+_ONLY_A_GLOB = re.compile(
+    r"(?=.*(?<![.\]])\*)[^\\^$|()+]*"
+)  # `test_*.py`, which as a regex would fit `conftest.py`
 
 
 def _compile(pattern: str) -> Any:
     import regex
 
     if len(pattern) > MAX_PATTERN or re.search(r"\{\d*,?\d{5}|(\{\d+,?\d*\}\)+){2}\{", pattern):
-        raise ValueError("it is too large")  # the engine unrolls counted repeats before any time limit applies
+        raise ValueError(
+            "it is too large"
+        )  # the engine unrolls counted repeats before any time limit applies
     try:
         return regex.compile(pattern, regex.MULTILINE)
     except (regex.error, RecursionError) as error:
@@ -38,10 +37,18 @@ def _compile(pattern: str) -> Any:
 
 def _name_parts(pattern: str, is_regex: bool) -> list[str]:
     """Plain text that a fitting name must hold: one for the glob, and the regex's own. Empty if that is not known."""
-    as_glob = max(re.findall(r"[\w.-]+", pattern), key=len, default="") if not re.search(r"[/\\\[{!]", pattern) else ""
+    as_glob = (
+        max(re.findall(r"[\w.-]+", pattern), key=len, default="")
+        if not re.search(r"[/\\\[{!]", pattern)
+        else ""
+    )
     required, folded = required_bytes(pattern) if is_regex else ([], False)
     parts = [as_glob, *(part.decode("latin-1") for part in required)]
-    known = not folded and (required or not is_regex) and all(re.fullmatch(r"[\w.-]+", p, re.ASCII) for p in parts)
+    known = (
+        not folded
+        and (required or not is_regex)
+        and all(re.fullmatch(r"[\w.-]+", p, re.ASCII) for p in parts)
+    )
     return parts if known else []
 
 
@@ -63,7 +70,8 @@ def search_file(scope: Scope, pattern: str, path: str = ".", *, start: int = 1) 
             relative = plain_name(relative)
             subject = relative if "/" in pattern else relative.rpartition("/")[2]
             return bool(
-                (fits_glob and fits_glob(relative)) or (search and search(subject, timeout=finder.SECONDS_PER_MATCH))
+                (fits_glob and fits_glob(relative))
+                or (search and search(subject, timeout=finder.SECONDS_PER_MATCH))
             )
 
         return finder.names(fits, _name_parts(pattern, search is not None))
@@ -86,19 +94,24 @@ def search_text(
         compiled = _compile(pattern)
     except ValueError as error:
         if pattern.startswith("*"):
-            raise ToolError('To find files by name, use SEARCH_FILE(pattern="{glob}").', glob=pattern) from None
+            raise ToolError(
+                'To find files by name, use SEARCH_FILE(pattern="{glob}").', glob=pattern
+            ) from None
         raise ToolError(
-            "The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.", reason=error
+            "The regex is not valid: {reason}. Put \\ before ( [ * + ? to find them as text.",
+            reason=error,
         ) from None
     if not 0 <= context <= MAX_CONTEXT:
         raise ToolError("context is a number of lines, from 0 to 50.")
 
     def find(finder: Finder) -> Iterator[Hit]:
         fits = glob_matcher(plain_name(glob), finder.start) if glob else None
-        hits = finder.lines(compiled, fits and (lambda name: fits(plain_name(name))), context, first_only=files_only)
+        hits = finder.lines(
+            compiled, fits and (lambda name: fits(plain_name(name))), context, first_only=files_only
+        )
         return (Hit(hit.path) for hit in hits) if files_only else hits
 
-    return _report(scope, _finders(scope, path, "read"), find, start, NO_LINE)
+    return _report(scope, _finders(scope, path, "read"), find, start, "No line matches.")
 
 
 def _finders(scope: Scope, path: str, use: Use) -> list[Finder]:
@@ -107,11 +120,18 @@ def _finders(scope: Scope, path: str, use: Use) -> list[Finder]:
     real = locate(workspace, path or ".", use)
     if not real.exists():
         raise missing(workspace, real)
-    return [Finder(workspace, place) for place in (workspace.roots if real == workspace.root else [real])]
+    return [
+        Finder(workspace, place)
+        for place in (workspace.roots if real == workspace.root else [real])
+    ]
 
 
 def _report(
-    scope: Scope, finders: list[Finder], find: Callable[[Finder], Iterator[Hit]], start: int, nothing: str
+    scope: Scope,
+    finders: list[Finder],
+    find: Callable[[Finder], Iterator[Hit]],
+    start: int,
+    nothing: str,
 ) -> Outcome:
     start, page, total, complete = max(start, 1), [], 0, True
     try:
@@ -128,14 +148,16 @@ def _report(
     rows, count = _rows(page, scope.room * 4 // 5)
     if (last := start + count - 1) < total:
         of = total if complete else f"at least {total}"
-        rows.append(f"[Results {start}-{last} of {of}. Narrow the search, or use start={last + 1}.]")
+        rows.append(
+            f"[Results {start}-{last} of {of}. Narrow the search, or use start={last + 1}.]"
+        )
     elif not complete:
         rows.append("[The search took too long and is not complete. Narrow it.]")
     elif not rows:
         rows.append(f"There are only {total} results." if total else nothing)
     if any(finder.met_unreadable for finder in finders):
         rows.append("[Some files or folders were left out: they cannot be read, or lie too deep.]")
-    return Outcome("\n".join(rows), summary=_("found: {count}", count=total))
+    return Outcome("\n".join(rows), summary=_("found: {count}", count=total), empty=not total)
 
 
 def _rows(hits: list[Hit], budget: int) -> tuple[list[str], int]:
@@ -146,7 +168,9 @@ def _rows(hits: list[Hit], budget: int) -> tuple[list[str], int]:
         known = files.setdefault(hit.path, {})
         near = sorted(hit.around, key=lambda line: abs(line[0] - hit.number))
         added = {hit.number: f"{hit.path}:{hit.number}:{hit.text}" if hit.number else hit.path}
-        added |= {number: f"{hit.path}-{number}-{text}" for number, text in near if number not in known}
+        added |= {
+            number: f"{hit.path}-{number}-{text}" for number, text in near if number not in known
+        }
         if count and sum(map(tokens, added.values())) > budget:
             break
         fitting = take(added.values(), budget)[0]

@@ -4,15 +4,12 @@ import contextlib
 import sys
 import time
 
+from ..agent.scope import Scope
 from ..core.errors import ToolError
 from ..core.i18n import _
 from ..core.outcome import Outcome
 from ..core.text import take
-from ..safety.network.hosts import Address
-from ..safety.process.needs import PLAIN, WITH_A_PATH
-from ..safety.process.output import as_text
-from ..services.launcher import MAX_TIMEOUT, Command
-from .scope import Scope
+from ..shell import MAX_TIMEOUT, PLAIN, WITH_A_PATH, Address, ShellCommand, as_text
 
 MAX_RUNNING = 8
 MAX_COMMAND_BYTES = 100_000
@@ -26,18 +23,28 @@ async def run_command(
     needs: list[str] = [],  # noqa: B006
 ) -> Outcome:
     """Run a shell command at the root."""
-    runner = scope.services.runner
-    if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+    shell = scope.checkout.shell
+    if (
+        not command.strip()
+        or "\0" in command
+        or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES
+    ):
         raise ToolError("The command is empty, too long, or holds a NUL character.")
-    if sys.platform == "win32" and "\n" in command.strip():  # it would drop the rest, and report success
-        raise ToolError("cmd.exe runs only one line. Join the commands with &&, or write a script to a file.")
+    if (
+        sys.platform == "win32" and "\n" in command.strip()
+    ):  # it would drop the rest, and report success
+        raise ToolError(
+            "cmd.exe runs only one line. Join the commands with &&, or write a script to a file."
+        )
     ways_out = {need for need in needs if need in PLAIN or need.startswith(WITH_A_PATH)}
     hosts = [_host(need) for need in needs if need not in ways_out]
     if not 0 < timeout <= MAX_TIMEOUT:
         raise ToolError("timeout is in seconds, from 1 to 3600.")
-    if background and len(runner.running) >= MAX_RUNNING:
+    if background and len(shell.running) >= MAX_RUNNING:
         raise ToolError("Too many jobs are running. Stop one with JOB(id, stop=True).")
-    return await runner.run(scope, Command(command.lstrip(), timeout, background, ways_out, hosts=hosts))
+    return await shell.run(
+        scope, ShellCommand(command.lstrip(), timeout, background, ways_out, hosts=hosts)
+    )
 
 
 def _host(need: str) -> Address:
@@ -49,30 +56,37 @@ def _host(need: str) -> Address:
     )
 
 
-async def run_for_user(scope: Scope, command: str) -> Outcome:
-    return await scope.services.runner.run_unconfined(scope, Command(command))
-
-
 async def job(scope: Scope, id: int, stop: bool = False, *, start: int | None = None) -> Outcome:
     """New output of a background command."""
-    runner = scope.services.runner
-    if (job := runner.jobs.get(id)) is None:
+    shell = scope.checkout.shell
+    if (job := shell.jobs.get(id)) is None:
         raise ToolError("There is no job {id}.", id=id)
     was_running = job.code is None
     if stop and not await job.stop():
         raise ToolError("Job {number} could not be stopped, and is still running.", number=id)
     if start is not None:
-        lines, more = take((line.decode("latin-1") for line in job.output.lines(max(start, 1))), scope.room)
+        lines, more = take(
+            (line.decode("latin-1") for line in job.output.lines(max(start, 1))), scope.room
+        )
         text = as_text("".join(lines).encode("latin-1"))
-        rest = f"For the rest, use start={max(start, 1) + len(lines)}." if more else "End of the saved output."
+        rest = (
+            f"For the rest, use start={max(start, 1) + len(lines)}."
+            if more
+            else "End of the saved output."
+        )
         return Outcome(f"{text}[{rest}]", summary=_("lines: {count}", count=len(lines)))
     waited_until = time.monotonic() + 3  # a model that polls should not spin
-    while job.read == job.output.size and time.monotonic() < waited_until and not await job.wait(0.05):
+    while (
+        job.read == job.output.size and time.monotonic() < waited_until and not await job.wait(0.05)
+    ):
         pass
-    text = runner.new_output(job, scope.room) + runner.network_news(scope, job)
+    text = shell.new_output(job, scope.room) + shell.network_news(scope, job)
     if job.code is None:
-        return Outcome(f"{text}[Still running after {time.monotonic() - job.started:.1f} s.]", summary=_("running"))
+        return Outcome(
+            f"{text}[Still running after {time.monotonic() - job.started:.1f} s.]",
+            summary=_("running"),
+        )
     if stop and was_running:
         return Outcome(f"{text}[Stopped.]", summary=_("stopped"))
-    ending = f"Exit code {job.code}. {runner.what_was_closed(scope, job, text)}".strip()
+    ending = f"Exit code {job.code}. {shell.what_was_closed(scope, job, text)}".strip()
     return Outcome(f"{text}[{ending}]", summary=_("exit {code}", code=job.code))

@@ -22,7 +22,9 @@ def _allows_comments(path: str, old: str) -> bool:
 def _without_comments(text: str) -> str:
     """The text with blanks for its comments and trailing commas, so that an error keeps its place."""
     for extra in (r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)", r",(?=\s*[\]}])"):
-        text = re.sub(f"({_STRING})|{extra}", lambda match: match[1] or re.sub(".", " ", match[0]), text)
+        text = re.sub(
+            f"({_STRING})|{extra}", lambda match: match[1] or re.sub(".", " ", match[0]), text
+        )
     return text
 
 
@@ -46,4 +48,8 @@ def _problem(path: str, text: str, old: str) -> str:
 
 def new_syntax_error(path: str, old: str | None, new: str) -> str:
     problem = _problem(path, new, old or "") if 0 < len(new) <= MAX_CHECKED_CHARACTERS else ""
-    return f"It now has a syntax error: {problem}" if problem and not (old and _problem(path, old, old)) else ""
+    return (
+        f"It now has a syntax error: {problem}"
+        if problem and not (old and _problem(path, old, old))
+        else ""
+    )

@@ -51,7 +51,10 @@ def _undisturbed() -> Iterator[None]:
     """Puts off a request to end the process that nothing would handle, as it skips all clean-up."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    fatal, arrived = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL], list[int]()
+    fatal, arrived = (
+        [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL],
+        list[int](),
+    )
     for number in fatal:
         signal.signal(number, lambda number, _frame: arrived.append(number))
     try:
@@ -113,7 +116,9 @@ def remove(path: Path, borrow: int = 0) -> None:
     folders = [path]
     for folder in folders:
         with entries_of(folder, TO_LIST) as entries:
-            is_folder = {entry.name: is_folder_status(entry.stat(follow_symlinks=False)) for entry in entries}
+            is_folder = {
+                entry.name: is_folder_status(entry.stat(follow_symlinks=False)) for entry in entries
+            }
         with opened_folder(folder, TO_CHANGE) as handle:
             for name in is_folder:
                 if is_folder[name]:
@@ -158,7 +163,11 @@ def replacing(path: Path, mode: int, borrow: int = 0) -> Iterator[BinaryIO]:
         draft = place_in(folder, path.parent, draft_of(path).name)
         _unlink(draft)
         try:
-            with open(draft.name, "xb", opener=lambda name, flags: os.open(name, flags, 0o600, dir_fd=folder)) as file:
+            with open(
+                draft.name,
+                "xb",
+                opener=lambda name, flags: os.open(name, flags, 0o600, dir_fd=folder),
+            ) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -166,7 +175,9 @@ def replacing(path: Path, mode: int, borrow: int = 0) -> Iterator[BinaryIO]:
                 with contextlib.suppress(PermissionError):  # not every file system has modes
                     os.chmod(draft.name if sys.platform == "win32" else file.fileno(), mode)
             _lift_read_only(target)
-            once_free(lambda: os.replace(draft.name, target.name, src_dir_fd=folder, dst_dir_fd=folder))
+            once_free(
+                lambda: os.replace(draft.name, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+            )
         finally:
             _unlink(draft)
 

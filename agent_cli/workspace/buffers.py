@@ -43,7 +43,9 @@ class Buffers:
     def __init__(self) -> None:
         self.editor: Editor | None = None
         self._unsaved: dict[Path, bytes] = {}
-        self._saved_versions: dict[Path, set[int]] = {}  # on disk since the editor last agreed with it
+        self._saved_versions: dict[
+            Path, set[int]
+        ] = {}  # on disk since the editor last agreed with it
         self.named_encodings: dict[Path, str] = {}
 
     def decode(self, path: Path, raw: bytes) -> Decoded:
@@ -51,7 +53,11 @@ class Buffers:
         return decode(raw, self.named_encodings.get(path, ""))
 
     def open(self, path: Path) -> BinaryIO:
-        return io.BytesIO(self._unsaved[path]) if path in self._unsaved else once_free(lambda: open_path(path))
+        return (
+            io.BytesIO(self._unsaved[path])
+            if path in self._unsaved
+            else once_free(lambda: open_path(path))
+        )
 
     def read(self, path: Path) -> bytes:
         with self.open(path) as file:
@@ -60,10 +66,18 @@ class Buffers:
     async def look(self, path: Path) -> None:
         """Asks the editor for a file. Until the next look, `open` and `read` give what it answered."""
         self._unsaved.pop(path, None)
-        if self.editor is None or path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_BYTES:
+        if (
+            self.editor is None
+            or path.is_symlink()
+            or not path.is_file()
+            or path.stat().st_size > MAX_BYTES
+        ):
             return
         unsaved = await self._ask(self.editor, path)
-        if unsaved is not None and 0 <= (age := time.time() - path.stat().st_mtime) < RELOAD_SECONDS:
+        if (
+            unsaved is not None
+            and 0 <= (age := time.time() - path.stat().st_mtime) < RELOAD_SECONDS
+        ):
             await asyncio.sleep(RELOAD_SECONDS - age)
             unsaved = await self._ask(self.editor, path)
         if unsaved is not None:
@@ -82,7 +96,9 @@ class Buffers:
         if hash(_lines(shown)) in versions or _is_misread(file, shown):
             return None
         try:
-            return rewrite(file, _lines(shown) + "\n" if shown and file.text.endswith("\n") else shown)
+            return rewrite(
+                file, _lines(shown) + "\n" if shown and file.text.endswith("\n") else shown
+            )
         except ToolError:
             raise ToolError(
                 "{path} has unsaved text in the editor that its encoding cannot hold. The user must save it first.",

@@ -25,15 +25,49 @@ _GRAMMARS = {
     for suffix in suffixes.split()
 }
 _FUNCTIONS = {
-    *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
-    *("method_definition", "method_declaration", "constructor_declaration", "macro_definition", "preproc_function_def"),
+    *(
+        "function_definition",
+        "function_declaration",
+        "generator_function_declaration",
+        "function_item",
+    ),
+    *(
+        "method_definition",
+        "method_declaration",
+        "constructor_declaration",
+        "macro_definition",
+        "preproc_function_def",
+    ),
 }
 _TYPES = {
-    *("class_definition", "class_declaration", "abstract_class_declaration", "interface_declaration"),
-    *("enum_declaration", "record_declaration", "type_alias_declaration", "internal_module", "type_spec"),
-    *("struct_item", "enum_item", "trait_item", "type_item", "mod_item", "impl_item", "type_definition"),
+    *(
+        "class_definition",
+        "class_declaration",
+        "abstract_class_declaration",
+        "interface_declaration",
+    ),
+    *(
+        "enum_declaration",
+        "record_declaration",
+        "type_alias_declaration",
+        "internal_module",
+        "type_spec",
+    ),
+    *(
+        "struct_item",
+        "enum_item",
+        "trait_item",
+        "type_item",
+        "mod_item",
+        "impl_item",
+        "type_definition",
+    ),
 }
-_C_TYPES = {"struct_specifier", "enum_specifier", "union_specifier"}  # without a body, these only name a type
+_C_TYPES = {
+    "struct_specifier",
+    "enum_specifier",
+    "union_specifier",
+}  # without a body, these only name a type
 _VARIABLES = {"variable_declarator", "public_field_definition", "field_definition"}
 _FUNCTION_VALUES = {"arrow_function", "function_expression"}
 _IMPORTS = {"import_statement", "import_from_statement", "import_declaration", "use_declaration"}
@@ -72,8 +106,12 @@ class Source:
         while pending:
             node, depth = pending.pop()
             value = node.child_by_field_name("value") if node.type in _VARIABLES else None
-            is_function = node.type in _FUNCTIONS or (value is not None and value.type in _FUNCTION_VALUES)
-            is_type = node.type in _TYPES or (node.type in _C_TYPES and bool(node.child_by_field_name("body")))
+            is_function = node.type in _FUNCTIONS or (
+                value is not None and value.type in _FUNCTION_VALUES
+            )
+            is_type = node.type in _TYPES or (
+                node.type in _C_TYPES and bool(node.child_by_field_name("body"))
+            )
             if (is_function or is_type) and (name := _name(node)):
                 found.append(Definition(self._text(name), name.start_point.row + 1, depth))
                 depth += 1
@@ -95,7 +133,9 @@ class Source:
         for node in _below(self._top):
             if node.type in _IMPORTS:
                 places.append(node)
-            elif node.type in _BINDINGS and (target := node.child_by_field_name(_BINDINGS[node.type])):
+            elif node.type in _BINDINGS and (
+                target := node.child_by_field_name(_BINDINGS[node.type])
+            ):
                 places.append(target)
         return {self._text(node) for node in _below(places) if node.type.endswith("identifier")}
 
@@ -115,6 +155,8 @@ def _name(node: "Node") -> "Node | None":
         return name
     if node.type == "impl_item":
         return node.child_by_field_name("type")
-    while inner := node.child_by_field_name("declarator"):  # C wraps a name in its pointers and parameters
+    while inner := node.child_by_field_name(
+        "declarator"
+    ):  # C wraps a name in its pointers and parameters
         name = node = inner
     return name

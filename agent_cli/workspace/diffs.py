@@ -13,7 +13,10 @@ _MOST_COMPARED = 5000  # difflib is quadratic; a longer stretch is cut at lines 
 
 
 def common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return next(
+        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
+        min(len(old), len(new)),
+    )
 
 
 def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
@@ -66,7 +69,9 @@ def hunks(change: FileDiff) -> list[Hunk]:
         position = max(0, group[0][2] - CONTEXT)
         for i1, i2, j1, j2 in group:
             rows += [(" ", j + 1, new[j]) for j in range(position, j1)]
-            rows += [("-", i + 1, old[i]) for i in range(i1, i2)] + [("+", j + 1, new[j]) for j in range(j1, j2)]
+            rows += [("-", i + 1, old[i]) for i in range(i1, i2)] + [
+                ("+", j + 1, new[j]) for j in range(j1, j2)
+            ]
             position = j2
         rows += [(" ", j + 1, new[j]) for j in range(position, min(len(new), position + CONTEXT))]
         result.append(Hunk(group, rows))
@@ -103,12 +108,19 @@ def unified_hunks(change: FileDiff) -> str:
     for hunk in hunks(change):
         lead = next(index for index, row in enumerate(hunk.rows) if row[0] != " ")
         old_size, new_size = (sum(sign != other for sign, _, _ in hunk.rows) for other in "+-")
-        old_start, new_start = hunk.ranges[0][0] - lead + bool(old_size), hunk.ranges[0][2] - lead + bool(new_size)
+        old_start, new_start = (
+            hunk.ranges[0][0] - lead + bool(old_size),
+            hunk.ranges[0][2] - lead + bool(new_size),
+        )
         lines.append(f"@@ -{old_start},{old_size} +{new_start},{new_size} @@\n")
         for sign, _, text in hunk.rows:
-            lines.append(sign + text + ("" if text.endswith("\n") else "\n\\ No newline at end of file\n"))
+            lines.append(
+                sign + text + ("" if text.endswith("\n") else "\n\\ No newline at end of file\n")
+            )
     return "".join(lines)
 
 
 def masked(change: FileDiff, mask: Callable[[str], str]) -> FileDiff:
-    return FileDiff(change.path, change.old and mask(change.old), change.new and mask(change.new), change.note)
+    return FileDiff(
+        change.path, change.old and mask(change.old), change.new and mask(change.new), change.note
+    )

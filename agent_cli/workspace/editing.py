@@ -85,10 +85,14 @@ def replace(file: Decoded, old: str, new: str, every: bool) -> bytes:
     text, old, new = _lf(file.text), _lf(old), _lf(new)
     if not old:
         if text:
-            raise ToolError("old is empty. To add text, put a neighbouring line in both old and new.")
+            raise ToolError(
+                "old is empty. To add text, put a neighbouring line in both old and new."
+            )
         return file.bom + file.encode(new)
     if "\r" in text and "\n" not in text:  # lines that end in CR alone
-        spans = find_edits(text.replace("\r", "\n"), old.replace("\r", "\n"), new.replace("\r", "\n"), every)
+        spans = find_edits(
+            text.replace("\r", "\n"), old.replace("\r", "\n"), new.replace("\r", "\n"), every
+        )
         return file.splice([(start, end, lines.replace("\n", "\r")) for start, end, lines in spans])
     spans = find_edits(text, old, new, every)
     # Positions were found with every line end as LF.
@@ -96,7 +100,10 @@ def replace(file: Decoded, old: str, new: str, every: bool) -> bytes:
     edits: list[Edit] = []
     for start, end, replacement in spans:
         edits += _fit(
-            file.text, start + bisect.bisect_left(breaks, start), end + bisect.bisect_left(breaks, end), replacement
+            file.text,
+            start + bisect.bisect_left(breaks, start),
+            end + bisect.bisect_left(breaks, end),
+            replacement,
         )
     return file.splice(edits)
 
@@ -104,7 +111,9 @@ def replace(file: Decoded, old: str, new: str, every: bool) -> bytes:
 def replace_in_text(text: str, old: str, new: str, every: bool) -> str:
     """The same edit on a view of a file, which has no bytes of its own to keep."""
     raw = text.encode(errors="surrogateescape")
-    return replace(Decoded(raw, b"", "utf-8", text), old, new, every).decode(errors="surrogateescape")
+    return replace(Decoded(raw, b"", "utf-8", text), old, new, every).decode(
+        errors="surrogateescape"
+    )
 
 
 def refuse_decoded_escapes(old: str, new: str) -> None:

@@ -61,13 +61,19 @@ class Finder:
         narrowing = [f"--type-add=wanted:*{part}*" for part in parts]
         listed = self._ripgrep(["--files", *narrowing, "--type=wanted"] if parts else ["--files"])
         for path in (
-            self._walk() if listed is None else _in_order([path for path in listed if self._in_time(fits(path))])
+            self._walk()
+            if listed is None
+            else _in_order([path for path in listed if self._in_time(fits(path))])
         ):
             if (listed is not None or self._in_time(fits(path))) and self._is_reached(path):
                 yield Hit(self._prefix + path)
 
     def lines(
-        self, pattern: Any, wanted: Callable[[str], Any] | None, context: int = 0, first_only: bool = False
+        self,
+        pattern: Any,
+        wanted: Callable[[str], Any] | None,
+        context: int = 0,
+        first_only: bool = False,
     ) -> Iterator[Hit]:
         """The lines that match, or the first of each file."""
         required, folded = required_bytes(pattern.pattern)
@@ -75,7 +81,11 @@ class Finder:
             options = ["-e", ("(?i-u)" if folded else "(?-u)") + "|".join(map(_escaped, required))]
         else:  # ripgrep reads neither legacy encodings nor every regex as we do, so all that is not ASCII is looked at
             options = ["--crlf", "-e", pattern.pattern, "-e", r"(?-u:[\x80-\xff])"]
-        listed = self._ripgrep(["--files-with-matches", *options]) if required or _portable(pattern.pattern) else None
+        listed = (
+            self._ripgrep(["--files-with-matches", *options])
+            if required or _portable(pattern.pattern)
+            else None
+        )
         for path in self._walk() if listed is None else _in_order(listed):
             if wanted and not wanted(path):
                 continue
@@ -111,13 +121,23 @@ class Finder:
         root = self._part.root
         if not self._is_folder or not (program := find_program("rg", self._workspace.root)):
             return None
-        command = [program, "--no-config", "--null", "--hidden", "--no-ignore-dot", "--no-messages", "--glob=!.git"]
+        command = [
+            program,
+            "--no-config",
+            "--null",
+            "--hidden",
+            "--no-ignore-dot",
+            "--no-messages",
+            "--glob=!.git",
+        ]
         if repository_root(root) is None:
             command += "--no-require-git", "--no-ignore-parent", "--no-ignore-global"
         try:
             command += *options, "--", "./" + self.start
             seconds = self.deadline - time.monotonic()
-            done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+            done = subprocess.run(
+                command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
+            )
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
         except (OSError, ValueError):
@@ -125,7 +145,12 @@ class Finder:
         if done.returncode not in (0, 1) and not done.stdout:
             return None
         self._met_unreadable |= done.returncode == 2
-        return os.fsdecode(b"\0" + done.stdout).replace(os.sep, "/").replace("\0./", "\0").split("\0")[1:-1]
+        return (
+            os.fsdecode(b"\0" + done.stdout)
+            .replace(os.sep, "/")
+            .replace("\0./", "\0")
+            .split("\0")[1:-1]
+        )
 
     def _blocks(self, path: str, required: list[bytes], folded: bool) -> Iterator[tuple[str, int]]:
         """The stretches of a file's text that may match, each with the number of its first line."""
@@ -161,26 +186,37 @@ class Finder:
         finally:
             os.close(handle)
 
-    def _matches(self, path: str, text: str, number: int, pattern: Any, context: int) -> Iterator[Hit]:
+    def _matches(
+        self, path: str, text: str, number: int, pattern: Any, context: int
+    ) -> Iterator[Hit]:
         text, position = text.replace("\r\n", "\n"), 0
         while position < len(text):
-            if not (match := pattern.search(text, position, timeout=self.SECONDS_PER_MATCH, concurrent=True)):
+            if not (
+                match := pattern.search(
+                    text, position, timeout=self.SECONDS_PER_MATCH, concurrent=True
+                )
+            ):
                 return
             begin = text.rfind("\n", 0, match.start()) + 1
             end = len(text) if (end := text.find("\n", match.start())) < 0 else end
             number += text.count("\n", position, begin)
             # A match that runs on into the next line does not count; the line may hold another.
             if begin < len(text) and (
-                match.end() <= end or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)
+                match.end() <= end
+                or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)
             ):
                 first = max(begin, min(match.start() - MAX_SHOWN // 2, end - MAX_SHOWN))
                 before, after = "…" if first > begin else "", "…" if first + MAX_SHOWN < end else ""
                 line = before + text[first : min(end, first + MAX_SHOWN)] + after
-                yield self._in_time(Hit(path, number, line, _around(text, begin, end, number, context)))
+                yield self._in_time(
+                    Hit(path, number, line, _around(text, begin, end, number, context))
+                )
             position, number = end + 1, number + 1
 
 
-def _around(text: str, begin: int, end: int, number: int, context: int) -> tuple[tuple[int, str], ...]:
+def _around(
+    text: str, begin: int, end: int, number: int, context: int
+) -> tuple[tuple[int, str], ...]:
     spans = []
     for distance in range(1, context + 1):
         if begin > 0:
@@ -189,7 +225,9 @@ def _around(text: str, begin: int, end: int, number: int, context: int) -> tuple
         if end + 1 < len(text):
             first, end = end + 1, len(text) if (found := text.find("\n", end + 1)) < 0 else found
             spans.append((number + distance, first, end))
-    return tuple((n, text[a:b] if b - a <= MAX_SHOWN else text[a : a + MAX_SHOWN] + "…") for n, a, b in spans)
+    return tuple(
+        (n, text[a:b] if b - a <= MAX_SHOWN else text[a : a + MAX_SHOWN] + "…") for n, a, b in spans
+    )
 
 
 def _in_order(paths: list[str]) -> list[str]:

@@ -29,12 +29,16 @@ _SECRET_PLACE = re.compile(
     r"(?i)(?:^|/)(?:\.(?:ssh|gnupg)/.+|\.(?:aws|cargo|gem)/credentials|\.kube/config|\.docker/config\.json)$"
 )
 _FOLDERS_WITH_SECRETS = re.compile(r"(?i)(?:^|/)\.(?:ssh|gnupg|aws|cargo|gem|kube|docker)/")
-_TEMPLATE = re.compile(r"(?:[./_-]|^)(?:example|sample|template|dist|pub)(?:\.env)?$", re.IGNORECASE)
+_TEMPLATE = re.compile(
+    r"(?:[./_-]|^)(?:example|sample|template|dist|pub)(?:\.env)?$", re.IGNORECASE
+)
 _WINDOWS_TRAP = re.compile(r":|[. ]$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 
 
 def looks_secret(relative: str) -> bool:
-    is_named_so = _SECRET_NAME.fullmatch(relative.rpartition("/")[2]) or _SECRET_PLACE.search(relative)
+    is_named_so = _SECRET_NAME.fullmatch(relative.rpartition("/")[2]) or _SECRET_PLACE.search(
+        relative
+    )
     return bool(is_named_so) and not _TEMPLATE.search(relative)
 
 
@@ -42,16 +46,24 @@ class Workspace:
     """The root and any added folders. A path's name is relative under the root, and absolute in an added folder."""
 
     def __init__(
-        self, root: Path, own_data: Iterable[Path] = (), allow_secrets: Iterable[str] = (), writable: Iterable[str] = ()
+        self,
+        root: Path,
+        own_data: Iterable[Path] = (),
+        allow_secrets: Iterable[str] = (),
+        writable: Iterable[str] = (),
     ) -> None:
         self.root = root
         self.buffers = Buffers()
-        self.withheld: Callable[[str], bool] = lambda relative: False  # whether a rule keeps a file from the model
+        self.withheld: Callable[[str], bool] = lambda relative: (
+            False
+        )  # whether a rule keeps a file from the model
         self.roots: tuple[Path, ...] = (root,)  # the root comes first, and none lies in another
         self.own_data = tuple(own_data)
         self._allowed_secrets, self._writable = tuple(allow_secrets), tuple(writable)
         # The program's own folders that lie inside the root, as relative paths.
-        self.hidden = {self.relative(folder) for folder in self.own_data if folder.is_relative_to(root)}
+        self.hidden = {
+            self.relative(folder) for folder in self.own_data if folder.is_relative_to(root)
+        }
         self.hidden_links = self._find_hidden_links()
 
     def add(self, folder: str | Path) -> Path:
@@ -65,9 +77,16 @@ class Workspace:
         if self.root_of(real):
             return real
         if self.root.is_relative_to(real):
-            raise ConfigError("{path} holds the workspace. Start there with -C, or add a folder beside it.", path=real)
-        if ".git" in map(str.casefold, real.parts) or any(real.is_relative_to(own) for own in self.own_data):
-            raise ConfigError("{path} belongs to git or to agent-cli itself, so it cannot be added.", path=real)
+            raise ConfigError(
+                "{path} holds the workspace. Start there with -C, or add a folder beside it.",
+                path=real,
+            )
+        if ".git" in map(str.casefold, real.parts) or any(
+            real.is_relative_to(own) for own in self.own_data
+        ):
+            raise ConfigError(
+                "{path} belongs to git or to agent-cli itself, so it cannot be added.", path=real
+            )
         self.roots = (*(root for root in self.roots if not root.is_relative_to(real)), real)
         self.hidden_links = self._find_hidden_links()
         return real
@@ -93,21 +112,31 @@ class Workspace:
         if looks_secret(f"{self.root.name}/{relative}"):
             return not self._is_allowed(relative)
         links = self.hidden_links
-        aliases = [link + relative[len(real) :] for link, real in links if f"{relative}/".startswith(f"{real}/")]
+        aliases = [
+            link + relative[len(real) :]
+            for link, real in links
+            if f"{relative}/".startswith(f"{real}/")
+        ]
         return any(
-            looks_secret(name) and not (self._is_allowed(name) or self._is_allowed(relative)) for name in aliases
+            looks_secret(name) and not (self._is_allowed(name) or self._is_allowed(relative))
+            for name in aliases
         )
 
     def secrets_among(self, folder: str, names: list[str]) -> list[str]:
         """The secret ones of a folder's files. `folder` is empty or ends with a slash."""
-        is_linked = any(real.startswith(folder) or folder.startswith(f"{real}/") for _link, real in self.hidden_links)
+        is_linked = any(
+            real.startswith(folder) or folder.startswith(f"{real}/")
+            for _link, real in self.hidden_links
+        )
         if not is_linked and not _FOLDERS_WITH_SECRETS.search(f"{self.root.name}/{folder}"):
             names = list(filter(_SECRET_NAME.fullmatch, names))  # far quicker, and enough here
         return [name for name in names if self.is_secret(folder + name)]
 
     def _is_allowed(self, relative: str) -> bool:
         names = (relative, relative.rpartition("/")[2])
-        return any(fnmatch.fnmatch(name, pattern) for pattern in self._allowed_secrets for name in names)
+        return any(
+            fnmatch.fnmatch(name, pattern) for pattern in self._allowed_secrets for name in names
+        )
 
     def _find_hidden_links(self) -> list[tuple[str, str]]:
         """Links such as `.env` and `.ssh` at the top of each root, each with the name of its target."""
@@ -121,15 +150,21 @@ class Workspace:
     def resolve(self, given: str, use: Use) -> Path:
         """The real path. For `remove`, a link stands for itself; otherwise for its target."""
         if len(given) > 4096 or re.search("[\x00-\x1f\ud800-\udbff]", given):
-            raise ToolError("{path!r} is not a valid path. Separate folders with /.", path=given[:200])
+            raise ToolError(
+                "{path!r} is not a valid path. Separate folders with /.", path=given[:200]
+            )
         if not given.strip() and use != "list":
-            raise ToolError("The path is empty. Give one relative to the workspace, such as src/app.py.")
+            raise ToolError(
+                "The path is empty. Give one relative to the workspace, such as src/app.py."
+            )
         if sys.platform != "win32" and "\\" in given and not os.path.lexists(self.root / given):
             given = given.replace("\\", "/")
         foreign_drive = sys.platform != "win32" and re.match(r"[A-Za-z]:/", given)
         share = given.replace("\\", "/").startswith("//") and not self.root_of(Path(given))
         if re.match(r"~(?:[/\\]|$)|~[a-z]\w*/", given) or foreign_drive or share:
-            raise ToolError("{path} is outside the workspace. Use a path relative to it.", path=given)
+            raise ToolError(
+                "{path} is outside the workspace. Use a path relative to it.", path=given
+            )
         named = self.root / given
         try:
             if use == "remove" and named.name != "..":
@@ -139,29 +174,45 @@ class Workspace:
                 real = real_path(named)
                 aliases = names_of(named)
         except (OSError, UnicodeError) as error:
-            if self.root_of(real := Path(os.path.normpath(named))):  # else it is refused below, for a plainer reason
+            if self.root_of(
+                real := Path(os.path.normpath(named))
+            ):  # else it is refused below, for a plainer reason
                 reason = getattr(error, "strerror", None) or type(error).__name__
-                raise ToolError("{path} cannot be followed ({reason}).", path=given[:200], reason=reason) from None
+                raise ToolError(
+                    "{path} cannot be followed ({reason}).", path=given[:200], reason=reason
+                ) from None
         if not (root := self.root_of(real)):
             shown = given if str(real) == given else f"{given} ({real})"
-            raise ToolError("{path} is outside the workspace. Use a path relative to it.", path=shown)
+            raise ToolError(
+                "{path} is outside the workspace. Use a path relative to it.", path=shown
+            )
         self._check_place(given, real, root, use)
         self._check_names(given, [real, *(Path(os.path.normpath(alias)) for alias in aliases)], use)
         return real
 
     def _check_place(self, given: str, real: Path, root: Path, use: Use) -> None:
-        parts, folded = real.relative_to(root).parts, Path(str(real).casefold())  # many file systems ignore case
+        parts, folded = (
+            real.relative_to(root).parts,
+            Path(str(real).casefold()),
+        )  # many file systems ignore case
         own = [Path(str(folder).casefold()) for folder in self.own_data]
         if (
-            any(folded.is_relative_to(folder) or (use == "remove" and folder.is_relative_to(folded)) for folder in own)
+            any(
+                folded.is_relative_to(folder) or (use == "remove" and folder.is_relative_to(folded))
+                for folder in own
+            )
             and parts
         ):
-            raise ToolError("{path} holds agent-cli's own data, which no tool can reach.", path=given)
+            raise ToolError(
+                "{path} holds agent-cli's own data, which no tool can reach.", path=given
+            )
         if sys.platform == "win32" and any(map(_WINDOWS_TRAP.search, parts)):
             raise ToolError("{path!r} is not a valid path. Separate folders with /.", path=given)
         if use in _WRITING and not parts:
             raise ToolError("That is the workspace itself. Name a file or folder inside it.")
-        if use in _WRITING and is_part_of_program(real, self.roots, self._writable, removing=use == "remove"):
+        if use in _WRITING and is_part_of_program(
+            real, self.roots, self._writable, removing=use == "remove"
+        ):
             raise ToolError(
                 "{path} is a part of the running agent-cli, which no tool can change. "
                 "The user can run agent-cli from another install, or name the folder in the writable setting.",
@@ -177,5 +228,6 @@ class Workspace:
             self.hidden_links = self._find_hidden_links()
         if use in ("read", "change") and any(map(self.is_secret, names)):
             raise ToolError(
-                "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.", path=given
+                "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.",
+                path=given,
             )

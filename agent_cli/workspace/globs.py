@@ -8,7 +8,9 @@ from ..core.errors import ToolError
 
 MAX_LENGTH = 1000
 _BACKSLASH_SEPARATES = os.sep == "\\"
-_LONE_CHOICE = re.compile(r"(?<!\\)\{([^{},]*)\}")  # `*.{py}`, which ripgrep reads as `*.py` and a shell as it stands
+_LONE_CHOICE = re.compile(
+    r"(?<!\\)\{([^{},]*)\}"
+)  # `*.{py}`, which ripgrep reads as `*.py` and a shell as it stands
 
 
 def glob_matcher(glob: str, start: str = "") -> Callable[[str], bool]:
@@ -31,7 +33,9 @@ def glob_matcher(glob: str, start: str = "") -> Callable[[str], bool]:
     else:
         backs = [""]
     body = _LONE_CHOICE.sub(r"\1", body.removeprefix("./").strip("/"))
-    invalid = ToolError("The glob {glob} is not valid. Check its brackets and braces.", glob=glob[:100])
+    invalid = ToolError(
+        "The glob {glob} is not valid. Check its brackets and braces.", glob=glob[:100]
+    )
     if len(glob) > MAX_LENGTH or body.count("{") - body.count("\\{") > body.count("}"):
         raise invalid
     flags = wcmatch.GLOBSTAR | wcmatch.BRACE | wcmatch.DOTGLOB | wcmatch.FORCEUNIX
@@ -39,7 +43,9 @@ def glob_matcher(glob: str, start: str = "") -> Callable[[str], bool]:
         choices, _exclusions = wcmatch.translate(
             [front + body + back for front in fronts for back in backs], flags=flags
         )
-        pattern = regex.compile("|".join(choices))  # unlike `re`, it can give up on a glob that takes too long
+        pattern = regex.compile(
+            "|".join(choices)
+        )  # unlike `re`, it can give up on a glob that takes too long
     except Exception:  # wcmatch does not export its error for too many choices
         raise invalid from None
     return lambda path: bool(pattern.match(path, timeout=2)) != leaves_out

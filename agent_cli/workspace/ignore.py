@@ -13,11 +13,15 @@ from ..core.programs import find_program
 from ..core.threads import stop_if_abandoned
 from .gate import Workspace
 
-Rules = tuple[tuple[int, Any], ...]  # each spec, nearest first, with the length of its folder's path
+Rules = tuple[
+    tuple[int, Any], ...
+]  # each spec, nearest first, with the length of its folder's path
 
 
 def repository_root(folder: Path) -> Path | None:
-    return next((place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), None)
+    return next(
+        (place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), None
+    )
 
 
 def _read_rules(file: str) -> Any:
@@ -27,10 +31,15 @@ def _read_rules(file: str) -> Any:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     rules = []
-    with contextlib.suppress(OSError), open(file, encoding="utf-8-sig", errors="surrogateescape") as lines:
+    with (
+        contextlib.suppress(OSError),
+        open(file, encoding="utf-8-sig", errors="surrogateescape") as lines,
+    ):
         for line in lines.read(1 << 20).split("\n"):
             folders_only = line.rstrip(" ").endswith("/")
-            with contextlib.suppress(ValueError, re.error):  # git, too, skips a pattern that it cannot read
+            with contextlib.suppress(
+                ValueError, re.error
+            ):  # git, too, skips a pattern that it cannot read
                 pattern = GitIgnoreSpecPattern(line.rstrip(" ")[:-1] if folders_only else line)
                 if pattern.regex and pattern.include is not None:
                     rules.append((pattern.match_file, pattern.include, folders_only))
@@ -42,7 +51,9 @@ def _personal_ignore_file() -> str:
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
     for config in (home / ".gitconfig", settings / "config"):
         with contextlib.suppress(OSError):
-            if match := re.search(r'(?im)^\s*excludesfile\s*=\s*"?([^"\n]+)', config.read_text("utf-8", "replace")):
+            if match := re.search(
+                r'(?im)^\s*excludesfile\s*=\s*"?([^"\n]+)', config.read_text("utf-8", "replace")
+            ):
                 return os.path.expanduser(match[1].strip())
     return str(settings / "ignore")
 
@@ -88,7 +99,11 @@ class Ignore:
             below = path[length:]
             for matches, ignores, folders_only in spec:
                 # A match that ends in a named group is of a folder above; git decides one level at a time.
-                if (is_folder or not folders_only) and (found := matches(below)) and not found.match.lastgroup:
+                if (
+                    (is_folder or not folders_only)
+                    and (found := matches(below))
+                    and not found.match.lastgroup
+                ):
                     return bool(ignores)
         return False
 
@@ -111,7 +126,9 @@ class Ignore:
             return None
         # This runs outside the sandbox, so the repository's settings must not start a program or a fetch.
         command = [git, f"--git-dir={repository}", "-c", "core.fsmonitor=", "ls-files", "-z"]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("GIT_")
+        }
         environment["GIT_ALLOW_PROTOCOL"] = "none"
         try:
             listing = subprocess.run(
@@ -130,7 +147,9 @@ class Ignore:
     def reaches(self, relative: str, start: str) -> bool:
         """Whether a walk from `start` would list this file."""
         cuts = [match.start() for match in re.finditer("/", relative) if match.start() > len(start)]
-        return not any(self.ignores(relative[:cut], True) for cut in cuts) and not self.ignores(relative, False)
+        return not any(self.ignores(relative[:cut], True) for cut in cuts) and not self.ignores(
+            relative, False
+        )
 
     def walk(self, start: str = "") -> Iterator[str]:
         """Regular files below a folder, in order, without entering ignored folders or following links.
@@ -150,8 +169,12 @@ class Ignore:
                     for entry in entries:
                         if entry.is_file(follow_symlinks=False):
                             found.append((entry.name, False))
-                        elif entry.is_dir(follow_symlinks=False) and not self.ignores(prefix + entry.name, True):
+                        elif entry.is_dir(follow_symlinks=False) and not self.ignores(
+                            prefix + entry.name, True
+                        ):
                             found.append((entry.name, True))
             except OSError:
                 self.met_unreadable = True
-            pending += [(prefix + name, is_folder) for name, is_folder in sorted(found, reverse=True)]
+            pending += [
+                (prefix + name, is_folder) for name, is_folder in sorted(found, reverse=True)
+            ]

@@ -18,7 +18,9 @@ def loses_indentation(place: str, given: str, new: list[str]) -> bool:
     """Whether later lines look indented from `given`, the first line's indentation, and not from the place's."""
     if not new:
         return False
-    later = list(itertools.takewhile(str.strip, new[1:]))  # after a blank line, a new definition may begin
+    later = list(
+        itertools.takewhile(str.strip, new[1:])
+    )  # after a blank line, a new definition may begin
     if later and _OPENS_A_BLOCK.search(new[0]) and len(indent_of(later[0])) <= len(place):
         return not _CLOSES_A_BLOCK.match(later[0])
     statements = itertools.takewhile(lambda line: not _CLOSES_A_BLOCK.match(line), later)
@@ -29,18 +31,28 @@ def interrupts_a_block(new: list[str], rest: str) -> bool:
     """Whether new lines end in a statement at the margin, though the rest of the file goes on indented."""
     last = next((line for line in reversed(new[1:]) if line.strip()), " ")
     following = next((line for line in rest.split("\n")[1:] if line.strip()), "")
-    is_statement = not (indent_of(last) or _OPENS_A_BLOCK.search(last) or _CLOSES_A_BLOCK.match(last))
+    is_statement = not (
+        indent_of(last) or _OPENS_A_BLOCK.search(last) or _CLOSES_A_BLOCK.match(last)
+    )
     return is_statement and bool(indent_of(following))
 
 
 def fit_indentation(found: list[str], wanted: list[str], new: list[str]) -> list[str] | None:
     """`new`, moved as `wanted` must be moved to become `found`. None if that is uneven or can be read in two ways."""
-    pairs = [(indent_of(given), indent_of(real)) for given, real in zip(wanted, found, strict=True) if given.strip()]
+    pairs = [
+        (indent_of(given), indent_of(real))
+        for given, real in zip(wanted, found, strict=True)
+        if given.strip()
+    ]
     written = [line for line in new if line.strip()]
     if all(given == real for given, real in pairs) or not written:
         return new
     given, place = pairs[0]
-    if len(pairs) > 1 and place.startswith(given) and all(given == real for given, real in pairs[1:]):
+    if (
+        len(pairs) > 1
+        and place.startswith(given)
+        and all(given == real for given, real in pairs[1:])
+    ):
         return _first_line_only(given, place, wanted, new)
     if indent_of(written[0]) == place != given and written[0] not in wanted:
         return None  # perhaps only `old` slipped
@@ -59,7 +71,9 @@ def _first_line_only(given: str, place: str, wanted: list[str], new: list[str]) 
         return new
     if not new[0].strip() or indent_of(new[0]) != given:
         return None
-    if any(line.strip() and indent_of(line) == given and line not in wanted[1:] for line in new[1:]):
+    if any(
+        line.strip() and indent_of(line) == given and line not in wanted[1:] for line in new[1:]
+    ):
         return None
     return [place + new[0][len(given) :], *new[1:]]
 
@@ -77,7 +91,11 @@ def _tab_conversions(pairs: list[tuple[str, str]], written: list[str]) -> list[t
     model = "".join([*(given for given, _real in pairs), *map(indent_of, written)])
     file = "".join(real for _given, real in pairs)
     if "\t" in file and " " in model and "\t" not in model:
-        ways = [(" " * width, "\t") for width in _WIDTHS if not any(len(indent_of(line)) % width for line in written)]
+        ways = [
+            (" " * width, "\t")
+            for width in _WIDTHS
+            if not any(len(indent_of(line)) % width for line in written)
+        ]
     elif "\t" in model and " " in file and "\t" not in file:
         ways = [("\t", " " * width) for width in _WIDTHS]
     else:

@@ -17,7 +17,9 @@ from .indentation import fit_indentation, indent_of, interrupts_a_block, loses_i
 Edit = tuple[int, int, str]  # a span of the text, and what takes its place
 _PLAIN_PUNCTUATION = str.maketrans("‘’‚‛“”„‟‐‑‒–—―−，：；（）！？", "''''\"\"\"\"-------,:;()!?")
 _TOKEN = re.compile(r"\s+|\w+|.")
-_WORD_PAIR = re.compile(r"[\wÀ-ɏͰ-ӿ]{2}|\d\.\d", re.ASCII)  # not Chinese, which has no gaps between words
+_WORD_PAIR = re.compile(
+    r"[\wÀ-ɏͰ-ӿ]{2}|\d\.\d", re.ASCII
+)  # not Chinese, which has no gaps between words
 _MOST_COUNTED = 1000
 
 
@@ -37,7 +39,9 @@ def find_edits(text: str, old: str, new: str, every: bool) -> list[Edit]:
             "old was not found as whole lines. For a part of a line, end it without a line break. {closest}",
             closest=_closest(text, old),
         )
-    raise NotFound("old was not found. Copy it exactly from the file. {closest}", closest=_closest(text, old))
+    raise NotFound(
+        "old was not found. Copy it exactly from the file. {closest}", closest=_closest(text, old)
+    )
 
 
 def _ambiguous(numbers: list[int], count: int) -> ToolError:
@@ -87,9 +91,15 @@ def _cuts_a_word(text: str, start: int, old: str, new: str) -> bool:
     end = start + len(old)
     if re.fullmatch(r"[^\W\d]\w*", old) and not re.match(r"\d\d", text[end - 1 : end + 1]):
         return False  # a piece of a name is taken at its word
-    sides = ((text[max(0, start - 2) : start][::-1], old, new), (text[end : end + 2], old[::-1], new[::-1]))
+    sides = (
+        (text[max(0, start - 2) : start][::-1], old, new),
+        (text[end : end + 2], old[::-1], new[::-1]),
+    )
     for outside, old_side, new_side in sides:
-        if _WORD_PAIR.match(old_side[0] + outside) and _TOKEN.findall(old_side)[:1] != _TOKEN.findall(new_side)[:1]:
+        if (
+            _WORD_PAIR.match(old_side[0] + outside)
+            and _TOKEN.findall(old_side)[:1] != _TOKEN.findall(new_side)[:1]
+        ):
             return True
     return False
 
@@ -130,7 +140,9 @@ def _places(lines: list[str], wanted: list[str], every: bool) -> list[int]:
     return places
 
 
-def _runs(lines: list[str], wanted: list[str], key: Callable[[str], str], overlapping: bool) -> list[int]:
+def _runs(
+    lines: list[str], wanted: list[str], key: Callable[[str], str], overlapping: bool
+) -> list[int]:
     keys, wanted_keys = list(map(key, lines)), list(map(key, wanted))
     places: list[int] = []
     for index, line in enumerate(keys):
@@ -172,14 +184,23 @@ def _adapted(found: list[str], wanted: list[str], new: list[str]) -> str:
         if i2 - i1 == j2 - j1:
             result += map(_changed_line, found[i1:i2], wanted[i1:i2], indented[j1:j2])
         else:
-            result += (_changed_or_added(found[i1:i2], wanted[i1:i2], line) for line in indented[j1:j2])
+            result += (
+                _changed_or_added(found[i1:i2], wanted[i1:i2], line) for line in indented[j1:j2]
+            )
         position = i2
     return "".join(result + found[position:])
 
 
 def _changed_or_added(found: list[str], wanted: list[str], new: str) -> str:
-    slipped = {given.strip()[:200]: (real, given) for real, given in zip(found[:30], wanted[:30], strict=True)}
-    slipped = {key: (real, given) for key, (real, given) in slipped.items() if real.lstrip() != given.lstrip()}
+    slipped = {
+        given.strip()[:200]: (real, given)
+        for real, given in zip(found[:30], wanted[:30], strict=True)
+    }
+    slipped = {
+        key: (real, given)
+        for key, (real, given) in slipped.items()
+        if real.lstrip() != given.lstrip()
+    }
     similar = difflib.get_close_matches(new.strip()[:200], slipped, 1, 0.7)
     return _changed_line(*slipped[similar[0]], new) if similar else new
 
@@ -188,7 +209,9 @@ def _changed_line(real: str, given: str, new: str) -> str:
     """The new line, with the file's own spaces and punctuation wherever the model left its copy alone."""
     if not real.strip() or not new.strip():
         return new
-    real_tokens, given_tokens, new_tokens = (_TOKEN.findall(line.lstrip()) for line in (real, given, new))
+    real_tokens, given_tokens, new_tokens = (
+        _TOKEN.findall(line.lstrip()) for line in (real, given, new)
+    )
     for i1, i2, j1, j2 in reversed(changed_ranges(given_tokens, new_tokens)):
         real_tokens[i1:i2] = new_tokens[j1:j2]
     space = _other_space(real if _other_space(given) == _other_space(new) else new)
@@ -204,9 +227,14 @@ def _closest(text: str, old: str) -> str:
     lines, wanted = text.split("\n"), old.strip("\n").split("\n")
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
     words = re.findall(r"\w+", wanted[anchor])[:8]
-    likely = sorted(range(len(lines)), key=lambda index: -sum(word in lines[index] for word in words))[:50]
+    likely = sorted(
+        range(len(lines)), key=lambda index: -sum(word in lines[index] for word in words)
+    )[:50]
     target = wanted[anchor].strip()[:200]
-    best = max(likely, key=lambda index: difflib.SequenceMatcher(None, target, lines[index].strip()[:200]).ratio())
+    best = max(
+        likely,
+        key=lambda index: difflib.SequenceMatcher(None, target, lines[index].strip()[:200]).ratio(),
+    )
     first = max(0, best - min(anchor, 10) - 1)
     shown = "\n".join(line[:200] for line in lines[first : first + min(len(wanted), 20) + 2])
     return f"The closest lines, from line {first + 1}:\n{shown}"

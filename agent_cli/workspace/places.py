@@ -92,7 +92,9 @@ else:
         except OSError:
             return None
         with contextlib.suppress(OSError):
-            if os.readlink(f"/proc/self/fd/{handle}") == path and os.access(".", borrow, dir_fd=handle):
+            if os.readlink(f"/proc/self/fd/{handle}") == path and os.access(
+                ".", borrow, dir_fd=handle
+            ):
                 return handle
         os.close(handle)
         return None
@@ -104,11 +106,17 @@ else:
         for depth, name in enumerate(names, 1):
             try:
                 if borrow:
-                    _borrow(Place(handle, name), on_the_way | (borrow if depth == len(names) else 0), loans)
+                    _borrow(
+                        Place(handle, name),
+                        on_the_way | (borrow if depth == len(names) else 0),
+                        loans,
+                    )
                 inner = os.open(name, _FOLDER, dir_fd=handle)
             except OSError as error:
                 if error.errno == errno.ELOOP:
-                    raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), name) from None
+                    raise NotADirectoryError(
+                        errno.ENOTDIR, os.strerror(errno.ENOTDIR), name
+                    ) from None
                 raise
             finally:
                 os.close(handle)

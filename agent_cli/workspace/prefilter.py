@@ -5,7 +5,9 @@ import re
 
 from ..core.encoding import BYTE_ENCODINGS
 
-_TOKEN = re.compile(r"\\[xuUpPNgLk0-9].*|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{[^}]*\}|.", re.DOTALL)
+_TOKEN = re.compile(
+    r"\\[xuUpPNgLk0-9].*|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{[^}]*\}|.", re.DOTALL
+)
 _SHORTEST = 2
 
 
@@ -13,7 +15,9 @@ def required_bytes(pattern: str) -> tuple[list[bytes], bool]:
     """Strings of which every match holds one (none if that cannot be said), and whether case is ignored."""
     folded = pattern.startswith("(?i)")
     pattern = pattern.removeprefix("(?i)")
-    if re.search(r"\(\?[^:=!<P]|\\[xuUpPNgLk0-9]|\{[^\d,]", pattern):  # flags, codes and fuzzy matching
+    if re.search(
+        r"\(\?[^:=!<P]|\\[xuUpPNgLk0-9]|\{[^\d,]", pattern
+    ):  # flags, codes and fuzzy matching
         return [], False
     found: list[bytes] = []
     for runs in _literal_runs(pattern, folded):
@@ -36,7 +40,11 @@ def _literal_runs(pattern: str, folded: bool) -> list[list[str]]:
         is_plain = escaped_sign or (len(token) == 1 and token not in ".^$*+?()[]{}|\\\n")
         if depth == 0 and token == "|":
             branches.append([""])
-        elif depth == 0 and is_plain and not (folded and not token.isascii() and token.lower() != token.upper()):
+        elif (
+            depth == 0
+            and is_plain
+            and not (folded and not token.isascii() and token.lower() != token.upper())
+        ):
             runs[-1] += token[-1]
         else:
             if token[0] in "*?{":

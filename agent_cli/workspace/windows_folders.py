@@ -39,7 +39,9 @@ def pinned(folder: str) -> Iterator[None]:
     import ctypes
 
     kernel = _kernel()
-    handle = kernel.CreateFileW(folder, _TRAVERSE, _SHARE_READ_AND_WRITE, None, _OPEN_EXISTING, _FOLDERS_TOO, None)
+    handle = kernel.CreateFileW(
+        folder, _TRAVERSE, _SHARE_READ_AND_WRITE, None, _OPEN_EXISTING, _FOLDERS_TOO, None
+    )
     if handle == -1:
         raise ctypes.WinError(ctypes.get_last_error())
     try:

@@ -5,10 +5,10 @@ import pytest
 from user import snapshot
 
 from agent_cli import Agent, ConfigError
-from agent_cli.config.endpoint import resolve_endpoint
-from agent_cli.config.providers import PROVIDERS
-from agent_cli.config.settings import load_settings
-from agent_cli.llm.http import http_client, proxy_for
+from agent_cli.loading.built_in import load_settings
+from agent_cli.models.endpoint import resolve_endpoint
+from agent_cli.models.http import http_client, proxy_for
+from agent_cli.models.providers import PROVIDERS
 
 
 def endpoint(**options):
@@ -87,7 +87,7 @@ def test_a_mistake_in_the_settings_is_named(user, text, named):
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_settings_read_the_same_however_they_were_saved(user, codec):
     user.configure('# 我的设置文件\r\ncheck = " 运行测试 "\r\n'.encode(codec))
-    assert load_settings().check == "运行测试"
+    assert load_settings()["check"] == "运行测试"
 
 
 def test_a_misspelt_key_name_is_named(monkeypatch):

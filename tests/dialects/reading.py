@@ -1,8 +1,9 @@
 """Reads a reply with the scanner, against tools that have the real ones' arguments."""
 
+from agent_cli.agent.tool import Tool
+from agent_cli.agent.toolbox import Toolbox
 from agent_cli.dialects.scanner import Scanner
-from agent_cli.tools.base import Tool
-from agent_cli.tools.toolbox import Toolbox
+from agent_cli.extensions.foreign_tools.translator import ForeignCalls
 
 
 def create_file(path: str, content: str = ""): ...
@@ -14,8 +15,10 @@ def calculator(expression: str): ...
 def todo(items: list[str]): ...
 
 
-TOOLS = Toolbox(map(Tool.of, (create_file, edit_file, create_dir, move, todo)))
+TOOLS = Toolbox(map(Tool.of, (create_file, edit_file, create_dir, move)))
+TOOLS.add([Tool.of(todo, changes=lambda arguments: False)])
 TOOLS.add(Tool.of(function, read_only=True) for function in (read_file, calculator))
+TOOLS.translator = ForeignCalls(None)
 
 
 def read(text, sizes=None, native=False):
@@ -31,4 +34,4 @@ def calls(text, native=False):
     """The calls in a text, which must be the same when it comes a character at a time."""
     whole = read(text, native=native)
     assert read(text, lambda: 1, native) == whole
-    return [TOOLS.describe(call) for call in whole.calls]
+    return [(use.tool, use.args) for use in map(TOOLS.describe, whole.calls)]

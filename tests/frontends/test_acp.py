@@ -102,7 +102,7 @@ def test_login_asks_for_the_key_in_a_terminal(user, server):
     from terminal import Terminal
 
     looks_for_no_server = (
-        "import sys; from agent_cli.config.providers import PROVIDERS; from agent_cli.cli import main\n"
+        "import sys; from agent_cli.models.providers import PROVIDERS; from agent_cli.cli import main\n"
         "[PROVIDERS.pop(name) for name in ('ollama', 'lmstudio', 'llamacpp', 'vllm')]; sys.exit(main())"
     )
     terminal = Terminal([sys.executable, "-c", looks_for_no_server, "acp", "--login"])

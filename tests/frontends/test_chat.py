@@ -228,7 +228,7 @@ def test_the_step_limit_offers_to_go_on_and_a_lesson_is_offered(chat, user, serv
 
 def test_the_set_up_finds_a_server_tries_it_and_saves_it(chat, user, server):
     only_ours = (
-        "import sys; from agent_cli.config.providers import *; from agent_cli.cli import main\n"
+        "import sys; from agent_cli.models.providers import *; from agent_cli.cli import main\n"
         "[PROVIDERS.pop(name) for name in ('lmstudio', 'llamacpp', 'vllm')]\n"
         f"PROVIDERS['ollama'] = Provider('ollama', ('{server.url}',), local=True); sys.exit(main())"
     )

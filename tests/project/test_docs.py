@@ -7,8 +7,8 @@ import pytest
 from server import action, answer
 
 import agent_cli
-from agent_cli.config.settings import RULES, load_settings
-from agent_cli.frontends.chat.commands import COMMANDS
+from agent_cli.agent.command import COMMANDS
+from agent_cli.loading.built_in import load_settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}

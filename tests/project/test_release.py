@@ -15,7 +15,7 @@ import pytest
 from server import action, answer, stalls
 from user import snapshot
 
-from agent_cli.config.moved import folder_identity
+from agent_cli.config.renames import folder_identity
 
 # As each release wrote them, in the workspace /tmp/project.
 STORED = Path(__file__).with_name("stored_by_0.1")

@@ -1,14 +1,11 @@
 """What an editor lets the user pick: the mode, the model and the effort."""
 
-import contextlib
-import dataclasses
 from typing import Any
 
 from acp import schema
 
 from ...agent.session import Session
-from ...config.endpoint import Endpoint, names_provider, resolve_endpoint
-from ...config.settings import EFFORTS, Settings
+from ...config.settings import EFFORTS
 from ...core.i18n import _, later
 
 MODES = {
@@ -20,25 +17,47 @@ EFFORT_CHOICES = ("default", *EFFORTS)
 
 
 def modes(session: Session) -> schema.SessionModeState:
-    available = [schema.SessionMode(id=name, name=name.title(), description=_(text)) for name, text in MODES.items()]
+    available = [
+        schema.SessionMode(id=name, name=name.title(), description=_(text))
+        for name, text in MODES.items()
+    ]
     return schema.SessionModeState(current_mode_id=session.settings.mode, available_modes=available)
 
 
 def config_options(session: Session, models: list[str]) -> list[Any]:
-    def select(key: str, name: str, category: str, current: str, values: dict[str, str | None]) -> Any:
+    def select(
+        key: str, name: str, category: str, current: str, values: dict[str, str | None]
+    ) -> Any:
         options = [
             schema.SessionConfigSelectOption(value=value, name=value, description=text)
             for value, text in values.items()
         ]
         return schema.SessionConfigOptionSelect(
-            type="select", id=key, name=name, category=category, current_value=current, options=options
+            type="select",
+            id=key,
+            name=name,
+            category=category,
+            current_value=current,
+            options=options,
         )
 
     settings, model = session.settings, session.endpoint.label
     return [
-        select("mode", _("Mode"), "mode", settings.mode, {name: _(text) for name, text in MODES.items()}),
+        select(
+            "mode",
+            _("Mode"),
+            "mode",
+            settings.mode,
+            {name: _(text) for name, text in MODES.items()},
+        ),
         select("model", _("Model"), "model", model, dict.fromkeys([model, *models])),
-        select("effort", _("Effort"), "thought_level", settings.effort or "default", dict.fromkeys(EFFORT_CHOICES)),
+        select(
+            "effort",
+            _("Effort"),
+            "thought_level",
+            settings.effort or "default",
+            dict.fromkeys(EFFORT_CHOICES),
+        ),
     ]
 
 
@@ -46,19 +65,9 @@ async def offered_models(session: Session) -> list[str]:
     """The model in use, the fallbacks, and those that the endpoint lists, each as `/model` takes it."""
     listed = await session.agent.stepper.model.names()
     label, prefix = session.endpoint.label, f"{session.endpoint.provider.name}/"
-    named = [prefix + name if label.startswith(prefix) else name for name in listed if "embed" not in name]
+    named = [
+        prefix + name if label.startswith(prefix) else name
+        for name in listed
+        if "embed" not in name
+    ]
     return [label, *session.settings.fallback_models, *named]
-
-
-def project_endpoint(settings: Settings) -> Endpoint:
-    with contextlib.chdir(settings.workspace):  # an editor starts its agents anywhere; .env is the project's
-        return resolve_endpoint(settings)
-
-
-async def switch_model(session: Session, name: str) -> None:
-    prefix = f"{session.endpoint.provider.name}/"
-    if session.endpoint.label.startswith(prefix) and not names_provider(name):
-        name = prefix + name
-    options = session.settings.options | {"model": name}
-    await session.use_model(project_endpoint(dataclasses.replace(session.settings, options=options, trust=False)))
-    session.settings.options = options

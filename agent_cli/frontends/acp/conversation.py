@@ -10,34 +10,38 @@ import acp
 from acp import schema
 
 from ...agent.turn import Turn
-from ...config.settings import Settings, read_config
+from ...config.settings import Settings
 from ...core.errors import AgentError
 from ...core.events import Notice
 from ...core.i18n import _
 from ...core.text import one_line
-from ...llm.failures import Filtered
-from ..launch import open_session
+from ...loading.built_in import stored_settings
+from ...models import Filtered, resolve_endpoint
+from ..launch import session_from
 from . import choices
 from .commands import EditorCommands
 from .errors import AUTH_REQUIRED, INTERNAL, INVALID_PARAMS, INVALID_REQUEST, as_request_error
 from .files import EditorFiles
 from .outbox import Outbox
-from .prompt import Prompt, read_prompt
+from .prompt import EditorPrompt, read_prompt
 from .updates import Updates
 
 MODEL_LIST_SECONDS = 3  # a slower list follows as an update
 
 
 class EditorConversation:
-    def __init__(self, client: acp.Client, files: EditorFiles, args: Namespace, settings: Settings) -> None:
+    def __init__(
+        self, client: acp.Client, files: EditorFiles, args: Namespace, settings: Settings
+    ) -> None:
         self._outbox, self._files = Outbox(client), files
         self._updates = Updates(self._outbox, files)
-        endpoint = choices.project_endpoint(settings)
-        self.session = open_session(args, settings, endpoint, self._updates, self._updates.approve)
-        self._updates.session, self.session.is_chat = self.session, True
+        endpoint = resolve_endpoint(settings)
+        self.session = session_from(args, settings, endpoint, self._updates, self._updates.approve)
+        self._updates.session = self.session
         self._outbox.session_id = files.session_id = self.session.id
         if files.can_read:
-            self.session.services.workspace.buffers.editor = files
+            self.session.checkout.workspace.buffers.editor = files
+        self.session.project.flush_notices()
         self._commands = EditorCommands(self.session, self._updates)
         self._models: list[str] = []
         self._announced: dict[type, Any] = {}
@@ -50,7 +54,9 @@ class EditorConversation:
         conversation, settings = self.session.conversation, self.session.settings
         planning = conversation.requests and conversation.requests[-1].planning
         if stored := conversation.mode or ("plan" if planning else ""):
-            settings.set_mode(min(stored, settings.options.get("mode", stored), key=list(choices.MODES).index))
+            settings.set_mode(
+                min(stored, settings.options.get("mode", stored), key=list(choices.MODES).index)
+            )
 
     async def replay(self) -> None:
         self._updates.replay()
@@ -68,21 +74,20 @@ class EditorConversation:
     async def _connect(self) -> None:
         """Loads the wire, and settles the model where none is named. The built-in model waits for a request."""
         endpoint = self.session.endpoint
-        if endpoint.provider.name != "local" and not self._work:
+        if not endpoint.provider.in_process and not self._work:
             with contextlib.suppress(AgentError):  # the first request reports it
-                unnamed = not endpoint.model
-                await self.session.agent.stepper.model.connect()
-                if unnamed:
-                    await self.session.use_model(endpoint)
+                await self.session.connect()
 
     async def _list_models(self) -> None:
         self._models = await choices.offered_models(self.session)
 
     async def _follow_up(self, listing: asyncio.Task[None]) -> None:
-        await asyncio.sleep(0.05)  # an editor drops updates for a conversation whose id it has not had yet
+        await asyncio.sleep(
+            0.05
+        )  # an editor drops updates for a conversation whose id it has not had yet
         self._announce()
         with contextlib.suppress(AgentError):
-            await self.session.services.servers.ready(ask=False)
+            await self.session.checkout.warm_up()
         await asyncio.wait([listing])
         self._announce()
 
@@ -102,9 +107,15 @@ class EditorConversation:
                 self._outbox.send(update)
 
     async def choose(self, option: str, value: Any) -> None:
-        valid = {"mode": list(choices.MODES), "effort": choices.EFFORT_CHOICES, "model": [str(value).strip() or "NAME"]}
+        valid = {
+            "mode": list(choices.MODES),
+            "effort": choices.EFFORT_CHOICES,
+            "model": [str(value).strip() or "NAME"],
+        }
         if value not in valid.get(option, []):
-            raise acp.RequestError(INVALID_PARAMS, _("Valid: {names}.", names=", ".join(valid.get(option, valid))))
+            raise acp.RequestError(
+                INVALID_PARAMS, _("Valid: {names}.", names=", ".join(valid.get(option, valid)))
+            )
         session, settings = self.session, self.session.settings
         with as_request_error(INVALID_PARAMS):
             if option == "mode":
@@ -116,13 +127,15 @@ class EditorConversation:
                 await session.use_model(session.endpoint)
             elif value != session.endpoint.label:
                 self._refuse_if_busy()
-                await choices.switch_model(session, value)
+                await session.switch_model(value)
         self._announce()
         await self._outbox.sent()
 
     def _refuse_if_busy(self) -> None:
         if self._work:
-            raise acp.RequestError(INVALID_REQUEST, _("This conversation is still working on a request."))
+            raise acp.RequestError(
+                INVALID_REQUEST, _("This conversation is still working on a request.")
+            )
 
     async def prompt(self, blocks: list[Any]) -> schema.PromptResponse:
         self._refuse_if_busy()
@@ -143,7 +156,7 @@ class EditorConversation:
         with as_request_error():
             return work.result()
 
-    async def _handle(self, prompt: Prompt) -> schema.PromptResponse:
+    async def _handle(self, prompt: EditorPrompt) -> schema.PromptResponse:
         session, mode = self.session, self.session.settings.mode
         shown, request = await self._commands.run(prompt.words)
         if shown:
@@ -153,17 +166,19 @@ class EditorConversation:
         if not request:
             return schema.PromptResponse(stop_reason="end_turn")
         if self._key_refused:  # the user may have set another since
-            session.settings.stored = read_config(session.settings.folders.config_file)
-            await session.use_model(choices.project_endpoint(dataclasses.replace(session.settings, trust=False)))
+            session.settings.stored = stored_settings(session.settings)
+            await session.use_model(
+                resolve_endpoint(dataclasses.replace(session.settings, trust=False))
+            )
         self._announce()
         if not session.conversation.requests:
-            title = one_line(session.services.secrets.mask_keys(prompt.words))
+            title = one_line(session.checkout.secrets.mask_keys(prompt.words))
             self._outbox.send(schema.SessionInfoUpdate(title=title))
         turn = Turn(session, request, prompt.images, "\n".join(prompt.attached))
         await turn.run()
         self._key_refused = bool(turn.failure and turn.failure.about_key)
         with contextlib.suppress(AgentError, OSError):
-            await session.services.workspace.buffers.end_turn()
+            await session.checkout.workspace.buffers.end_turn()
         return self._response(turn)
 
     def _response(self, turn: Turn) -> schema.PromptResponse:

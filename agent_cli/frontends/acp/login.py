@@ -10,20 +10,27 @@ from ...config.folders import Folders
 from ...core.errors import ConfigError
 from ...core.i18n import _
 from ..dialog import PlainDialog
-from ..launch import settings_from
+from ..options import settings_from
 
 
 def auth_methods(abilities: schema.ClientCapabilities) -> list[Any]:
     """The set-up in a terminal for an editor that can open one, and for any other the way to do it by hand."""
     name = _("Choose a model and enter its key")
     by_hand = _(
-        "Run agent-cli acp --login in a terminal, or set a key in .env or in {path}.", path=Folders.find().config_file
+        "Run agent-cli acp --login in a terminal, or set a key in .env or in {path}.",
+        path=Folders.find().config_file,
     )
     if abilities.auth and abilities.auth.terminal:
         return [schema.TerminalAuthMethod(type="terminal", id="login", name=name, args=["--login"])]
     # How editors asked for a terminal before the protocol had a field for it.
-    command = {"command": sys.executable, "args": ["-P", "-m", "agent_cli", "acp", "--login"], "label": name}
-    extra = {"terminal-auth": command} if (abilities.field_meta or {}).get("terminal-auth") else None
+    command = {
+        "command": sys.executable,
+        "args": ["-P", "-m", "agent_cli", "acp", "--login"],
+        "label": name,
+    }
+    extra = (
+        {"terminal-auth": command} if (abilities.field_meta or {}).get("terminal-auth") else None
+    )
     return [schema.AuthMethodAgent(id="login", name=name, description=by_hand, field_meta=extra)]
 
 

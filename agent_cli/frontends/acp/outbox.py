@@ -49,7 +49,9 @@ class Outbox:
         options = [schema.PermissionOption(option_id="yes", name=_("yes"), kind="allow_once")]
         if always:
             name = _("always: {scope}", scope=always)
-            options.append(schema.PermissionOption(option_id="always", name=name, kind="allow_always"))
+            options.append(
+                schema.PermissionOption(option_id="always", name=name, kind="allow_always")
+            )
         options.append(schema.PermissionOption(option_id="no", name=_("no"), kind="reject_once"))
         await self.sent()
         outcome = (await self._client.request_permission(self.session_id, call, options)).outcome

@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from ...dialects.formats import attached
+from ...dialects import attached
 
 
 @dataclass
-class Prompt:
+class EditorPrompt:
     words: str = ""
     images: list[str] = field(default_factory=list)
     attached: list[str] = field(default_factory=list)
@@ -30,8 +30,8 @@ def _mention(uri: str, root: Path) -> str:
     return f'@"{path.relative_to(root).as_posix() if path.is_relative_to(root) else path}{span}"'
 
 
-def read_prompt(blocks: list[Any], root: Path, is_command: Callable[[str], bool]) -> Prompt:
-    prompt, after_text = Prompt(), False
+def read_prompt(blocks: list[Any], root: Path, is_command: Callable[[str], bool]) -> EditorPrompt:
+    prompt, after_text = EditorPrompt(), False
     for block in blocks:
         resource = getattr(block, "resource", None)
         if block.type == "text" and after_text and is_command(block.text.strip()):
@@ -49,7 +49,9 @@ def read_prompt(blocks: list[Any], root: Path, is_command: Callable[[str], bool]
         elif resource and (resource.mime_type or "").startswith("image/"):
             prompt.images.append(f"data:{resource.mime_type};base64,{resource.blob}")
         else:
-            prompt.attached.append(f"[{getattr(resource, 'uri', block.type)} is attached, and cannot be shown.]")
+            prompt.attached.append(
+                f"[{getattr(resource, 'uri', block.type)} is attached, and cannot be shown.]"
+            )
         after_text = block.type == "text"
     prompt.words = prompt.words.strip() or "See what is attached."
     return prompt

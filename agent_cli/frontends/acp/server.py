@@ -15,11 +15,13 @@ from acp import schema
 
 from ... import __version__
 from ...config.folders import Folders
+from ...config.settings import Settings
+from ...conversation.log import find_conversation, read_records, saved_conversations
 from ...core.i18n import _
 from ...core.text import one_line
-from ...history.log import find_conversation, read_records, saved_conversations
-from ..launch import on_signals, settings_from, take_stdout
-from .choices import project_endpoint
+from ...models import resolve_endpoint
+from ..launch import on_signals, take_stdout
+from ..options import settings_from
 from .conversation import EditorConversation
 from .errors import INVALID_PARAMS, NOT_FOUND, as_request_error
 from .files import EditorFiles
@@ -29,16 +31,35 @@ from .login import auth_methods, log_in
 PAGE = 50
 
 
+def _settings_in(args: Namespace, folder: str) -> Settings:
+    settings = settings_from(args, folder)
+    settings.place = "editor"
+    settings.dotenv_folder = settings.workspace  # an editor starts its agents anywhere
+    return settings
+
+
 def _server_config(server: Any) -> dict[str, Any]:
     if isinstance(server, schema.McpServerStdio):
-        return {"command": server.command, "args": server.args, "env": {one.name: one.value for one in server.env}}
-    return {"type": server.type, "url": server.url, "headers": {one.name: one.value for one in server.headers}}
+        return {
+            "command": server.command,
+            "args": server.args,
+            "env": {one.name: one.value for one in server.env},
+        }
+    return {
+        "type": server.type,
+        "url": server.url,
+        "headers": {one.name: one.value for one in server.headers},
+    }
 
 
 def _workspaces(folders: Folders) -> set[Path]:
     """Every folder that has conversations."""
     logs = {log.parent: log for log in (folders.data / "conversations").glob("*/*.jsonl")}
-    return {Path(root) for log in logs.values() if (root := next(read_records(log), {}).get("workspace"))}
+    return {
+        Path(root)
+        for log in logs.values()
+        if (root := next(read_records(log), {}).get("workspace"))
+    }
 
 
 class EditorAgent:
@@ -55,14 +76,22 @@ class EditorAgent:
         self._client = connection
 
     async def initialize(
-        self, protocol_version: int, client_capabilities: schema.ClientCapabilities | None = None, **_rest: Any
+        self,
+        protocol_version: int,
+        client_capabilities: schema.ClientCapabilities | None = None,
+        **_rest: Any,
     ) -> schema.InitializeResponse:
         self._abilities = client_capabilities or self._abilities
         capabilities = {
             "loadSession": True,
             "promptCapabilities": {"image": True, "embeddedContext": True},
             "mcpCapabilities": {"http": True, "sse": True},
-            "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "additionalDirectories": {}},
+            "sessionCapabilities": {
+                "list": {},
+                "resume": {},
+                "close": {},
+                "additionalDirectories": {},
+            },
         }
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
@@ -75,19 +104,30 @@ class EditorAgent:
         """Checks that there is a key now. Before the editor has named a folder, that one's `.env` may yet hold it."""
         if self._latest_cwd:
             with as_request_error():
-                project_endpoint(dataclasses.replace(settings_from(self._args, self._latest_cwd), trust=False))
+                settings = _settings_in(self._args, self._latest_cwd)
+                resolve_endpoint(dataclasses.replace(settings, trust=False))
         return schema.AuthenticateResponse()
 
     def _start(self, cwd: str, resume: str | None, request: dict[str, Any]) -> EditorConversation:
         self._latest_cwd = cwd
         folders = [*(self._args.add_dir or []), *(request.get("additional_directories") or [])]
-        args = Namespace(**vars(self._args) | {"latest": False, "fork": False, "resume": resume, "add_dir": folders})
+        args = Namespace(
+            **vars(self._args)
+            | {"latest": False, "fork": False, "resume": resume, "add_dir": folders}
+        )
         with as_request_error():
-            settings = settings_from(args, cwd)
+            settings = _settings_in(args, cwd)
             # --trust is for what a folder held at first, not for what a conversation has written there since.
             settings.trust &= settings.workspace not in self._worked_in
-            servers = [one for one in request.get("mcp_servers") or [] if not isinstance(one, schema.AcpMcpServer)]
-            settings.mcp = settings.mcp | {one.name: _server_config(one) for one in servers}
+            servers = [
+                one
+                for one in request.get("mcp_servers") or []
+                if not isinstance(one, schema.AcpMcpServer)
+            ]
+            if "mcp" in settings.declared:
+                settings["mcp"] = settings["mcp"] | {
+                    one.name: _server_config(one) for one in servers
+                }
             if resume is not None:
                 with as_request_error(NOT_FOUND):
                     if find_conversation(settings.folders, settings.workspace, resume).id != resume:
@@ -101,7 +141,9 @@ class EditorAgent:
         return conversation
 
     def _unknown(self, session_id: str) -> acp.RequestError:
-        text = _("No single conversation here is called {name}. See agent-cli sessions.", name=session_id)
+        text = _(
+            "No single conversation here is called {name}. See agent-cli sessions.", name=session_id
+        )
         return acp.RequestError(NOT_FOUND, text)
 
     def _find(self, session_id: str) -> EditorConversation:
@@ -111,14 +153,20 @@ class EditorAgent:
 
     async def new_session(self, cwd: str, **request: Any) -> schema.NewSessionResponse:
         conversation = self._start(cwd, None, request)
-        return schema.NewSessionResponse(session_id=conversation.session.id, **await conversation.opening())
+        return schema.NewSessionResponse(
+            session_id=conversation.session.id, **await conversation.opening()
+        )
 
-    async def load_session(self, cwd: str, session_id: str, **request: Any) -> schema.LoadSessionResponse:
+    async def load_session(
+        self, cwd: str, session_id: str, **request: Any
+    ) -> schema.LoadSessionResponse:
         conversation = self._open.get(session_id) or self._start(cwd, session_id, request)
         await conversation.replay()
         return schema.LoadSessionResponse(**await conversation.opening())
 
-    async def resume_session(self, cwd: str, session_id: str, **request: Any) -> schema.ResumeSessionResponse:
+    async def resume_session(
+        self, cwd: str, session_id: str, **request: Any
+    ) -> schema.ResumeSessionResponse:
         conversation = self._open.get(session_id) or self._start(cwd, session_id, request)
         return schema.ResumeSessionResponse(**await conversation.opening())
 
@@ -135,8 +183,16 @@ class EditorAgent:
             raise acp.RequestError(INVALID_PARAMS, _("Valid: {names}.", names="nextCursor"))
         start, folders = int(cursor or 0), Folders.find()
         with as_request_error():
-            roots = {Path(cwd).resolve(): cwd} if cwd else {root: str(root) for root in _workspaces(folders)}
-            found = [(saved, name) for root, name in roots.items() for saved in saved_conversations(folders, root)]
+            roots = (
+                {Path(cwd).resolve(): cwd}
+                if cwd
+                else {root: str(root) for root in _workspaces(folders)}
+            )
+            found = [
+                (saved, name)
+                for root, name in roots.items()
+                for saved in saved_conversations(folders, root)
+            ]
             found.sort(key=lambda pair: pair[0].modified, reverse=True)
             sessions = [
                 schema.SessionInfo(
@@ -149,9 +205,13 @@ class EditorAgent:
                 if (title := one_line(saved.title))
             ]
         more = start + PAGE < len(found)
-        return schema.ListSessionsResponse(sessions=sessions, next_cursor=str(start + PAGE) if more else None)
+        return schema.ListSessionsResponse(
+            sessions=sessions, next_cursor=str(start + PAGE) if more else None
+        )
 
-    async def set_session_mode(self, session_id: str, mode_id: str, **_rest: Any) -> schema.SetSessionModeResponse:
+    async def set_session_mode(
+        self, session_id: str, mode_id: str, **_rest: Any
+    ) -> schema.SetSessionModeResponse:
         await self._find(session_id).choose("mode", mode_id)
         return schema.SetSessionModeResponse()
 
@@ -161,7 +221,9 @@ class EditorAgent:
         await (conversation := self._find(session_id)).choose(config_id, value)
         return schema.SetSessionConfigOptionResponse(config_options=conversation.config_options)
 
-    async def prompt(self, session_id: str, prompt: list[Any], **_rest: Any) -> schema.PromptResponse:
+    async def prompt(
+        self, session_id: str, prompt: list[Any], **_rest: Any
+    ) -> schema.PromptResponse:
         return await self._find(session_id).prompt(prompt)
 
     async def cancel(self, session_id: str, **_rest: Any) -> None:
@@ -176,7 +238,9 @@ async def serve(args: Namespace, lines: JsonLines) -> int:
     agent = EditorAgent(args)
     serving = asyncio.create_task(acp.run_agent(cast(acp.Agent, agent), lines))
     try:
-        await asyncio.wait([serving, asyncio.create_task(lines.output_lost.wait())], return_when="FIRST_COMPLETED")
+        await asyncio.wait(
+            [serving, asyncio.create_task(lines.output_lost.wait())], return_when="FIRST_COMPLETED"
+        )
     finally:
         serving.cancel()
         await asyncio.wait([serving])
@@ -196,4 +260,4 @@ async def _serve_stdio(args: Namespace) -> int:
 
 def main(args: Namespace) -> int:
     gc.enable()
-    return asyncio.run(log_in(args) if args.login else _serve_stdio(args))
+    return asyncio.run(log_in(args) if "--login" in args.flags else _serve_stdio(args))

@@ -8,6 +8,7 @@ from typing import Any
 from acp import schema
 
 from ...agent.session import Session
+from ...conversation.entries import Assistant, Observation, User
 from ...core.events import (
     MAIN_AGENT,
     Decision,
@@ -22,23 +23,17 @@ from ...core.events import (
     ToolResult,
     ToolUse,
 )
-from ...history.entries import Assistant, Observation, User
-from ...tools.todo import task_list
+from ...presentation.wording import call_title, summary
 from ..reporting import write
-from ..wording import call_title, summary
 from .files import EditorFiles
 from .outbox import Outbox, call_content, text_block
 
 _KINDS: dict[str, Any] = {
-    **dict.fromkeys(["READ_FILE", "LIST_DIR", "SKILL"], "read"),
-    **dict.fromkeys(["CREATE_FILE", "UPDATE_FILE", "EDIT_FILE", "CREATE_DIR"], "edit"),
-    **dict.fromkeys(["DELETE_FILE", "DELETE_DIR"], "delete"),
-    **dict.fromkeys(["SEARCH_FILE", "SEARCH_TEXT", "RECALL", "EXPLORE"], "search"),
-    **dict.fromkeys(["RUN_COMMAND", "JOB", "CHECK"], "execute"),
-    **dict.fromkeys(["WEB_SEARCH", "FETCH_URL"], "fetch"),
-    **dict.fromkeys(["TODO", "REVIEW"], "think"),
-    "MOVE": "move",
-}
+    "list": "read",
+    "mkdir": "edit",
+    "job": "execute",
+    "plan": "think",
+}  # the others agree
 _STATUSES: dict[str, Any] = {"[x]": "completed", "[>]": "in_progress"}
 
 
@@ -82,7 +77,9 @@ class Updates:
 
     def _show(self, event: Event | Live) -> None:
         match event:
-            case Live("answer" | "prose") if event.kind == "answer" or self.session.agent.profile.protocol == "native":
+            case Live("answer" | "prose") if (
+                event.kind == "answer" or self.session.agent.profile.protocol == "native"
+            ):
                 if self._answer_streamed and not self._streamed:  # the last answer was sent back
                     self._outbox.say("\n\n")
                 self._streamed = True
@@ -102,7 +99,9 @@ class Updates:
                 steps = self._open.pop(event.id, _OpenCall()).folded
                 content = [*steps, *map(self._diff, event._diffs), call_content(event.output)]
                 status: Any = "completed" if event.ok else "failed"
-                self._outbox.send(schema.ToolCallProgress(tool_call_id=event.id, status=status, content=content))
+                self._outbox.send(
+                    schema.ToolCallProgress(tool_call_id=event.id, status=status, content=content)
+                )
             case Result():
                 if event.answer and not self._answer_streamed:
                     self._outbox.say(event.answer)
@@ -116,15 +115,23 @@ class Updates:
         if event.call in self._open:
             self._open[event.call].agents.add(event.agent)
         if isinstance(event, ToolUse | Notice) and (outer := self._call_of(event.agent)):
-            self._open[outer].steps.append(call_title(event) if isinstance(event, ToolUse) else event.text)
-            self._outbox.send(schema.ToolCallProgress(tool_call_id=outer, content=self._open[outer].folded))
+            self._open[outer].steps.append(
+                call_title(event) if isinstance(event, ToolUse) else event.text
+            )
+            self._outbox.send(
+                schema.ToolCallProgress(tool_call_id=outer, content=self._open[outer].folded)
+            )
 
     def _call_of(self, agent: str) -> str | None:
         return next((name for name, call in self._open.items() if agent in call.agents), None)
 
     def show_usage(self) -> None:
         stepper = self.session.agent.stepper
-        cost = None if stepper.model.cost is None else schema.Cost(amount=stepper.model.cost, currency="USD")
+        cost = (
+            None
+            if stepper.model.cost is None
+            else schema.Cost(amount=stepper.model.cost, currency="USD")
+        )
         spent = stepper.usage
         tokens = schema.CumulativeUsage(
             total_tokens=spent.input_tokens + spent.output_tokens,
@@ -133,11 +140,17 @@ class Updates:
             cached_read_tokens=spent.cached_input_tokens,
         )
         used, size = stepper.context_used, stepper.profile.window
-        self._outbox.send(schema.UsageUpdate(used=used, size=size, cost=cost, cumulative_usage=tokens))
+        self._outbox.send(
+            schema.UsageUpdate(used=used, size=size, cost=cost, cumulative_usage=tokens)
+        )
 
     def _show_tasks(self, items: list[str]) -> None:
         entries = [
-            schema.PlanEntry(content=item[3:].strip(), priority="medium", status=_STATUSES.get(item[:3], "pending"))
+            schema.PlanEntry(
+                content=item[3:].strip(),
+                priority="medium",
+                status=_STATUSES.get(item[:3], "pending"),
+            )
             for item in items
         ]
         self._outbox.send(schema.AgentPlanUpdate(entries=entries))
@@ -147,7 +160,9 @@ class Updates:
             return call_content(f"{change.path}: {change.note}")
         old, new = (side and text_block(side).text for side in (change.old, change.new))
         path = self._files.name(change.path)
-        return schema.FileEditToolCallContent(type="diff", path=path, old_text=old, new_text=new or "")
+        return schema.FileEditToolCallContent(
+            type="diff", path=path, old_text=old, new_text=new or ""
+        )
 
     def _start_call(self, call: ToolUse) -> None:
         self._open[call.id] = _OpenCall()
@@ -156,9 +171,13 @@ class Updates:
             schema.ToolCallStart(
                 tool_call_id=call.id,
                 title=call_title(call),
-                kind=_KINDS.get(call.tool, "other"),
+                kind=_KINDS.get(call._kind, call._kind),
                 status="in_progress",
-                locations=[schema.ToolCallLocation(path=self._files.name(p)) for p in paths if isinstance(p, str)],
+                locations=[
+                    schema.ToolCallLocation(path=self._files.name(p))
+                    for p in paths
+                    if isinstance(p, str)
+                ],
                 raw_input=call.args,
             )
         )
@@ -168,15 +187,21 @@ class Updates:
         content = [self._diff(question._change)] if question._change else [words]
         shown = question._call in self._open
         call = schema.ToolCallUpdate(
-            tool_call_id=question._call if shown else os.urandom(4).hex(), title=question.subject[:200], content=content
+            tool_call_id=question._call if shown else os.urandom(4).hex(),
+            title=question.subject[:200],
+            content=content,
         )
         if not shown:  # an editor shows a question only on a call that it knows
-            self._outbox.send(schema.ToolCallStart(tool_call_id=call.tool_call_id, title=question.subject[:200]))
+            self._outbox.send(
+                schema.ToolCallStart(tool_call_id=call.tool_call_id, title=question.subject[:200])
+            )
         chosen = await self._outbox.ask(call, question.always)
         allowed = chosen in ("yes", "always")
         if not shown:
             status: Any = "completed" if allowed else "failed"
-            self._outbox.send(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status=status))
+            self._outbox.send(
+                schema.ToolCallProgress(tool_call_id=call.tool_call_id, status=status)
+            )
         return Decision(allowed, always=chosen == "always")
 
     def replay(self) -> None:
@@ -188,10 +213,9 @@ class Updates:
                 self(ToolResult(entry.call_id, entry.ok, entry.output))
             elif isinstance(entry, Assistant):
                 for call in entry.calls:
-                    self._start_call(ToolUse(call.id, *self.session.agent.toolbox.describe(call)))
+                    self._start_call(self.session.agent.toolbox.describe(call))
                 if entry.answer:
                     self._outbox.say(entry.answer)
         for unfinished in list(self._open):  # the program was killed during it
             self(ToolResult(unfinished, False, ""))
-        if tasks := task_list(conversation.pinned):
-            self._show_tasks(tasks)
+        self.session.replay_state()

@@ -6,11 +6,12 @@ import sys
 from argparse import Namespace
 
 from ...core.errors import ConfigError
-from ..launch import settings_from
+from ..options import settings_from
 
 
 def main(args: Namespace) -> int:
     settings = settings_from(args)
+    settings.place = "chat"
     if sys.stdin is None:
         raise ConfigError('There is no task. Write: agent-cli run "TASK"')
     at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()

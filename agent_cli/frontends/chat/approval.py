@@ -1,26 +1,21 @@
 """Putting a question to the user."""
 
+from ...core.dialog import confirm
 from ...core.events import Decision, FileDiff, Question
 from ...core.i18n import _, later
-from ...workspace.diffs import apply_hunks, hunks
-from ..dialog import Dialog
+from ...workspace import apply_hunks, hunks
+from ..dialog import ChatDialog
 
 _PROMPTS = {
     "change": later("Make this change?"),
     "command": later("Run this command?"),
-    "host": later("Fetch this address?"),
-    "private_address": later("Fetch this address?"),
-    "memory": later("Remember this?"),
-    "user_memory": later("Remember this?"),
-    "lesson": later("Remember this?"),
     "port": later("Open it to your browser?"),
     "connection": later("Allow this connection?"),
     "trust": later("Trust it?"),
-    "sign_in": later("Sign in?"),
 }
 
 
-async def decide(dialog: Dialog, question: Question) -> Decision:
+async def decide(dialog: ChatDialog, question: Question) -> Decision:
     change = question._change
     if change:
         dialog.show([change])
@@ -29,15 +24,16 @@ async def decide(dialog: Dialog, question: Question) -> Decision:
     if question.reason:
         dialog.say(question.reason, "yellow")
     choices = {"y": _("yes"), "n": _("no")}
-    if question.kind not in ("lesson", "trust", "sign_in"):
+    if question._call:  # so there is a model to tell
         choices["r"] = _("no, with a reason")
     if change and question._editable:
         choices |= {"h": _("hunk by hunk")} if len(hunks(change)) > 1 else {}
         choices["e"] = _("edit first")
     if question.always:
         choices["a"] = _("always: {scope}", scope=question.always)
+    asked = question._prompt or _(_PROMPTS.get(question.kind, later("Call this tool?")))
     while True:
-        key = await dialog.key(_(_PROMPTS.get(question.kind, later("Call this tool?"))), choices)
+        key = await dialog.key(asked, choices)
         if key == "r":
             return Decision(False, reason=await dialog.line(_("Tell the model why:")))
         if key == "h" and change:
@@ -49,15 +45,12 @@ async def decide(dialog: Dialog, question: Question) -> Decision:
         dialog.say(_("The editor failed. Set EDITOR to one that works."), "yellow")
 
 
-async def _hunk_by_hunk(dialog: Dialog, change: FileDiff) -> Decision:
+async def _hunk_by_hunk(dialog: ChatDialog, change: FileDiff) -> Decision:
     parts, taken = hunks(change), []
     for number, hunk in enumerate(parts, 1):
         dialog.show_hunk(hunk)
-        if (
-            await dialog.key(
-                _("Take hunk {number} of {count}?", number=number, count=len(parts)), {"y": _("yes"), "n": _("no")}
-            )
-            == "y"
+        if await confirm(
+            dialog, _("Take hunk {number} of {count}?", number=number, count=len(parts))
         ):
             taken.append(hunk)
     return Decision(True, _text=apply_hunks(change, taken)) if taken else Decision(False)

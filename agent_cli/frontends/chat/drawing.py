@@ -11,7 +11,7 @@ from rich.text import Text
 from ...core.events import FileDiff
 from ...core.i18n import _
 from ...core.text import visible
-from ...workspace.diffs import Hunk, counts, hunks
+from ...workspace import Hunk, counts, hunks
 
 _SIGNS = {"+": "green", "-": "red", " ": "dim"}
 
@@ -31,7 +31,9 @@ def draw(parts: Iterable[RenderableType], width: int) -> str:
     )
     for part in parts:
         console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))
-    return re.sub(r"(?<! ) +(?=\n)", "", output.getvalue())  # padding would wrap when the window narrows
+    return re.sub(
+        r"(?<! ) +(?=\n)", "", output.getvalue()
+    )  # padding would wrap when the window narrows
 
 
 def styled(text: str, style: str = "") -> Text:
@@ -48,7 +50,11 @@ def hunk_rows(hunk: Hunk, widest: int | None = None) -> list[Text]:
     for sign, number, line in hunk.rows:
         line = line.removesuffix("\n").removesuffix("\r").expandtabs(4)
         line = line[:widest] + "…" if widest and len(line) > widest else line
-        rows.append(verbatim("").append(f"{number:>5} ", "dim").append(f"{sign} {visible(line)}", _SIGNS[sign]))
+        rows.append(
+            verbatim("")
+            .append(f"{number:>5} ", "dim")
+            .append(f"{sign} {visible(line)}", _SIGNS[sign])
+        )
     return rows
 
 

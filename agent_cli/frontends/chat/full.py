@@ -24,17 +24,18 @@ from ...core.events import Event, FileDiff, Live
 from ...core.i18n import _
 from ...core.text import one_line
 from ...core.threads import in_thread
-from ...workspace.gate import Workspace
-from .. import wording
+from ...loading.built_in import has_users_extensions
+from ...presentation import wording
 from ..launch import on_signals
 from .completion import ChatCompleter
-from .controller import Controller, find_endpoint, is_leaving
 from .keys import bind
+from .leaving import is_leaving
 from .questions import Questions
 from .screen import Screen
 
 if TYPE_CHECKING:
-    from ...workspace.diffs import Hunk
+    from ...workspace import Hunk, Workspace
+    from .controller import Controller
     from .view import View
 
 SECOND_CTRL_C_SECONDS = 2
@@ -60,11 +61,13 @@ class FullChat:
         self._view: View | None = None
         self._inbox: asyncio.Queue[str] = asyncio.Queue()
         self._interrupted_at = -float(SECOND_CTRL_C_SECONDS)
-        workspace = Workspace(settings.workspace, settings.folders.all, settings.allow_secrets)
-        self._completer = ChatCompleter(
-            workspace, lambda: self._controller.commands.described() if self._controller else {}
+        self._offered_draft = ""
+        self._completer = ChatCompleter(self._workspace, self._described_commands)
+        draft = Buffer(
+            ThreadedCompleter(self._completer),
+            history=_history(settings),
+            complete_while_typing=True,
         )
-        draft = Buffer(ThreadedCompleter(self._completer), history=_history(settings), complete_while_typing=True)
         bindings = KeyBindings()
         self.screen = Screen(draft, bindings, self._status)
         questions = Questions(self.screen, bindings)
@@ -72,24 +75,45 @@ class FullChat:
         self.key, self.line = questions.key, questions.line
         bind(bindings, self)
 
+    def _workspace(self) -> "Workspace":
+        from ...workspace import Workspace
+
+        settings = self._settings
+        return Workspace(settings.workspace, settings.folders.all, settings.allow_secrets)
+
+    def _described_commands(self) -> dict[str, str]:
+        offered = self._controller.commands.offered() if self._controller else {}
+        return {name: offer.description for name, offer in offered.items()}
+
     async def run(self) -> None:
         app, drawn = self.screen.app, asyncio.Event()
         app.after_render += lambda _app: drawn.set()
         self._conversing = asyncio.create_task(self._converse(drawn))
-        self._conversing.add_done_callback(lambda _task: app.exit() if app.is_running and not app.is_done else None)
-        # What the user's own tools print belongs above the live area.
-        prints = patch_stdout() if self._args.tools else contextlib.nullcontext()
+        self._conversing.add_done_callback(
+            lambda _task: app.exit() if app.is_running and not app.is_done else None
+        )
+        # What the user's own code prints belongs above the live area.
+        runs_own_code = self._args.tools or has_users_extensions(self._settings)
+        prints = patch_stdout() if runs_own_code else contextlib.nullcontext()
         with on_signals(self.interrupt, self.leave), prints:
             try:
                 with contextlib.suppress(EOFError):  # the terminal has gone
-                    await app.run_async(self.screen.start_spinner, handle_sigint=False, set_exception_handler=False)
+                    await app.run_async(
+                        self.screen.start_spinner, handle_sigint=False, set_exception_handler=False
+                    )
             finally:
                 self._conversing.cancel()
                 await asyncio.wait([self._conversing])
                 if self._controller:
                     await self._controller.session.close()
                     if self._controller.session.conversation.requests:
-                        self.say(_("To go on later: agent-cli -r {name}", name=self._controller.session.id), "dim")
+                        self.say(
+                            _(
+                                "To go on later: agent-cli -r {name}",
+                                name=self._controller.session.id,
+                            ),
+                            "dim",
+                        )
                 with contextlib.suppress(OSError):
                     self.screen.write_pending()
         if not self._conversing.cancelled():
@@ -108,28 +132,32 @@ class FullChat:
             self.screen.live()
             self._completer.expire()
             # What was typed too late for the turn is not lost: it goes back to the input line.
-            unsent = [controller.commands.draft, *controller.session.steering, self.screen.draft.text]
-            controller.commands.draft = ""
+            unsent = [self._offered_draft, *controller.session.steering, self.screen.draft.text]
+            self._offered_draft = ""
             controller.session.steering.clear()
             if any(unsent[:-1]):
                 self.set_draft("\n".join(filter(None, unsent)))
 
-    async def _open(self) -> Controller:
-        from ...safety.process.sandbox import Sandbox
+    async def _open(self) -> "Controller":
+        # In a thread, so that what is typed meanwhile shows at once.
+        await in_thread(lambda: import_module(".controller", __package__))
+        from ...shell import Sandbox
+        from .controller import Controller, find_endpoint
 
         settings = self._settings
         endpoint = await find_endpoint(settings, self)
         sandbox = await in_thread(lambda: Sandbox.find(settings.sandbox, settings.workspace))
         self.say(f"agent-cli {__version__} · {endpoint.label}", "bold")
         self.say(wording.short_path(settings.workspace), "dim")
-        self.say(_("mode {mode} · sandbox {name} · /help", mode=settings.mode, name=sandbox.name), "dim")
-        view = await in_thread(
-            lambda: (import_module(f"{__package__}.commands"), import_module(f"{__package__}.view"))[1]
+        self.say(
+            _("mode {mode} · sandbox {name} · /help", mode=settings.mode, name=sandbox.name), "dim"
         )
+        view = await in_thread(lambda: import_module(".view", __package__))
         self._view = view.View(self.screen, self._prose_answers, self._command_output)
-        self._controller = Controller(self._args, settings, endpoint, self, self._emit, self.screen.clear)
-        self._controller.commands.pager = self._page
-        self.screen.app.create_background_task(self._controller.session.agent.stepper.model.load_sdk())
+        self._controller = Controller(self._args, settings, endpoint, self, self._emit)
+        self.screen.app.create_background_task(
+            self._controller.session.agent.stepper.model.load_sdk()
+        )
         if self.screen.draft.text:  # typed before the commands were known
             self.screen.draft.start_completion()
         return self._controller
@@ -142,35 +170,55 @@ class FullChat:
         self.say("\n> " + text.replace("\n", "\n  "), "bold")
 
     def _prose_answers(self) -> bool:
-        return self._controller is not None and self._controller.session.agent.profile.protocol == "native"
+        return (
+            self._controller is not None
+            and self._controller.session.agent.profile.protocol == "native"
+        )
 
     def _command_output(self) -> str:
-        return self._controller.session.services.runner.latest_output() if self._controller else ""
+        return self._controller.session.checkout.shell.latest_output() if self._controller else ""
 
     def _status(self) -> str:
         if time.monotonic() - self._interrupted_at < SECOND_CTRL_C_SECONDS:
             return _("Press Ctrl-C again to leave")
         parts = [self._settings.mode]
         if self._controller and (stepper := self._controller.session.agent.stepper).context_used:
-            parts.append(_("context {percent}%", percent=max(1, 100 * stepper.context_used // stepper.profile.window)))
+            parts.append(
+                _(
+                    "context {percent}%",
+                    percent=max(1, 100 * stepper.context_used // stepper.profile.window),
+                )
+            )
             parts += (
                 wording.tokens_used(stepper.usage),
-                wording.cost(self._controller.session.services.cost, bool(self._settings.price)),
+                wording.cost(self._controller.session.project.cost, bool(self._settings.price)),
             )
-        if self._controller and (jobs := self._controller.session.services.runner.running):
-            parts.insert(1, _("jobs: {commands}", commands=", ".join(one_line(job.command, 20) for job in jobs)))
-        if waiting := self._inbox.qsize() + (len(self._controller.session.steering) if self._controller else 0):
+        if self._controller and (jobs := self._controller.session.checkout.shell.running):
+            parts.insert(
+                1,
+                _(
+                    "jobs: {commands}",
+                    commands=", ".join(one_line(job.command, 20) for job in jobs),
+                ),
+            )
+        if waiting := self._inbox.qsize() + (
+            len(self._controller.session.steering) if self._controller else 0
+        ):
             parts.insert(1, _("queued: {count}", count=waiting))
         return " · ".join(filter(None, parts))
 
     def submit(self, text: str) -> None:
         if is_leaving(text):
             self.leave()
-        elif self._controller and self._controller.in_turn and self._controller.fits_in_a_turn(text):
+        elif (
+            self._controller and self._controller.in_turn and self._controller.fits_in_a_turn(text)
+        ):
             self._echo(text)
             self.screen.app.create_background_task(self._controller.interject(text))
         else:
-            if self._controller and self._controller.following_up:  # a new request says no to the open question
+            if (
+                self._controller and self._controller.following_up
+            ):  # a new request says no to the open question
                 self.cancel()
             self._inbox.put_nowait(text)
 
@@ -210,12 +258,21 @@ class FullChat:
         assert self._view
         self._view.show_hunk(hunk)
 
-    async def _page(self, text: str) -> None:
-        from ..pager import page
+    def clear(self) -> None:
+        self.screen.clear()
 
+    def offer_draft(self, text: str) -> None:
+        self._offered_draft = text
+
+    async def page(self, text: str) -> bool:
+        from ...presentation.pager import is_long, page
+
+        if not is_long(text):
+            return False
         with set_app(self.screen.app):
             async with in_terminal():
                 await in_thread(lambda: page(text, self._settings.workspace))
+        return True
 
     async def edit(self, text: str, name: str) -> str | None:
         from ..editor import edit_text

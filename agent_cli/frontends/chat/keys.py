@@ -52,7 +52,11 @@ def bind(bindings: KeyBindings, chat: Controls) -> None:
             chat.set_draft(text.replace("\r\n", "\n").rstrip("\n"))
 
     bindings.add("c-c", filter=~is_searching)(lambda event: chat.interrupt())
-    bindings.add("c-d", filter=Condition(lambda: not app.current_buffer.text))(lambda event: chat.leave())
+    bindings.add("c-d", filter=Condition(lambda: not app.current_buffer.text))(
+        lambda event: chat.leave()
+    )
     bindings.add("c-o")(lambda event: chat.unfold())
-    bindings.add("s-tab", filter=Condition(lambda: not draft.complete_state))(lambda event: chat.next_mode())
+    bindings.add("s-tab", filter=Condition(lambda: not draft.complete_state))(
+        lambda event: chat.next_mode()
+    )
     bindings.add("c-z")(lambda event: app.suspend_to_background())

@@ -43,7 +43,9 @@ def inline(source: str, style: str = "") -> Text:
         elif match["url"]:
             text.append(match["label"], "underline").append(f" ({match['url']})", "dim")
         else:
-            text.append_text(inline(match["bold"] or match["italic"], "bold" if match["bold"] else "italic"))
+            text.append_text(
+                inline(match["bold"] or match["italic"], "bold" if match["bold"] else "italic")
+            )
     return text.append(source[position:])
 
 
@@ -97,7 +99,12 @@ class Markdown:
                 return [self._code_line(line)]
             self._fence = ""
             return [Text(line, "dim")]
-        if line.startswith("|") and len(self._rows) < MAX_TABLE_ROWS and self.started and not self._blank_owed:
+        if (
+            line.startswith("|")
+            and len(self._rows) < MAX_TABLE_ROWS
+            and self.started
+            and not self._blank_owed
+        ):
             self._rows.append(line)
             return []
         drawn = self._table()
@@ -124,7 +131,9 @@ class Markdown:
 
     def _code_line(self, line: str) -> Text:
         """Colours a line of code. A few earlier lines are read again, for strings and comments that span lines."""
-        text = Text(no_wrap=True, overflow="ignore")  # the terminal wraps it, so a copy is the line as written
+        text = Text(
+            no_wrap=True, overflow="ignore"
+        )  # the terminal wraps it, so a copy is the line as written
         if len(line) > 500 or (lexer := _lexer(self._language)) is None:
             return text.append(line)
         if not re.search(r'"""|\'\'\'|/\*|`', "".join(self._code)):
@@ -132,7 +141,15 @@ class Markdown:
         self._code.append(line)
         for kind, value in lexer.get_tokens("\n".join(self._code) + "\n"):
             text.append(
-                value, next((style for family, style in _CODE_STYLES.items() if is_token_subtype(kind, family)), "")
+                value,
+                next(
+                    (
+                        style
+                        for family, style in _CODE_STYLES.items()
+                        if is_token_subtype(kind, family)
+                    ),
+                    "",
+                ),
             )
         last = text.split("\n", allow_blank=True)[len(self._code) - 1]
         last.no_wrap, last.overflow = True, "ignore"
@@ -143,7 +160,10 @@ class Markdown:
         if len(lines) < 2 or not _TABLE_RULE.fullmatch(lines[1]):
             return list(map(inline, lines))
         head, _rule, *rows = (
-            [inline(c.strip().replace("\\|", "|")) for c in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
+            [
+                inline(c.strip().replace("\\|", "|"))
+                for c in re.split(r"(?<!\\)\|", line.strip().strip("|"))
+            ]
             for line in lines
         )
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

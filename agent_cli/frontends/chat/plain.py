@@ -10,7 +10,8 @@ from ...core.events import EXIT_CODES
 from ..dialog import PlainDialog
 from ..launch import on_signals
 from ..reporting import Reporter
-from .controller import Controller, find_endpoint, is_leaving
+from .controller import Controller, find_endpoint
+from .leaving import is_leaving
 
 
 class PlainChat:
@@ -40,9 +41,15 @@ class PlainChat:
         dialog = self._dialog
         endpoint = await find_endpoint(self._settings, dialog)
         self._controller = Controller(
-            self._args, self._settings, endpoint, dialog, Reporter(self._args.output_format, sys.stdout), lambda: None
+            self._args,
+            self._settings,
+            endpoint,
+            dialog,
+            Reporter(self._args.output_format, sys.stdout),
         )
-        while not is_leaving(text := await (dialog.line(">") if dialog.interactive else dialog.read())):
+        while not is_leaving(
+            text := await (dialog.line(">") if dialog.interactive else dialog.read())
+        ):
             if text:
                 await self._controller.handle(text)
                 if (result := self._controller.last_result) and result.status == "denied":

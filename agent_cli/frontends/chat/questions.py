@@ -23,8 +23,12 @@ class Questions:
         self._typed_at = 0.0
         self._held: tuple[asyncio.TimerHandle, str] | None = None
         screen.draft.on_text_insert += self._note_typing
-        bindings.add(Keys.Any, filter=Condition(lambda: bool(self._choices)) & has_focus(screen.draft))(self._pressed)
-        bindings.add("enter", filter=has_focus(screen.answer))(lambda event: self._settle(screen.answer.text.strip()))
+        bindings.add(
+            Keys.Any, filter=Condition(lambda: bool(self._choices)) & has_focus(screen.draft)
+        )(self._pressed)
+        bindings.add("enter", filter=has_focus(screen.answer))(
+            lambda event: self._settle(screen.answer.text.strip())
+        )
 
     def _note_typing(self, _buffer: object) -> None:
         self._typed_at = time.monotonic()
@@ -44,7 +48,10 @@ class Questions:
         if key in self._choices and not draft.text:
             self._settle(key)
         elif key in self._choices and time.monotonic() - self._typed_at > QUIET_SECONDS:
-            self._held = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._settle, key), event.data
+            self._held = (
+                asyncio.get_running_loop().call_later(QUIET_SECONDS, self._settle, key),
+                event.data,
+            )
         elif event.data.isprintable():
             draft.insert_text(event.data)
 
@@ -55,7 +62,10 @@ class Questions:
             label = visible(one_line(label, 60))
             fits = (used := used + get_cwidth(label) + 6) < screen.columns
             used = used if fits else get_cwidth(label) + 4
-            screen.question += [("class:key", f"{'  ' if fits else chr(10)}[{key}]"), ("", f" {label}")]
+            screen.question += [
+                ("class:key", f"{'  ' if fits else chr(10)}[{key}]"),
+                ("", f" {label}"),
+            ]
         self._reply = asyncio.get_running_loop().create_future()
 
         def listen(_app: object) -> None:

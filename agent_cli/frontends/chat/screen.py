@@ -71,15 +71,21 @@ class Screen:
             before_render=self._flush,
             after_render=self._release,
         )
-        self.app.ttimeoutlen = self.app.timeoutlen = 0.04  # how long Esc waits to see whether it begins Alt-Enter
-        vars(self.app.output)["enable_cpr"] = False  # the layout needs no cursor report, and some terminals send none
+        self.app.ttimeoutlen = self.app.timeoutlen = (
+            0.04  # how long Esc waits to see whether it begins Alt-Enter
+        )
+        vars(self.app.output)["enable_cpr"] = (
+            False  # the layout needs no cursor report, and some terminals send none
+        )
 
     def _layout(self) -> Layout:
         def rows(text: Callable[[], StyleAndTextTuples]) -> ConditionalContainer:
             window = Window(FormattedTextControl(text), dont_extend_height=True, wrap_lines=True)
             return ConditionalContainer(window, Condition(lambda: bool(text())))
 
-        search = SearchToolbar(forward_search_prompt=_("history: "), backward_search_prompt=_("history: "))
+        search = SearchToolbar(
+            forward_search_prompt=_("history: "), backward_search_prompt=_("history: ")
+        )
         draft = Window(
             BufferControl(self.draft, search_buffer_control=search.control, preview_search=True),
             dont_extend_height=True,
@@ -90,7 +96,9 @@ class Screen:
             ConditionalProcessor(PasswordProcessor(), Condition(lambda: self.answer_hidden)),
             BeforeInput(lambda: self.answer_prompt + " ", "class:question"),
         ]
-        answer = Window(BufferControl(self.answer, processors), dont_extend_height=True, wrap_lines=True)
+        answer = Window(
+            BufferControl(self.answer, processors), dont_extend_height=True, wrap_lines=True
+        )
         answering = has_focus(self.answer)
         parts: list[AnyContainer] = [
             rows(self._live_text),
@@ -120,12 +128,18 @@ class Screen:
         elapsed = time.monotonic() - self.busy_since
         ending = f" {elapsed:.0f}s · " + _("Esc stops")
         activity = rows_of(self._activity, max(8, self.columns - get_cwidth(ending) - 3))[0]
-        return [("class:spinner", _SPINNER[int(elapsed * 10) % 10] + " "), ("", activity), ("class:quiet", ending)]
+        return [
+            ("class:spinner", _SPINNER[int(elapsed * 10) % 10] + " "),
+            ("", activity),
+            ("class:quiet", ending),
+        ]
 
     def _status_text(self) -> StyleAndTextTuples:
         return [("class:quiet", rows_of(self._status(), self.columns - 1)[0])]
 
-    def live(self, text: str = "", dim: bool = False, rows: int = 10, activity: str | None = None) -> None:
+    def live(
+        self, text: str = "", dim: bool = False, rows: int = 10, activity: str | None = None
+    ) -> None:
         self._live, self._live_style, self._live_rows = text, "class:quiet" if dim else "", rows
         self.progress(self._activity if activity is None else activity)
 
@@ -144,7 +158,9 @@ class Screen:
 
     def say(self, text: str, tone: str = "") -> None:
         coloured = tone and not os.environ.get("NO_COLOR")
-        self.print(f"\x1b[{_TONES[tone]}m{visible(text)}\x1b[0m\n" if coloured else visible(text) + "\n")
+        self.print(
+            f"\x1b[{_TONES[tone]}m{visible(text)}\x1b[0m\n" if coloured else visible(text) + "\n"
+        )
 
     def print(self, drawn: str) -> None:
         self._pending.append(drawn)
@@ -158,7 +174,9 @@ class Screen:
         """Just before a frame: takes the live area away and prints in its place; the frame then draws it anew."""
         if self._pending:
             output = self.app.output
-            output.write_raw("\x1b[?2026h")  # terminals that know this show the whole change at once
+            output.write_raw(
+                "\x1b[?2026h"
+            )  # terminals that know this show the whole change at once
             self.app.renderer.erase(leave_alternate_screen=False)
             output.enable_bracketed_paste()  # erasing turned it off
             self.write_pending()

@@ -2,24 +2,30 @@
 
 import asyncio
 import dataclasses
-import importlib.util
 
-from ...config.endpoint import Endpoint, resolve_endpoint
-from ...config.providers import PROVIDERS, Provider
-from ...config.settings import Settings, update_config
-from ...config.urls import origin
+from ...commands.model_check import say_hello
+from ...config.files import update_config
+from ...config.settings import Settings
+from ...core.dialog import Dialog
 from ...core.errors import AgentError
 from ...core.events import Event, Live
 from ...core.i18n import _
 from ...core.threads import in_thread
-from ...llm import probe
-from ...llm.client import Model
-from ...llm.failures import Failure
-from ...llm.profile import Profile
-from ...llm.wire.transport import Transport, load_sdk
-from ..dialog import Dialog
-from ..model_check import say_hello
-from .picking import pick
+from ...models import (
+    PROVIDERS,
+    Endpoint,
+    Failure,
+    Model,
+    Profile,
+    Provider,
+    Transport,
+    has_built_in_model,
+    load_sdk,
+    origin,
+    probe,
+    resolve_endpoint,
+)
+from ...presentation.picking import pick
 
 
 async def _models_at(provider: Provider) -> list[str]:
@@ -46,22 +52,39 @@ async def provider_settings(dialog: Dialog, provider: Provider) -> dict[str, str
     return {"model": provider.model, "base_url": url, "api_key": key}
 
 
-async def _choose(dialog: Dialog) -> dict[str, str]:
+async def _choose(settings: Settings, dialog: Dialog) -> dict[str, str]:
     """The keys to save in `config.toml`."""
     await in_thread(load_sdk)
-    running = await asyncio.gather(*(_models_at(p) for p in PROVIDERS.values() if p.local and p.urls))
-    choices = {name: _("{name}, running on this machine", name=name) for names in running for name in names}
-    choices |= {"provider": _("A provider, with your key"), "url": _("Any OpenAI-compatible address")}
-    if importlib.util.find_spec("xllamacpp"):
-        choices["local/small"] = _("The built-in model (a 6.2 GB download, 1.9 GB kept; fit for small tasks only)")
+    running = await asyncio.gather(
+        *(_models_at(p) for p in PROVIDERS.values() if p.local and p.urls)
+    )
+    choices = {
+        name: _("{name}, running on this machine", name=name) for names in running for name in names
+    }
+    choices |= {
+        "provider": _("A provider, with your key"),
+        "url": _("Any OpenAI-compatible address"),
+    }
+    if has_built_in_model(settings):
+        choices["local/small"] = _(
+            "The built-in model (a 6.2 GB download, 1.9 GB kept; fit for small tasks only)"
+        )
     choice = await pick(dialog, choices)
     if choice == "provider":
-        hosted = {p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local}
+        hosted = {
+            p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local
+        }
         provider = PROVIDERS.get(await pick(dialog, hosted) or "")
         return await provider_settings(dialog, provider) if provider else {}
-    if choice == "url" and (url := await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))):
+    if choice == "url" and (
+        url := await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))
+    ):
         key = await dialog.line(_("Key (not shown; Enter for none):"), hidden=True)
-        return {"base_url": url, "api_key": key, "model": await dialog.line(_("Model (Enter for the first listed):"))}
+        return {
+            "base_url": url,
+            "api_key": key,
+            "model": await dialog.line(_("Model (Enter for the first listed):")),
+        }
     return {"model": choice} if choice and choice != "url" else {}
 
 
@@ -73,13 +96,17 @@ async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
             dialog.progress(event.text)
 
     while True:
-        if not (values := await _choose(dialog)):
+        if not (values := await _choose(settings, dialog)):
             continue
         values = {"model": "", "base_url": "", "api_key": ""} | values
         candidate = dataclasses.replace(settings, stored=settings.stored | values, retries=0)
         dialog.progress(_("Sending a test request"))
         try:
-            model = Model(profile := Profile.of(resolve_endpoint(candidate), candidate), candidate, show_progress)
+            model = Model(
+                profile := Profile.of(resolve_endpoint(candidate), candidate),
+                candidate,
+                show_progress,
+            )
             try:
                 await say_hello(model, profile)
             finally:
@@ -88,6 +115,12 @@ async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
             dialog.say(str(error), "red")
             continue
         update_config(settings.folders.config_file, values)
-        dialog.say(_("It works. Saved in {path}, which only you can read.", path=settings.folders.config_file), "green")
+        dialog.say(
+            _(
+                "It works. Saved in {path}, which only you can read.",
+                path=settings.folders.config_file,
+            ),
+            "green",
+        )
         settings.stored = candidate.stored
         return resolve_endpoint(settings)

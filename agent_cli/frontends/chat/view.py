@@ -6,11 +6,24 @@ from collections.abc import Callable, Iterable
 from rich.console import RenderableType
 from rich.text import Text
 
-from ...core.events import MAIN_AGENT, Event, FileDiff, Live, Notice, Result, Step, Tasks, Thought, ToolResult, ToolUse
+from ...core.events import (
+    MAIN_AGENT,
+    USER_COMMAND,
+    Event,
+    FileDiff,
+    Live,
+    Notice,
+    Result,
+    Step,
+    Tasks,
+    Thought,
+    ToolResult,
+    ToolUse,
+)
 from ...core.i18n import _
 from ...core.text import one_line
-from ...workspace.diffs import Hunk
-from ..wording import brief, call_title, summary
+from ...presentation.wording import brief, call_title, summary
+from ...workspace import Hunk
 from .drawing import diff_rows, draw, hunk_rows, styled, verbatim
 from .markdown import Markdown
 from .screen import Screen
@@ -20,7 +33,9 @@ _TASK_STYLES = {"x": "dim", ">": "bold", " ": ""}
 
 
 class View:
-    def __init__(self, screen: Screen, native: Callable[[], bool], command_output: Callable[[], str]) -> None:
+    def __init__(
+        self, screen: Screen, native: Callable[[], bool], command_output: Callable[[], str]
+    ) -> None:
         self._screen, self._native, self._command_output = screen, native, command_output
         self._markdown = Markdown()
         self._answer_shown = False
@@ -73,7 +88,12 @@ class View:
             case Notice():
                 self._print([styled(f"! {event.text}", "yellow")])
             case ToolUse():
-                self._call, self._reviewed, self._unfolded, self._output_lines = event, [], event.tool == "!", 0
+                self._call, self._reviewed, self._unfolded, self._output_lines = (
+                    event,
+                    [],
+                    event.tool == USER_COMMAND,
+                    0,
+                )
                 self._output.clear()
                 self._nested_calls.clear()
                 self._screen.live(activity=call_title(event))
@@ -121,7 +141,12 @@ class View:
 
     def _end_reply(self) -> bool:
         """Draws the rest of a reply, and returns whether it showed an answer."""
-        markdown, self._markdown, self._musing, self._written = self._markdown, Markdown(), "", (0, 0)
+        markdown, self._markdown, self._musing, self._written = (
+            self._markdown,
+            Markdown(),
+            "",
+            (0, 0),
+        )
         self._print(markdown.close())
         self._screen.live(activity=_("Waiting for the model"))
         return markdown.started
@@ -135,20 +160,29 @@ class View:
             .append_text(styled(tool, "bold"))
         )
         line.append_text(styled(f" {subject}")).append_text(
-            styled(f"  {one_line(result._summary or result.output, 200)}", "dim" if result.ok else "red")
+            styled(
+                f"  {one_line(result._summary or result.output, 200)}",
+                "dim" if result.ok else "red",
+            )
         )
-        parts = [] if tool == "TODO" and result.ok else [line]
+        parts = [] if call and call._kind == "plan" and result.ok else [line]
         if self._output_lines and not self._unfolded:
             if (hidden := self._output_lines - len(self._output)) > 0:
-                parts.append(styled("    " + _("… +{count} (Ctrl-O shows all)", count=hidden), "dim"))
+                parts.append(
+                    styled("    " + _("… +{count} (Ctrl-O shows all)", count=hidden), "dim")
+                )
             parts += [verbatim(row, "dim") for row in self._output]
         for change in result._diffs[:MOST_DIFFS]:
             if change not in self._reviewed:
                 parts += diff_rows(
-                    change, max(6, DIFF_ROWS // len(result._diffs)), titled=not call or "path" not in call.args
+                    change,
+                    max(6, DIFF_ROWS // len(result._diffs)),
+                    titled=not call or "path" not in call.args,
                 )
         if (more := len(result._diffs) - MOST_DIFFS) > 0:
-            parts.append(styled("  " + _("… and {count} more files (/diff shows all)", count=more), "dim"))
+            parts.append(
+                styled("  " + _("… and {count} more files (/diff shows all)", count=more), "dim")
+            )
         self._print(parts)
         self._screen.live(activity=_("Waiting for the model"))
 
@@ -158,5 +192,15 @@ class View:
             self._live(Live("answer", result.answer))
             self._end_reply()
         self._answer_shown = False
-        problem = [styled(result.error, "yellow" if result.status == "interrupted" else "red")] if result.error else []
-        self._print([Text(), *problem, *(styled(line, "dim") for line in (summary(result) if result.steps else ()))])
+        problem = (
+            [styled(result.error, "yellow" if result.status == "interrupted" else "red")]
+            if result.error
+            else []
+        )
+        self._print(
+            [
+                Text(),
+                *problem,
+                *(styled(line, "dim") for line in (summary(result) if result.steps else ())),
+            ]
+        )

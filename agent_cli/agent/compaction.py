@@ -1,0 +1,146 @@
+"""Making history fit. Each stage is used only if the one before was not enough."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from ..conversation.entries import Assistant, Call, Digest, Entry, Note, Observation, User
+from ..core.text import clip, one_line, take, tokens
+from ..dialects import digest_text
+
+IMAGE_TOKENS = 1000
+SHRUNK_TOKENS = 60
+Summarise = Callable[[str], Awaitable[str]]
+
+
+def size_of(entries: Sequence[Entry]) -> int:
+    """In estimated tokens."""
+    return sum(_size(entry) + 4 for entry in entries)
+
+
+async def compact(
+    entries: list[Entry], room: int, kept: Digest, summarise: Summarise | None, fully: bool
+) -> list[Entry]:
+    """Shortens history to half the room, so that caches work for long before the next time."""
+    recent = _start_of_last_steps(entries, 0 if fully else room // 5)
+    request = max((n for n, entry in enumerate(entries) if _is_request(entry)), default=0)
+    shrunk = [
+        entry if number >= recent or number == request else _shrunk(entry)
+        for number, entry in enumerate(entries)
+    ]
+    if size_of(shrunk) <= room // 2 and not fully:
+        return shrunk
+
+    old = entries[:recent]
+    earlier = entries[0] if entries and isinstance(entries[0], Digest) else Digest()
+    digest = Digest(
+        requests=earlier.requests + [one.text for one in old[:request] if isinstance(one, User)],
+        summary=await _summary(old, earlier.summary, room, summarise),
+        changed=_latest(kept.changed, room // 12),
+        failed=_latest(kept.failed, room // 12),
+        reflections=_latest(kept.reflections, room // 12),
+    )
+    of_this_turn = [entry for entry in old[request:] if isinstance(entry, User)]
+    return _squeezed(digest, [*of_this_turn, *entries[recent:]], room)
+
+
+def _squeezed(digest: Digest, rest: list[Entry], room: int) -> list[Entry]:
+    """For when the latest step is itself too large. The user's own earlier words go last."""
+    entries, size, aim = [digest, *rest], room // 2, room * 9 // 10
+    while size_of(entries) > aim and size > SHRUNK_TOKENS:
+        entries = [_shrunk(entry, size) for entry in entries]
+        size //= 2
+    if size_of(entries) > room:
+        entries = [entry for entry in entries if isinstance(entry, Digest | User)]
+    while size_of(entries) > aim and digest.requests:
+        longest = max(digest.requests, key=len)
+        digest.requests.remove(longest if tokens(longest) > room // 3 else digest.requests[0])
+    return entries
+
+
+async def _summary(old: list[Entry], earlier: str, room: int, summarise: Summarise | None) -> str:
+    replies = [entry for entry in old if isinstance(entry, Assistant)]
+    if not replies:
+        return earlier
+    summary = await summarise(_transcript(old, room * 2 // 3)) if summarise else ""
+    if not summary:
+        calls = "; ".join(_in_brief(call) for reply in replies for call in reply.calls)
+        summary = "\n".join(filter(None, [earlier, f"Calls made: {calls}"]))
+    return clip(summary, max(room // 6, 50))
+
+
+def _in_brief(call: Call) -> str:
+    values = [*call.positional, *call.args.values()]
+    return one_line(f"{call.name} {' '.join(map(str, values))}", 60)
+
+
+def _transcript(entries: list[Entry], room: int) -> str:
+    parts = []
+    for entry in entries:
+        match entry:
+            case User():
+                parts.append(("User", entry.text))
+            case Assistant():
+                calls = [f"{call.name} {call.args}" for call in entry.calls if entry.native]
+                parts.append(("You", entry.text + "".join(calls)))
+            case Observation():
+                parts.append(("Result", entry.output))
+            case Digest() if entry.summary:
+                parts.append(("Earlier", entry.summary))
+    share = max(30, room // max(1, len(parts)))
+    lines = [
+        f"{who}: {clip(text, room // 4 if who == 'Earlier' else share)}" for who, text in parts
+    ]
+    return clip("\n".join(lines), room)
+
+
+def _size(entry: Entry) -> int:
+    match entry:
+        case User():
+            return tokens(entry.text) + tokens(entry.context) + IMAGE_TOKENS * len(entry.images)
+        case Observation():
+            return tokens(entry.output) + 6 + IMAGE_TOKENS * len(entry.images)
+        case Assistant():
+            size = tokens(entry.text or entry.answer or "") + entry.echo_tokens
+            if entry.native:
+                calls = [[call.name, call.args] for call in entry.calls]
+                size += tokens(json.dumps(calls, ensure_ascii=False))
+            return size
+        case Note():
+            return tokens(entry.text)
+        case Digest():
+            return tokens(digest_text(entry))
+
+
+def _shrunk(entry: Entry, size: int = SHRUNK_TOKENS) -> Entry:
+    if isinstance(entry, Observation):
+        return replace(entry, output=clip(entry.output, size, " to save room"), images=[])
+    if isinstance(entry, User):
+        return replace(entry, context=clip(entry.context, size, " to save room"), images=[])
+    return entry
+
+
+def _is_request(entry: Entry) -> bool:
+    return isinstance(entry, User) and bool(entry.turn)
+
+
+def _start_of_last_steps(entries: list[Entry], room: int) -> int:
+    """Where the latest steps that fit the room begin. There is always one."""
+    starts = [
+        number
+        for number, entry in enumerate(entries)
+        if isinstance(entry, Assistant) or _is_request(entry)
+    ]
+    first = starts.pop() if starts else 0
+    used = size_of(entries[first:])
+    for start in reversed(starts):
+        used += size_of(entries[start:first])
+        if used > room:
+            break
+        first = start
+    return first
+
+
+def _latest(items: list[str], room: int) -> list[str]:
+    latest_first, _more = take(reversed(items), room)
+    return latest_first[::-1]

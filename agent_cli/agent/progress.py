@@ -1,0 +1,37 @@
+"""Telling progress from going in circles."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+REFLECT = (
+    "\n[Before your next action, reflect: "
+    "tell the user in one line what failed and what you will do differently.]"
+)
+
+
+@dataclass
+class Progress:
+    """Counts repeats and failures. A success that was not seen before clears the slate."""
+
+    _repeats: Counter[int] = field(default_factory=Counter)
+    _successes: set[int] = field(default_factory=set)
+    _latest: int = 0
+    _failures_in_a_row: int = 0
+
+    def note(self, what: str, result: str, ok: bool) -> None:
+        self._latest = hash((what, result))
+        if ok and self._latest not in self._successes:
+            self._successes.add(self._latest)
+            self._repeats.clear()
+        self._repeats[self._latest] += 1
+        self._failures_in_a_row = 0 if ok else self._failures_in_a_row + 1
+
+    @property
+    def needs_reflection(self) -> bool:
+        suspicious = 2 if self._failures_in_a_row else 3
+        return self._repeats[self._latest] == suspicious or self._failures_in_a_row in (3, 6)
+
+    @property
+    def is_stuck(self) -> bool:
+        hopeless = 4 if self._failures_in_a_row else 6
+        return self._repeats[self._latest] >= hopeless or self._failures_in_a_row >= 12

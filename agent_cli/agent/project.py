@@ -1,0 +1,82 @@
+"""A project: the settings, trust, permissions and models that all its checkouts share."""
+
+import asyncio
+
+from ..config.settings import Settings
+from ..config.trust import Trust
+from ..core.events import Approver, Decision, Live, Notice, Question, Sink
+from ..core.threads import on_loop
+from ..models import Endpoint, Model, Profile
+from ..permissions import Permissions
+from ..shell import Allowances
+from .registry import Registry
+
+
+class Project:
+    def __init__(
+        self, settings: Settings, registry: Registry, emit: Sink, approver: Approver | None
+    ) -> None:
+        self.settings = settings
+        self.registry = registry
+        self.emit = emit
+        self.approver = approver and _one_at_a_time(approver)
+        self.trust = Trust(settings.folders, settings.workspace, self.approver, settings.trust)
+        self.permissions = Permissions(settings, self.approver)
+        self.allowances = Allowances(self.permissions)
+        self._models: dict[Endpoint, Model] = {}
+        self._cost_of_closed_models = 0.0
+        self._said: set[str] = set()
+        self._has_audience = False
+        self._emit_from_any_thread = emit
+
+    def attach_to_loop(self) -> None:
+        """Called on the event loop, before work that may report from other threads."""
+        self._emit_from_any_thread = on_loop(self.emit)
+        self.flush_notices()
+
+    def flush_notices(self) -> None:
+        """Shows what came up at the start, when there was nobody to tell."""
+        self._has_audience = True
+        while self.settings.notices:
+            self.say_once(self.settings.notices.pop(0))
+
+    def say_once(self, text: str) -> None:
+        if not self._has_audience:
+            self.settings.notices.append(text)
+        elif text not in self._said:
+            self._said.add(text)
+            self.emit(Notice(text))
+
+    def warn(self, text: str) -> None:
+        self._emit_from_any_thread(Notice(text))
+
+    def show_progress(self, text: str) -> None:
+        self._emit_from_any_thread(Live("progress", text))
+
+    def model(self, profile: Profile) -> Model:
+        """The connection to a profile's model. Agents with the same endpoint share it."""
+        if profile.endpoint not in self._models:
+            self._models[profile.endpoint] = Model(profile, self.settings, self.emit)
+        return self._models[profile.endpoint]
+
+    @property
+    def cost(self) -> float:
+        """What all replies so far have cost, as far as prices are known."""
+        return self._cost_of_closed_models + sum(model.cost or 0 for model in self._models.values())
+
+    async def close_models(self) -> None:
+        while self._models:
+            _endpoint, model = self._models.popitem()
+            self._cost_of_closed_models += model.cost or 0
+            await model.close()
+
+
+def _one_at_a_time(approver: Approver) -> Approver:
+    """Calls that run side by side take turns to ask."""
+    lock = asyncio.Lock()
+
+    async def ask(question: Question) -> Decision:
+        async with lock:
+            return await approver(question)
+
+    return ask

@@ -1,0 +1,17 @@
+"""How a model is spoken to. The defaults suit a strong one, and an extension can change them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..conversation.entries import Entry
+
+
+@dataclass
+class Style:
+    numbered_lines: bool = True  # a file is shown with a number before each line
+    batches_calls: bool = True  # it is asked to write several calls in one reply
+    full_surroundings: bool = True  # it is told the root, the sandbox's rules and git's status
+    prose_ends_work: bool = True  # after a call, a reply without tags is the answer
+    window_first: bool = False  # the window's size is asked for before the first request
+    examples: Callable[[int], list[Entry]] | None = None  # earlier turns, for a window's size
+    grammar: Callable[[], str] | None = None  # what the server holds the next reply to

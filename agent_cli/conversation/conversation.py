@@ -1,0 +1,161 @@
+"""The live history, kept equal to what replaying its log gives."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields
+
+from .entries import Assistant, Call, Digest, Entry, Note, Observation, User
+from .log import Log, Record, read_records
+from .read_tracker import ReadTracker
+
+_TYPES: dict[str, type[Entry]] = {
+    kind.__name__.lower(): kind for kind in (User, Assistant, Observation, Note, Digest)
+}
+
+
+def _to_record(entry: Entry) -> Record:
+    return {"type": type(entry).__name__.lower(), **asdict(entry)}
+
+
+def _to_entry(record: Record) -> Entry:
+    kind = _TYPES[record["type"]]
+    if (
+        kind is User and "planning" not in record
+    ):  # release 0.1 stored the mode only as a note to the model
+        record = record | {"planning": "[Plan mode: " in record.get("context", "")[-100:]}
+    entry = kind(**{item.name: record[item.name] for item in fields(kind) if item.name in record})
+    if isinstance(entry, Assistant):
+        entry.calls = [Call(**call) for call in record.get("calls", [])]
+    return entry
+
+
+class Conversation:
+    def __init__(self, log: Log | None = None) -> None:
+        """Starts as the log left off. Without a log, nothing is stored."""
+        self.log = log
+        self.entries: list[Entry] = []
+        self.surroundings = ""  # where the model is
+        self._carried: list[str] = []  # what was pinned at the latest compaction
+        self.reads = ReadTracker(
+            lambda path, mark: self._record({"type": "seen", "path": path, "mark": mark})
+        )
+        self.told: set[object] = set()  # what extensions have put into the present entries
+        self.requests: list[User] = []
+        self.turns: list[
+            str
+        ] = []  # the journal's names for the requests and the user's own commands
+        self.kept = Digest()  # what compaction must not lose
+        self.pinned: dict[
+            str, str
+        ] = {}  # texts that outlast compaction word for word, such as a plan
+        self.mode = ""  # as it was last set, if it was
+        for record in self._stored():
+            with contextlib.suppress(KeyError, TypeError):
+                self._apply(record)
+
+    @property
+    def opening(self) -> str:
+        """What stays in front of the entries. It changes only with a compaction, so that caches keep working."""
+        return "\n\n".join(filter(None, [self.surroundings, *self._carried]))
+
+    def _stored(self) -> Iterable[Record]:
+        return read_records(self.log.path) if self.log and self.log.path.exists() else ()
+
+    def _apply(self, record: Record) -> None:
+        match record["type"]:
+            case "opening":
+                self.surroundings = record["text"]
+            case "pin":
+                self.pinned[record["name"]] = record["text"]
+            case "mode":
+                self.mode = record["mode"]
+            case "command":
+                self.turns.append(record["id"])
+            case "seen":
+                self.reads.marks[record["path"]] = record["mark"]
+            case "keep" if record["list"] in ("changed", "failed", "reflections"):
+                items = getattr(self.kept, record["list"])
+                items[:] = [
+                    *(item for item in items if item not in record["items"]),
+                    *record["items"],
+                ][-200:]
+            case "compaction" | "rewind":
+                self.entries, self.told = list(map(_to_entry, record["entries"])), set()
+                self._carried = record.get("carried", list(self.pinned.values()))
+                if record["type"] == "rewind":
+                    del self.requests[record["requests"] :]
+                    self.kept, self.reads.marks = Digest(**record["kept"]), record["seen"]
+                    self.pinned = record.get("pinned", {})
+            case name if name in _TYPES:
+                self._take(_to_entry(record))
+
+    def _take(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        if isinstance(entry, User) and entry.turn:
+            self.requests.append(User(entry.text, turn=entry.turn, planning=entry.planning))
+            self.turns.append(entry.turn)
+
+    def _record(self, record: Record) -> None:
+        if self.log:
+            self.log.append(record)
+        self._apply(record)
+
+    def add(self, entry: Entry) -> None:
+        if self.log:
+            self.log.append(_to_record(entry))
+        self._take(entry)
+
+    def begin(self, opening: str) -> None:
+        self._record({"type": "opening", "text": opening})
+
+    def pin(self, name: str, text: str) -> None:
+        """Keeps a text before the model until another, or an empty one, is pinned under the same name."""
+        self._record({"type": "pin", "name": name, "text": text})
+
+    def note_mode(self, mode: str) -> None:
+        if mode != self.mode:
+            self._record({"type": "mode", "mode": mode})
+
+    def user_command(self, turn: str) -> None:
+        self._record({"type": "command", "id": turn})
+
+    def keep(self, name: str, items: list[str]) -> None:
+        if items:
+            self._record({"type": "keep", "list": name, "items": items})
+
+    def compacted(self, entries: list[Entry]) -> None:
+        self._record({"type": "compaction", "entries": list(map(_to_record, entries))})
+
+    def rewind(self, turn: str) -> None:
+        """Goes back to just before a request."""
+        earlier = Conversation()
+        for record in self._stored():
+            if record.get("type") == "user" and record.get("turn") == turn:
+                break
+            with contextlib.suppress(KeyError, TypeError):
+                earlier._apply(record)
+        state = {
+            "requests": len(earlier.requests),
+            "kept": asdict(earlier.kept),
+            "seen": earlier.reads.marks,
+        }
+        state |= {"pinned": earlier.pinned, "carried": earlier._carried}
+        self._record({"type": "rewind", "entries": list(map(_to_record, earlier.entries)), **state})
+
+    def typed_since(self, turn: str) -> list[User]:
+        """What the user has typed during a turn, since its request was last put."""
+        typed: list[User] = []
+        for record in self._stored():
+            if record.get("type") == "user" and record.get("turn") == turn:
+                typed = []
+            elif record.get("type") == "user":
+                typed.append(User(record["text"], record["context"], record["images"]))
+        return typed
+
+    def whole(self) -> Iterator[Entry]:
+        """All that was said, including what compaction removed, but not what was rewound."""
+        live, showing = {request.turn for request in self.requests}, True
+        for record in self._stored():
+            showing = record["turn"] in live if record.get("turn") else showing
+            if showing and record.get("type") in _TYPES:
+                yield _to_entry(record)

@@ -1,0 +1,37 @@
+"""What a command can show to the user, and ask. Each front end has its own way to do so."""
+
+from collections.abc import Iterable
+from typing import Literal, Protocol
+
+from .events import FileDiff
+from .i18n import _
+
+Tone = Literal["", "dim", "bold", "yellow", "red", "green"]
+
+
+class Dialog(Protocol):
+    interactive: bool  # somebody can be asked
+
+    def say(self, text: str, tone: Tone = "") -> None: ...
+
+    def progress(self, text: str) -> None: ...
+
+    def show(self, changes: Iterable[FileDiff]) -> None: ...
+
+    async def key(self, prompt: str, choices: dict[str, str]) -> str:
+        """Returns one of the choices' keys."""
+
+    async def line(self, prompt: str, hidden: bool = False) -> str: ...
+
+    async def page(self, text: str) -> bool:
+        """Shows a long text in the user's pager. Returns False if there is none, or no need."""
+
+    def clear(self) -> None:
+        """Empties the screen, where there is one."""
+
+    def offer_draft(self, text: str) -> None:
+        """Puts text in the input line, where there is one."""
+
+
+async def confirm(dialog: Dialog, prompt: str) -> bool:
+    return await dialog.key(prompt, {"y": _("yes"), "n": _("no")}) == "y"

@@ -1,0 +1,48 @@
+"""Checking the work: the command that must pass, further attempts, claims, lint and diagnostics."""
+
+from typing import TYPE_CHECKING
+
+from ...agent.command import IN_A_CONVERSATION, deferred
+from ...core.i18n import later
+from ...declarations import Declarations
+
+if TYPE_CHECKING:
+    from ...extension import Extension
+
+
+def declare(app: Declarations) -> None:
+    for_check = later("must exit 0 before an answer is accepted; auto finds the tests")
+    for_attempts = later("start afresh when the check fails, up to N times in all")
+    app.setting("check", str, "", option=("CMD", for_check))
+    app.setting("attempts", int, least=1, option=("N", for_attempts))
+    app.setting("diagnostics", bool, True)
+    app.setting("lint", {str: str}, {})
+    app.command(
+        "check",
+        deferred(__name__, ".commands:check"),
+        later("show or set the command that must pass"),
+        "COMMAND | auto | off",
+        places=IN_A_CONVERSATION,
+    )
+    app.command(
+        "attempts",
+        deferred(__name__, ".commands:attempts"),
+        later("how often a request is tried when the check fails"),
+        "N",
+        places=IN_A_CONVERSATION,
+    )
+
+
+def setup(app: "Extension") -> None:
+    from . import commands, diagnostics, lint, turns
+
+    app.around_turn(turns.try_until_it_passes)
+    app.before_change(turns.learn_what_fails_already)
+    app.review(turns.review_by_check)
+    app.review(turns.review_claims)
+    app.after_turn(turns.complete_result)
+    app.guard(diagnostics.learn_old_findings)
+    app.after_call(lint.lint_written_files)
+    app.after_call(diagnostics.new_findings)
+    app.on_open(commands.use_earlier_answer)
+    app.follow_up(commands.offer_the_tests)

@@ -1,0 +1,29 @@
+"""Standing instructions: `AGENTS.md`, `CLAUDE.md` and the files that they import."""
+
+from typing import TYPE_CHECKING
+
+from ...agent.command import FOR_A_TASK, deferred
+from ...core.i18n import later
+from ...declarations import Declarations
+
+if TYPE_CHECKING:
+    from ...extension import Extension
+
+
+def declare(app: Declarations) -> None:
+    app.command(
+        "init",
+        deferred(__name__, ".telling:draft_instructions"),
+        later("draft an AGENTS.md for this project"),
+        "[WISHES]",
+        options=FOR_A_TASK,
+    )
+
+
+def setup(app: "Extension") -> None:
+    from . import telling
+
+    app.on_system(telling.standing_instructions)
+    app.after_call(telling.instructions_on_the_way)
+    app.setup_files(telling.files_looked_at)
+    app.after_turn(lambda turn: telling.hold_changed_instructions(turn.scope))

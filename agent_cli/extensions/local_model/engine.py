@@ -1,0 +1,129 @@
+"""The built-in model: llama.cpp inside this process."""
+
+import contextlib
+import hashlib
+import importlib.util
+import json
+import os
+import secrets
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...config.folders import make_private
+from ...config.settings import Settings
+from ...core.errors import ConfigError, ModelError
+from ...core.events import Live, Sink
+from ...core.i18n import _
+from ...core.meter import Meter, ShowProgress
+from ...core.threads import in_thread, on_loop
+from ...models import Endpoint, Failure, Message, Request, Wire
+from .weights import find_gguf
+
+SMALL = "HuggingFaceTB/SmolLM3-3B"
+WINDOW = 8192
+KEPT_PREFIXES = 3
+
+
+class LlamaEngine:
+    """A running llama.cpp server. It stops when this object is dropped."""
+
+    def __init__(self, server: Any, weights: Path, prefixes: Path, emit: Sink) -> None:
+        self._server, self._weights, self._prefixes, self._emit = server, weights, prefixes, emit
+        self._primed = False
+
+    async def prime(self, wire: Wire, request: Request) -> None:
+        """Has the engine read the instructions. That takes a CPU a minute, so its state is kept on disk."""
+        if self._primed:
+            return
+        transport, messages = (
+            wire.transport,
+            [*request.messages[: request.fixed_messages], Message("user", ".")],
+        )
+        fixed = wire.body(
+            Request(replace(request.profile, output_cap=1), request.system, messages, request.tools)
+        )
+        identity = json.dumps([str(self._weights), self._weights.stat().st_mtime_ns, fixed])
+        file = self._prefixes / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
+        slot = f"{self._server.listening_address}/slots/0?action="
+        try:
+            if file.exists():
+                file.touch()
+                await transport.request(slot + "restore", {"filename": file.name}, timeout=60)
+            else:
+                await self._read(wire, fixed)
+                latest_first = sorted(
+                    self._prefixes.glob("*.bin"), key=os.path.getmtime, reverse=True
+                )
+                for old in latest_first[KEPT_PREFIXES - 1 :]:
+                    old.unlink(missing_ok=True)
+                await transport.request(slot + "save", {"filename": file.name}, timeout=60)
+        except (Failure, OSError):  # it is only a cache, and the real request reports what is wrong
+            file.unlink(missing_ok=True)
+        self._primed = True
+
+    async def _read(self, wire: Wire, body: dict[str, Any]) -> None:
+        meter = Meter(
+            lambda text: self._emit(Live("progress", text)), _("Reading the instructions, once")
+        )
+        meter.show(0, 1)
+        encoded = json.dumps(body | {"return_progress": True}).encode()
+        async with contextlib.aclosing(
+            wire.transport.stream(wire.path, encoded, "choices")
+        ) as chunks:
+            async for chunk in chunks:
+                if reading := chunk.get("prompt_progress"):
+                    meter.show(reading["processed"], reading["total"])
+
+
+async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> LlamaEngine:
+    """Starts the engine, and points the endpoint at it."""
+    if not all(map(importlib.util.find_spec, ("xllamacpp", "psutil"))):
+        raise ConfigError(
+            'The built-in model is not installed. Run pip install ".[local]" in the source folder.'
+        )
+    progress: ShowProgress = on_loop(lambda text: emit(Live("progress", text)))
+    name = SMALL if endpoint.model == "small" else endpoint.model
+    file = await in_thread(lambda: find_gguf(name, settings.folders.cache / "models", progress))
+    progress(_("Loading {name}", name=name))
+    # The engine listens on loopback; the key keeps this machine's other users out.
+    endpoint.key, prefixes = (
+        secrets.token_hex(16),
+        make_private(settings.folders.cache / "prefixes"),
+    )
+    server = await in_thread(lambda: _serve(file, endpoint.key, settings, prefixes))
+    endpoint.url = f"{server.listening_address}/v1"
+    return LlamaEngine(server, file, prefixes, emit)
+
+
+def _serve(file: Path, key: str, settings: Settings, prefixes: Path) -> Any:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(file)
+    params.api_keys = [key]
+    params.hostnames, params.port = ["127.0.0.1"], 0
+    params.n_ctx, params.n_parallel = settings.context_window or WINDOW, 1
+    params.verbosity, params.ui, params.warmup = -1, False, False
+    params.n_batch = 64  # progress is reported, and a cancel noticed, at the end of a batch
+    if file.is_relative_to(
+        settings.folders.cache
+    ):  # mapped, weights that the engine rearranges would be held twice
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    if not settings.effort:  # on a processor, reasoning takes minutes for each reply
+        params.enable_reasoning, params.default_template_kwargs = 0, {"enable_thinking": "false"}
+    params.cache_ram_mib = 0
+    params.slot_save_path = os.path.join(prefixes, "")
+    params.sampling.temp = 0.0
+    if hasattr(
+        os, "sched_getaffinity"
+    ):  # llama.cpp counts the machine's cores, not those that it may use
+        allowed = len(os.sched_getaffinity(0))
+        if allowed <= 4 or allowed < (os.cpu_count() or 0):
+            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = allowed
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise ModelError(
+            "The engine could not load {path}: {reason}", path=file, reason=error
+        ) from None

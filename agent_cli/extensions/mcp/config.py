@@ -1,0 +1,122 @@
+"""What describes an MCP server: a project's `.mcp.json`, variables, and the environment that a server gets."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...config.schema import check_shape
+from ...core.errors import ConfigError
+from ...core.i18n import _
+from . import SERVER_SHAPE
+
+Config = dict[str, Any]
+PROJECT_FILE = ".mcp.json"
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+# What `npx` or `uvx` needs to reach the network from this machine. Keys stay out unless `env` names them.
+_PASSED_ON = re.compile(
+    r"(https?|all|no)_proxy|node_use_env_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs"
+    r"|npm_config_registry|pip_index_url|uv_(index_url|default_index)|lang|lc_all|tmpdir",
+    re.IGNORECASE,
+)
+
+
+def project_document(path: Path, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The whole of a `.mcp.json`, and its table of servers."""
+    try:
+        document = json.loads(text.strip() or "{}")
+        if not isinstance(document, dict):
+            raise ValueError("{…}")
+        table = document.setdefault("servers" if "servers" in document else "mcpServers", {})
+        if not isinstance(table, dict) or (
+            not table and document.keys() - {"mcpServers", "servers", "$schema"}
+        ):
+            raise ValueError('{"mcpServers": {…}}')
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(
+            "{path} is skipped: it needs valid JSON with mcpServers ({reason}).",
+            path=path,
+            reason=error,
+        ) from None
+    return document, table
+
+
+def project_servers(path: Path, text: str, warn: Callable[[str], None]) -> dict[str, Config]:
+    """The servers of a `.mcp.json`. One that is described wrongly does not take the others with it."""
+    servers = {}
+    for name, written in project_document(path, text)[1].items():
+        try:
+            check_shape(str(path), name, written, {str: object})
+            server = _normalised(written)
+            check_shape(str(path), name, server, SERVER_SHAPE | {"cwd": str})
+            if ("command" in server) == ("url" in server) and not server.get("disabled"):
+                raise ConfigError(
+                    "{where}: mcp.{name} needs either command or url.", where=path, name=name
+                )
+            servers[name] = server
+        except ConfigError as error:
+            warn(_("The MCP server {name} is not available: {reason}", name=name, reason=error))
+    return servers
+
+
+def _normalised(written: Config) -> Config:
+    def as_text(value: Any) -> Any:
+        return json.dumps(value) if isinstance(value, int | float) else value
+
+    # `allow` is left out: a repository cannot approve its own tools.
+    known = {*SERVER_SHAPE, "cwd"} - {"allow"}
+    server = {
+        key: value for key, value in written.items() if key in known and value not in (None, "")
+    }
+    if isinstance(server.get("args"), list):
+        server["args"] = list(map(as_text, server["args"]))
+    for key in ("env", "headers"):
+        if isinstance(server.get(key), dict):
+            server[key] = {
+                name: as_text(value) for name, value in server[key].items() if value is not None
+            }
+    if written.get("enabled") is False:
+        server["disabled"] = True
+    if (
+        isinstance(timeout := server.get("timeout"), int | float) and timeout >= 1000
+    ):  # milliseconds, as others count
+        server["timeout"] = timeout / 1000
+    return server
+
+
+def expanded(config: Config, root: Path) -> tuple[Config, list[str]]:
+    """The description with its variables filled in, and the unset ones that left `env` or `headers` empty."""
+    values = {"workspaceFolder": str(root), "CLAUDE_PROJECT_DIR": str(root)}
+    unset: list[str] = []
+
+    def value_of(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        value = values.get(name, os.environ.get(name))
+        if value is None and default is None:
+            unset.append(name)
+        return value or default or ""
+
+    filled = {
+        key: _VARIABLE.sub(value_of, config[key])
+        for key in ("command", "url", "cwd")
+        if key in config
+    }
+    arguments = [_VARIABLE.sub(value_of, argument) for argument in config.get("args", [])]
+    if unset:  # an empty ${PROJECT}/ would be the whole disk
+        raise ConfigError("The variable {name} is not set.", name=unset[0])
+    tables = {
+        key: {name: _VARIABLE.sub(value_of, value) for name, value in config.get(key, {}).items()}
+        for key in ("env", "headers")
+    }
+    return config | filled | {"args": arguments} | tables, unset
+
+
+def environment(config: Config) -> dict[str, str]:
+    """What a server's process gets besides the SDK's few basics, such as PATH and HOME."""
+    own = {name.lower() for name in config["env"]}
+    inherited = {
+        k: v for k, v in os.environ.items() if _PASSED_ON.fullmatch(k) and k.lower() not in own
+    }
+    return inherited | dict(config["env"])

@@ -1,0 +1,183 @@
+"""`@path` and `@path:10-20` in the user's own words."""
+
+import contextlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...agent.scope import Scope
+from ...conversation.entries import User
+from ...core.events import Notice
+from ...core.i18n import _
+from ...dialects import attached
+from ...workspace import plain_name
+
+MAX_MENTIONS, MAX_LOOKED_AT = 20, 500
+# Chinese has no spaces, so a mention may follow a Chinese character; it never follows the name in an e-mail address.
+_MENTION = re.compile(
+    r"""(?<![A-Za-z0-9_.+@/-])@(?:["“]([^"”\n]+)["”]|'([^'\n]+)'|((?:\\ |[^ \t\r\n\0]){1,400}))"""
+)
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_LINES = re.compile(
+    r"[:：#]L?(\d{1,9})(?:[:C]\d+)?(?:(?:[-–~]|\.\.)L?(\d{1,9})(?:[:C]\d+)?)?(?![A-Za-z0-9_])"
+)
+_ENDS_A_NAME = re.compile(r"""[.:!?*_]*(?:$|[^\x00-\x7f]|[,;"'`<>()\]}])""")
+_PROSE_AFTER = re.compile(
+    r"""[,;"'`<>\s，。；：！？、（）].*|(?<=[A-Za-z])[^\x00-\x7f][^./]*$|[.:!?)\]}]+$"""
+)
+_DECORATED = re.compile(r"[ \t\r]*\n\s*(?:@.*\n\s*){0,5}(?:def|class|async) ")
+_FILE_ENDING = re.compile(
+    r"\.(?:[A-Za-z][A-Za-z0-9]{0,3}|ipynb|jsonl?|jsonc|proto|scala|swift|svelte|astro|gradle)$"
+)
+_DECORATOR_ENDING = re.compile(
+    r"\.(?:get|post|put|task|tool|mark|call|jit|fn|s|ib|on|io|ai|com|org|net|dev)$"
+)
+
+
+@dataclass(frozen=True)
+class Mention:
+    path: str
+    lines: tuple[int, int] | None = None
+    exists: bool = True
+
+
+def find_mentions(text: str, root: Path) -> Iterator[Mention]:
+    """What a text names, and what it seems to mean as a file although there is none."""
+    text, position = _CODE.sub("", text), 0
+    for _count in range(MAX_LOOKED_AT):
+        if not (match := _MENTION.search(text, position)):
+            return
+        quoted, position = match[1] or match[2], match.start() + 1
+        word = quoted or match[3]
+        if word.replace("\\", "/").startswith(
+            "//"
+        ):  # on Windows, even a look would contact that server
+            continue
+        path, end = _longest_name(root, word, whole=bool(quoted))
+        if _is_decorator(text, match, path or word):
+            continue
+        if path:
+            position = (
+                match.end()
+                if quoted and end == len(word)
+                else match.start(match.lastindex or 0) + end
+            )
+            lines = _LINES.match(text, position)
+            numbers = (
+                sorted(max(int(number), 1) for number in lines.groups() if number) if lines else []
+            )
+            yield Mention(path, (numbers[0], numbers[-1]) if numbers else None)
+        else:
+            name = quoted or _PROSE_AFTER.sub(
+                "", _LINES.sub("", word).replace("\\ ", "\0")
+            ).replace("\0", " ")
+            if _seems_a_path(root, name):
+                yield Mention(name, exists=False)
+
+
+def _is_decorator(text: str, match: re.Match[str], path: str) -> bool:
+    """Whether `@name` stands for code, even if a file has that name."""
+    is_called = text.startswith("(", match.start() + 1 + len(path))
+    in_code = is_called or bool(_DECORATED.match(text, match.end()))
+    return in_code and "/" not in path and not _has_file_ending(path)
+
+
+def _longest_name(root: Path, word: str, whole: bool) -> tuple[str, int]:
+    """The longest start of a word that names something, and its length. Only lines or prose may follow it."""
+    for end in range(min(len(word), 400), 0, -1):
+        start, rest = word[:end], word[end:]
+        if (
+            rest
+            and not _LINES.match(rest)
+            and (whole or not _ENDS_A_NAME.match(rest) or not start.strip("./"))
+        ):
+            continue
+        for name in _spellings(root, start):
+            if os.path.lexists(root / name):
+                goes_on = os.path.isdir(root / name) and re.match(
+                    r"[\w(\[][^，。；、]*?(/|\.[A-Za-z])", rest
+                )
+                return ("", 0) if goes_on else (name, end)
+    return "", 0
+
+
+def _spellings(root: Path, name: str) -> list[str]:
+    unescaped = re.sub(r"\\([ ()\[\]$&'])", r"\1", name)
+    forms = [
+        name,
+        unescaped,
+        name.replace("\\", "/"),
+        os.path.expanduser(name) if name.startswith("~/") else name,
+    ]
+    folder, slash, last = unescaped.rpartition("/")
+    if " " in last:  # macOS names a screenshot with a narrow no-break space
+        with contextlib.suppress(OSError, ValueError):
+            forms += [
+                folder + slash + one
+                for one in os.listdir(root / folder)
+                if plain_name(one) == plain_name(last)
+            ]
+    return list(
+        dict.fromkeys(
+            [*forms, *(unicodedata.normalize(form, unescaped) for form in ("NFC", "NFD"))]
+        )
+    )
+
+
+def _has_file_ending(name: str) -> bool:
+    return bool(_FILE_ENDING.search(name)) and not _DECORATOR_ENDING.search(name)
+
+
+def _seems_a_path(root: Path, name: str) -> bool:
+    """Tells a mistyped path from a decorator, a person, an npm package and an MCP resource (`server:uri`)."""
+    import difflib
+
+    if re.match(r"[\w.-]{2,}:|\w:[^\\/]|[\w.]+\(|.*@", name) or not name.strip("./"):
+        return False
+    first, slash, _rest = name.replace("\\", "/").partition("/")
+    if (
+        _has_file_ending(name)
+        or " " in name
+        or (slash and (first in (".", "..", "~") or name.endswith("/")))
+    ):
+        return True
+    if slash:
+        is_package = first == "types" or os.path.isdir(root / "node_modules" / f"@{first}")
+        return bool(first) and not is_package and os.path.isdir(root / first)
+    return bool(difflib.get_close_matches(name, os.listdir(root)[:500], 1, 0.85))
+
+
+async def mentions(scope: Scope, request: User) -> str:
+    """Reads what a request mentions. Pictures are added to the request itself."""
+    if "@" not in request.text:
+        return ""
+
+    def warn(path: str, reason: str) -> None:
+        scope.emit(Notice(_("@{path} is not attached: {reason}", path=path, reason=reason)))
+
+    found = list(dict.fromkeys(find_mentions(request.text, scope.workspace.root)))
+    for mention in [one for one in found if not one.exists][:MAX_MENTIONS]:
+        warn(mention.path, _("{path} does not exist.", path=mention.path))
+    existing, parts = [one for one in found if one.exists], []
+    for mention in existing[:MAX_MENTIONS]:
+        is_folder = os.path.isdir(scope.workspace.root / mention.path)
+        tool = scope.toolbox.find("LIST_DIR" if is_folder else "READ_FILE")
+        arguments: dict[str, object] = {"path": mention.path}
+        heading = ""
+        if mention.lines and not is_folder:
+            first, last = mention.lines
+            arguments |= {"start": first, "lines": last - first + 1}
+            heading = f"[The user points at lines {first}-{last}.]\n"
+        share = min(scope.room, 2 * scope.room // min(len(existing), MAX_MENTIONS))
+        outcome = await replace(scope, room=share).run(tool, arguments, announce=False)
+        if outcome.ok:
+            parts.append(attached(mention.path, heading + outcome.text))
+            request.images += outcome.images
+        else:
+            warn(mention.path, outcome.summary)
+    if len(existing) > MAX_MENTIONS:
+        scope.emit(Notice(_("Only the first {count} mentions are attached.", count=MAX_MENTIONS)))
+    return "\n".join(parts)

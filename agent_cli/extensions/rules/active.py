@@ -1,0 +1,131 @@
+"""The rules and hooks that apply: those that restrict always, and the others once trusted."""
+
+import json
+import os
+from pathlib import Path
+
+from ...agent.checkout import Checkout
+from ...config.trust import Trust
+from ...core.i18n import _
+from ...core.text import one_line
+from .rule_set import RuleSet
+from .rules import Origin
+from .settings_files import Hook, SettingsFile, from_config
+
+_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_UNREAD_FOLDERS = (".claude/agents", ".claude/rules")
+
+
+class ActiveRules:
+    def __init__(self, checkout: Checkout) -> None:
+        self.rules = RuleSet(checkout.workspace.root)
+        self.hooks: list[Hook] = []
+        self._checkout = checkout
+        self._project = checkout.project
+        self._root = checkout.workspace.root
+        self._files: list[SettingsFile] = []
+        self._read_restrictions()
+
+    def shield_files(self) -> None:
+        """Keeps what may not be read out of searches, and away from commands."""
+        self._checkout.workspace.withheld = self.rules.withholds
+        self._checkout.secrets.finder.read_denials = self.rules.read_denials
+
+    def files_and_scripts(self) -> list[Path]:
+        scripts = [script for file in self._files for hook in file.hooks for script in hook.scripts]
+        return [*self._settings_paths(), *scripts]
+
+    async def read_anew(self) -> None:
+        self._read_restrictions()
+        for file in self._files:
+            self._report(file)
+            if file.project is None or await self._is_trusted(file):
+                self.hooks += [hook for hook in file.hooks if hook not in self.hooks]
+                self.rules.all += [rule for rule in file.rules if rule.verdict == "allow"]
+
+    def _read_restrictions(self) -> None:
+        """Deny and ask rules need no trust. Hooks and allow rules wait for `read_anew`."""
+        self._files = self._own_settings() + self._settings_files()
+        rules = [rule for file in self._files for rule in file.rules]
+        self.rules.all = [rule for rule in rules if rule.verdict != "allow"]
+        self.hooks = []
+
+    def _own_settings(self) -> list[SettingsFile]:
+        settings, root = self._checkout.settings, self._root
+        return [
+            from_config(Origin(str(settings.folders.config_file), root, (root,)), settings.stored),
+            from_config(Origin(_("Options"), root, (root,)), settings.options),
+        ]
+
+    def _settings_files(self) -> list[SettingsFile]:
+        files = [self._read(path) for path in self._settings_paths()]
+        for switch in [file for file in files if file.hooks_off]:
+            for file in files:
+                if file.project or not switch.project:  # a repository cannot turn off the user's
+                    file.hooks = []
+        return files
+
+    def _read(self, path: Path) -> SettingsFile:
+        root, folder = self._root, path.parents[1]
+        if folder == Path(os.path.realpath(Path.home())):
+            file = SettingsFile(Origin(f"~/.claude/{path.name}", path.parent, (root,)))
+        else:
+            label = Path(os.path.relpath(path, root)).as_posix()
+            file = SettingsFile(Origin(label, folder, tuple(dict.fromkeys((root, folder)))), folder)
+        if path.name == "settings.json":
+            file.unsupported += [name for name in _UNREAD_FOLDERS if os.path.isdir(folder / name)]
+        text = self._checkout.setup_files.changes.read(path)
+        if text is not None:
+            file.read_json(text)
+        return file
+
+    def _settings_paths(self) -> list[Path]:
+        own = Path(os.path.realpath(Path.home()), _SETTINGS[0])
+        folders = self._checkout.setup_files.folders
+        return list(
+            dict.fromkeys([own, *(folder / name for folder in folders for name in _SETTINGS)])
+        )
+
+    def _report(self, file: SettingsFile) -> None:
+        for problem in file.problems:
+            self._project.say_once(str(problem))
+        names = ", ".join(dict.fromkeys(file.unsupported))
+        if not names:
+            return
+        # This is said once for good, and for the user's own file once for all workspaces.
+        folders = self._checkout.settings.folders
+        marks = self._project.trust if file.project else Trust(folders, Path.home())
+        mark = f"named as unsupported: {file.origin.label}"
+        if not marks.holds(mark, names):
+            self._project.say_once(
+                _(
+                    "{path}: not supported: {names}.",
+                    path=file.origin.label,
+                    names=one_line(names, 600),
+                )
+            )
+            marks.note(mark, names)
+
+    async def _is_trusted(self, file: SettingsFile) -> bool:
+        lines = [
+            f"{hook.event} {hook.matcher}".strip() + f": {hook.command}" for hook in file.hooks
+        ]
+        lines += [f"allow: {rule.text}" for rule in file.rules if rule.verdict == "allow"]
+        if not lines:
+            return True
+        changes = self._checkout.setup_files.changes
+        scripts = [changes.read_if_usable(script) for hook in file.hooks for script in hook.scripts]
+        label = file.origin.label
+        reason = _(
+            "{path} wants to run these hooks, or to allow these calls without asking.", path=label
+        )
+        content = json.dumps([lines, scripts])
+        if await self._project.trust.obtain(label, content, "\n".join(lines), reason):
+            return True
+        self._project.say_once(
+            _(
+                "The hooks and allow rules in {path} are not used. To trust them, pass --trust.",
+                path=label,
+            )
+        )
+        return False

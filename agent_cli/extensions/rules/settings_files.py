@@ -1,0 +1,225 @@
+"""Hooks and permission rules, from `config.toml` and from `.claude/settings.json`."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...config.schema import check_shape, suggestion
+from ...core.errors import ConfigError
+from ...core.i18n import _
+from ...shell import all_that_runs, program_name
+from .rules import VERDICTS, Origin, Rule, check_matcher
+
+EVENTS = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop")
+_HOOK = {
+    "type": str,
+    "command": str,
+    "args": [str],
+    "timeout": float,
+    "if": str,
+    "sandbox": bool,
+    "statusMessage": str,
+}
+_INTERPRETER = re.compile(
+    r"(ba|z|da)?sh|pwsh|powershell|python[\d.]*|py|node|bun|deno|tsx|ruby|perl|php|source|\."
+)
+_PROJECT_FOLDER = re.compile(
+    r"\$\{CLAUDE_PROJECT_DIR[^}]*\}|\$CLAUDE_PROJECT_DIR|%CLAUDE_PROJECT_DIR%"
+)
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str
+    matcher: str
+    command: str
+    timeout: float
+    condition: Rule | None
+    folder: Path  # where it runs
+    confined: bool
+
+    def fits(self, names: list[str]) -> bool:
+        """Whether the matcher, a list of names or else a regex, takes a tool with one of these names."""
+        if self.matcher in ("", "*"):
+            return True
+        if re.fullmatch(r"[\w\s,|-]+", self.matcher):
+            return any(
+                name.lower() in re.findall(r"[\w-]+", self.matcher.lower()) for name in names
+            )
+        return any(re.search(self.matcher, name) for name in names)
+
+    @property
+    def scripts(self) -> list[Path]:
+        """The files that the command names as a program, or hands to an interpreter."""
+        named = []
+        with contextlib.suppress(ValueError):
+            for command in all_that_runs(_PROJECT_FOLDER.sub(".", self.command)):
+                words = [word for word in command.words if not word.startswith("-")]
+                if words and _INTERPRETER.fullmatch(program_name(words[0])):
+                    named += words[1:2]
+                elif words and re.search(r"[/\\]|\.py$", words[0]):
+                    named.append(words[0])
+        paths = (Path(os.path.normpath(self.folder / name)) for name in named if "\0" not in name)
+        return sorted({path for path in paths if path.is_relative_to(self.folder)})
+
+
+@dataclass
+class SettingsFile:
+    """What one file asks for."""
+
+    origin: Origin
+    project: Path | None = None  # the folder that holds `.claude`, if the file is a repository's
+    rules: list[Rule] = field(default_factory=list)
+    hooks: list[Hook] = field(default_factory=list)
+    unsupported: list[str] = field(default_factory=list)
+    problems: list[ConfigError] = field(default_factory=list)
+    hooks_off: bool = False
+
+    def read_json(self, text: str) -> None:
+        """Reads a settings.json. Going on without its deny rules or hooks would be unsafe, so that raises."""
+        try:
+            values = _parse_with_comments(text)
+            if not isinstance(values, dict):
+                raise ValueError(_("it must start with {brace}", brace="{"))
+        except (ValueError, RecursionError) as error:
+            reason = str(error)
+            if isinstance(error, json.JSONDecodeError):
+                reason = _("line {line}, column {column}", line=error.lineno, column=error.colno)
+            problem = ConfigError(
+                "{path} is not valid JSON ({reason}), so its rules and hooks cannot be applied. Mend it.",
+                path=self.origin.label,
+                reason=reason,
+            )
+            if re.search(r"\b(deny|ask|PreToolUse|UserPromptSubmit)\b", text):
+                raise problem from None
+            self.problems.append(problem)
+            return
+        self.hooks_off = values.get("disableAllHooks") is True
+        self.unsupported += [
+            key
+            for key in values
+            if key not in ("hooks", "permissions", "disableAllHooks", "$schema")
+        ]
+        self.read_rules(values.get("permissions") or {})
+        self.read_hooks(values.get("hooks") or {})
+
+    def read_rules(self, table: Any) -> None:
+        check_shape(self.origin.label, "permissions", table, {str: object})
+        self.unsupported += [
+            f"permissions.{key}" for key, value in table.items() if key not in VERDICTS and value
+        ]
+        for verdict in VERDICTS:
+            check_shape(
+                self.origin.label, f"permissions.{verdict}", table.get(verdict) or [], [str]
+            )
+            for text in table.get(verdict) or []:
+                try:
+                    self.rules.append(Rule.parse(text, verdict, self.origin))
+                except ValueError as error:
+                    if verdict == "allow":
+                        self.unsupported.append(text)
+                    else:
+                        self._skip(text, error)
+
+    def read_hooks(self, table: Any) -> None:
+        check_shape(self.origin.label, "hooks", table, {str: object})
+        for event, groups in table.items():
+            if event not in EVENTS:
+                self.unsupported.append(f"hooks.{event}")
+                continue
+            groups = [groups] if isinstance(groups, dict) else groups
+            check_shape(self.origin.label, f"hooks.{event}", groups, [{str: object}])
+            for group in groups:
+                handlers = group.get(
+                    "hooks", [{key: value for key, value in group.items() if key != "matcher"}]
+                )
+                check_shape(self.origin.label, f"hooks.{event}.hooks", handlers, [{str: object}])
+                check_shape(
+                    self.origin.label, f"hooks.{event}.matcher", group.get("matcher") or "", str
+                )
+                for handler in handlers:
+                    self._read_hook(event, (group.get("matcher") or "").strip(), handler)
+
+    def _read_hook(self, event: str, matcher: str, handler: dict[str, Any]) -> None:
+        if (kind := handler.get("type", "command")) != "command":
+            self.unsupported.append(f"hooks.{event}.type={kind}")
+            return
+        self.unsupported += [
+            f"hooks.{event}.{key}" for key, value in handler.items() if key not in _HOOK and value
+        ]
+        known = {"command": None} | {key: value for key, value in handler.items() if key in _HOOK}
+        check_shape(self.origin.label, f"hooks.{event}", known, _HOOK)
+        folder, command = self.project or self.origin.folders[0], handler["command"]
+        if "args" in handler:
+            words = [
+                _PROJECT_FOLDER.sub(lambda match: str(folder), word)
+                for word in (command, *handler["args"])
+            ]
+            command = (
+                subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+            )
+        try:
+            re.compile("" if matcher == "*" else matcher)
+            check_matcher(matcher)
+            condition = Rule.parse(handler["if"], "ask", self.origin) if handler.get("if") else None
+        except (ValueError, re.error) as error:
+            self._skip(command, error)
+            return
+        usual = 30 if event == "UserPromptSubmit" else 600
+        timeout = handler["timeout"] if handler.get("timeout", 0) > 0 else usual
+        confined = self.project is not None or handler.get("sandbox", False)
+        self.hooks.append(
+            Hook(event, matcher, command, min(timeout, 3600), condition, folder, confined)
+        )
+
+    def _skip(self, text: str, reason: Exception) -> None:
+        self.problems.append(
+            ConfigError(
+                "{path}: {text} has no effect: {reason}.",
+                path=self.origin.label,
+                text=text,
+                reason=reason,
+            )
+        )
+
+
+def from_config(origin: Origin, values: dict[str, Any]) -> SettingsFile:
+    """The hooks and rules of `config.toml`, or of the API's arguments. There, any mistake is an error."""
+    file = SettingsFile(origin)
+    for event in values.get("hooks", {}):
+        if event not in EVENTS:
+            hint = suggestion(event, EVENTS)
+            raise ConfigError(
+                "{where}: unknown key {key}. {hint}",
+                where=origin.label,
+                key=f"hooks.{event}",
+                hint=hint,
+            )
+    file.read_rules(values.get("permissions", {}))
+    file.read_hooks(values.get("hooks", {}))
+    if file.problems:
+        raise file.problems[0]
+    if file.unsupported:
+        raise ConfigError(
+            "{path}: not supported: {names}.", path=origin.label, names=", ".join(file.unsupported)
+        )
+    return file
+
+
+def _parse_with_comments(text: str) -> Any:
+    """JSON that may have comments and trailing commas. Most files have none, and `json5` is slow."""
+    with contextlib.suppress(ValueError):
+        return json.loads(text.strip() or "{}")
+    import json5
+
+    values, error, position = json5.parse(f"[{text}\n]")  # in a list, as there may be only comments
+    if values is None or len(values) > 1:
+        raise json.JSONDecodeError(error or "Extra data", text, position - 1)
+    return values[0] if values else {}

@@ -1,0 +1,137 @@
+"""Skills and commands: the prompt names the skills, and the text of either loads on demand."""
+
+import contextlib
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...agent.setup_files import may_load
+from ...config.run_changes import RunChanges
+from ...core.errors import ConfigError
+from ...core.i18n import _
+from ...core.text import one_line
+
+_HEADER = re.compile(r"\s*---[^\S\n]*\n(.*?\n)??---[^\S\n]*(?:\n|\Z)(.*)", re.DOTALL)
+_FIELD = re.compile(r"(?m)^([\w-]+)[^\S\n]*[:：](.*(?:\n+[^\S\n].*)*)")
+_PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d)\])?|\$(\d)(?![\d]|[.,]\d)")
+_ARGUMENT = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
+
+
+@dataclass
+class Skill:
+    name: str
+    description: str
+    folder: Path
+    body: str
+    listed: bool = True  # the model may load it; otherwise it is only the user's `/name`
+
+    def as_request(self, arguments: str) -> str:
+        words = ["".join(groups) for groups in _ARGUMENT.findall(arguments)]
+        found = list(_PLACEHOLDER.finditer(self.body))
+        first = (
+            0 if any(match[0] == "$0" for match in found) else 1
+        )  # both ways of counting are in use
+
+        def value(match: re.Match[str]) -> str:
+            if match[0] == "$ARGUMENTS":
+                return arguments
+            index = int(match[1]) if match[1] else int(match[2]) - first
+            return words[index] if index < len(words) else match[0]
+
+        filled = _PLACEHOLDER.sub(value, self.body)
+        used = {match[0] for match in found if value(match) != match[0]}
+        if "$ARGUMENTS" not in used and len(used) < len(words):
+            filled += f"\n\n{arguments}"
+        if "!`" in self.body:
+            filled += "\n\n[!`command` stands for that command's output: run it yourself.]"
+        return f"Follow the skill {self.name}:\n{filled}"
+
+
+def skill_files(changes: RunChanges, places: list[Path], boundary: Path | None) -> Iterator[Path]:
+    """Every skill and command. Where two have one name, the later wins."""
+    for place in places:
+        for kind, pattern in (("commands", "**/*.md"), ("skills", "*/SKILL.md")):
+            for maker in (".claude", ".agents"):
+                if kind == "skills" or may_load(
+                    place / maker / kind, boundary
+                ):  # a link to / would take for ever
+                    yield from changes.glob(place / maker / kind, pattern)
+
+
+def find_skills(
+    changes: RunChanges, folders: list[Path], warn: Callable[[str], None]
+) -> dict[str, Skill]:
+    """The user's own skills, then those of these folders, from the repository's root down."""
+    skills = {}
+    for place in dict.fromkeys([Path.home(), *folders]):
+        boundary = None if place == Path.home() else folders[0]
+        for file in skill_files(changes, [place], boundary):
+            try:
+                if not may_load(file, boundary):
+                    raise ValueError(_("it is not a file inside the workspace"))
+                if (text := changes.read(file)) is not None:
+                    _maker, kind, *inner = file.relative_to(place).with_suffix("").parts
+                    skill = (
+                        _skill(file, text)
+                        if kind == "skills"
+                        else _command(file, text, ":".join(inner))
+                    )
+                    skills[skill.name] = skill
+            except (ValueError, ConfigError) as error:
+                warn(_("The skill {path} is skipped: {reason}", path=file, reason=error))
+    # A command in a subfolder also goes by its short name.
+    return skills | {
+        name.rpartition(":")[2]: one
+        for name, one in skills.items()
+        if name.rpartition(":")[2] not in skills
+    }
+
+
+def _skill(file: Path, text: str) -> Skill:
+    if not (match := _HEADER.match(text)):
+        raise ValueError(_("it must start with name and description between two --- lines"))
+    header, folder = _read_header(match[1] or ""), Path(os.path.realpath(file.parent))
+    names = [
+        name
+        for name in (header.get("name", ""), file.parent.name)
+        if re.fullmatch(r"[\w.-]{1,64}", name)
+    ]
+    if not names:
+        raise ValueError(_("its name may hold only letters, digits and hyphens"))
+    if not (description := header.get("description") or _first_line(match[2])):
+        raise ValueError(_("it has no description"))
+    description = one_line(f"{description} {header.get('when_to_use', '')}", 1024)
+    body = match[2].strip().replace("${CLAUDE_SKILL_DIR}", str(folder))
+    only_by_hand = header.get("disable-model-invocation", "").lower().startswith("true")
+    return Skill(names[0], description, folder, body, listed=not only_by_hand)
+
+
+def _command(file: Path, text: str, name: str) -> Skill:
+    match = _HEADER.match(text)
+    header, body = (_read_header(match[1] or ""), match[2]) if match else ({}, text)
+    description = one_line(header.get("description") or _first_line(body), 200)
+    return Skill("-".join(name.split()), description, file.parent, body.strip(), listed=False)
+
+
+def _first_line(body: str) -> str:
+    return body.lstrip("# \n").partition("\n")[0]
+
+
+def _read_header(text: str) -> dict[str, str]:
+    """The header's fields. People write `description: Use when: …`, which is not YAML but is clear."""
+    return {key.lower(): _value(value) for key, value in _FIELD.findall(text)}
+
+
+@functools.lru_cache(maxsize=1024)  # skills are looked for before each turn
+def _value(text: str) -> str:
+    """Text in quotes or in a block is read as YAML, and any other as it was typed."""
+    if text.lstrip().startswith(("'", '"', ">", "|")):
+        import yaml
+
+        with contextlib.suppress(yaml.YAMLError, RecursionError):
+            if isinstance(value := yaml.load(f"key: {text}\n", yaml.BaseLoader)["key"], str):
+                return value.strip()
+    return text.strip()

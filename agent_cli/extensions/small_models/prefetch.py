@@ -1,0 +1,126 @@
+"""Help for a small model, which guesses at a file before it reads one, and then reads the same one again and again."""
+
+import contextlib
+import itertools
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...agent.scope import Scope
+from ...agent.tool import Arguments, Tool
+from ...conversation.entries import Call, User
+from ...core.errors import ToolError
+from ...core.outcome import Outcome
+from ...dialects import attached
+from ...workspace import Ignore, Workspace
+from .switches import gets_examples
+
+MAX_CALLS, MAX_BYTES, MAX_CHOICES = 3, 4000, 60
+_FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
+_IDENTIFIER = re.compile(
+    r"(?<![\w./@-])(?:[A-Za-z]\w*_\w+|[A-Z]{4,}|[a-z]+[A-Z]\w+)(?![\w/]|\.\w)", re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """A file that the model has before it in whole, since a turn's request."""
+
+    turn: str
+    path: str
+
+
+async def prefetch(scope: Scope, request: User) -> str:
+    """Shows a small model what its request is about."""
+    if not (request.turn and gets_examples(scope)):
+        return ""
+    parts = []
+    for call in _likely_calls(request.text, scope):
+        tool = scope.toolbox.get(call.name)
+        if tool is None:
+            continue
+        path = call.args.get("path", "")
+        limited = scope if path else replace(scope, room=scope.room // 4)
+        outcome = await limited.run(tool, call.args)
+        if outcome.ok and not outcome.empty:
+            parts.append(attached(path, outcome.text))
+    return "\n".join(parts)
+
+
+def note_what_was_shown(scope: Scope, tool: Tool, arguments: Arguments, outcome: Outcome) -> None:
+    told = scope.conversation.told
+    if tool.kind == "execute":  # it may have changed any file
+        told -= {mark for mark in told if isinstance(mark, _Shown)}
+    elif tool.kind == "read" and scope.for_model and not outcome.partial:
+        told.add(_Shown(scope.turn.id, str(arguments.get("path"))))
+
+
+def _likely_calls(text: str, scope: Scope) -> list[Call]:
+    """Reads of the small files that a request names without an @; failing that, a search for its identifiers.
+
+    A first request that names no file is about the whole project, which is read if it is tiny.
+    """
+    named, identifiers = (
+        _FILE_NAME.findall(text[:4000]),
+        _IDENTIFIER.findall(text[:4000])[:MAX_CALLS],
+    )
+    # The check's failure is shown anyway, and says more than its source in fewer words.
+    check = scope.settings["check"].split() if "check" in scope.settings.declared else []
+    beside_the_check = [name for name in named if name not in check]
+    if not (beside_the_check or "@" in text or scope.conversation.requests):
+        beside_the_check = [name for name in _tiny_project(scope.workspace) if name not in check]
+    found = _reads(beside_the_check, scope.workspace) or _reads(named, scope.workspace)
+    return found or (
+        [Call("SEARCH_TEXT", {"pattern": "|".join(identifiers)})] if identifiers else []
+    )
+
+
+def _project_files(workspace: Workspace, most: int) -> list[str]:
+    """The first files that a search would look in: none that is ignored or secret."""
+    ignore = Ignore(workspace)
+    kept = (
+        path
+        for path in ignore.walk()
+        if not ignore.ignores(path, is_folder=False) and not workspace.is_secret(path)
+    )
+    return list(itertools.islice(kept, most))
+
+
+def _named_files(text: str, workspace: Workspace) -> list[str]:
+    found = []
+    for name in _FILE_NAME.findall(text[:4000]):
+        with contextlib.suppress(ToolError, OSError):
+            if workspace.resolve(name, "read").is_file():
+                found.append(name)
+    return found
+
+
+def _tiny_project(workspace: Workspace) -> list[str]:
+    """The files of code, if there are only a few."""
+    files = _project_files(workspace, MAX_CALLS + 2)
+    code = [path for path in files if not path.endswith((".md", ".txt"))]
+    return sorted(code) if max(len(code), len(files) - 1) <= MAX_CALLS else []
+
+
+def _reads(names: list[str], workspace: Workspace) -> list[Call]:
+    calls: dict[Path, Call] = {}
+    for word in names:
+        with contextlib.suppress(ToolError, OSError):
+            if (path := workspace.resolve(word, "read")).is_file():
+                with path.open("rb") as file:
+                    start = file.read(MAX_BYTES + 1)
+                if start.startswith(b"SQLite format 3"):
+                    calls[path] = Call("QUERY_DB", {"path": word, "sql": "schema"})
+                elif len(start) <= MAX_BYTES and b"\0" not in start:
+                    calls[path] = Call("READ_FILE", {"path": word})
+    return list(calls.values())[:MAX_CALLS]
+
+
+def unread_files(scope: Scope, request: User) -> list[str] | None:
+    """What is worth reading next: not what this turn has read. None if there are too many to list."""
+    files = _project_files(scope.workspace, MAX_CHOICES + 1)
+    if len(files) > MAX_CHOICES:
+        return None
+    files += _named_files(request.text, scope.workspace)  # the user may ask for an ignored file
+    told = scope.conversation.told
+    return [path for path in dict.fromkeys(files) if _Shown(request.turn, path) not in told]

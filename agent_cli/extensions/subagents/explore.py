@@ -1,0 +1,50 @@
+"""EXPLORE: a nested agent that only reads, and returns only its findings."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ...agent.agent import CoreAgent
+from ...agent.loop import Loop
+from ...agent.scope import Scope
+from ...agent.tool import Tool
+from ...conversation.conversation import Conversation
+from ...conversation.entries import Note, User
+from ...core.errors import ModelError, ToolError
+from ...core.events import Event, Live
+from ...core.i18n import _
+from ...core.outcome import Outcome
+from ...dialects import prompt
+
+MOST_STEPS = 25
+
+
+async def explore(scope: Scope, task: str) -> Outcome:
+    """Have a read-only helper do a wide search and report."""
+    if not task.strip():
+        raise ToolError("The task is empty.")
+
+    def emit(event: Event | Live) -> None:
+        scope.sink(event if event.call else replace(event, call=scope.call_id))
+
+    def may_use(tool: Tool) -> bool:
+        return tool.read_only and tool.function is not explore
+
+    name = f"explore-{scope.call_id}"
+    helper = CoreAgent(scope.checkout, Conversation(), scope.profile, name, emit, may_use)
+    await helper.prepare(scope.turn)
+    helper.conversation.begin(scope.conversation.surroundings)
+    brief = prompt("explore", Path(__file__).parent)
+    helper.conversation.add(User(task, context=brief, turn=scope.turn.id))
+    loop = Loop(helper, scope.turn, min(scope.settings.max_steps, MOST_STEPS))
+    try:
+        if await loop.run() != "done" and loop.at_step_limit:
+            helper.conversation.add(
+                Note("[No more calls. Give your findings now, as the final answer.]")
+            )
+            loop.max_steps += 1
+            await loop.run()
+    except ModelError as error:  # the one who asked can still do the work itself
+        return Outcome(f"Error: {error.english}", False, str(error))
+    if not loop.answer:
+        raise ToolError("The helper got stuck. Look for yourself, or give it a narrower task.")
+    return Outcome(loop.answer, summary=_("steps: {count}", count=loop.steps))

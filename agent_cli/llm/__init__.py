@@ -1,1 +1,0 @@
-"""Talking to a model, hosted or built in."""

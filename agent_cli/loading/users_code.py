@@ -1,0 +1,159 @@
+"""The user's own Python: extensions, from files, packages or the project, and files of tools."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from ..agent.checkout import APPEARING_SETUP_FILES, BEFORE_TURN, ON_OPEN, SETUP_FILES, Checkout
+from ..agent.setup_files import may_load
+from ..agent.tool import Tool
+from ..config.run_changes import absolute
+from ..config.settings import Settings
+from ..containment import Containment
+from ..core.errors import ConfigError
+from ..core.i18n import _
+from ..extension import Extension
+from ..models import run_changes_in
+from .built_in import PROJECT_FOLDER, names_a_file
+
+
+class UsersExtensions:
+    """Each runs inside this process, so only text that the user has named or trusts is run."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._project = checkout.project
+        self._changes = checkout.setup_files.changes
+        self._named = list(dict.fromkeys(checkout.settings.extensions))
+        self._files = [_path_of(name) for name in self._named if names_a_file(name)]
+        self._waiting: list[Path] = []  # for a word from the user
+
+    def start(self) -> None:
+        """Loads what needs no question. The rest is asked about before the first turn."""
+        registry = self._project.registry
+        registry.add(SETUP_FILES, lambda checkout: self._files)
+        registry.add(APPEARING_SETUP_FILES, _project_files)
+        registry.add(BEFORE_TURN, self._load_waiting)
+        for name in self._named:
+            if names_a_file(name):
+                self._load_or_wait(_path_of(name))
+            else:
+                self._load(name, partial(import_module, name))
+        for path in _project_files(self._checkout):
+            if path not in self._files:
+                self._load_or_wait(path)
+
+    def _load_or_wait(self, path: Path) -> None:
+        if self._changes.is_changed(path) or not self._is_trusted(path):
+            self._waiting.append(path)
+        else:
+            self._load_file(path)
+
+    def _is_trusted(self, path: Path) -> bool:
+        if path in self._files:
+            return True
+        text = self._changes.read_if_usable(path)
+        name = self._changes.name(path)
+        return text is not None and self._project.trust.without_asking(name, text)
+
+    async def _load_waiting(self, checkout: Checkout) -> None:
+        while self._waiting:
+            path = self._waiting[0]
+            is_trusted = self._is_trusted(path) or await self._ask_for_trust(path)
+            del self._waiting[0]
+            if is_trusted:
+                known = len(self._project.registry[BEFORE_TURN])
+                self._load_file(path)
+                for handler in self._project.registry[BEFORE_TURN][known:]:
+                    await handler(checkout)
+
+    async def _ask_for_trust(self, path: Path) -> bool:
+        text, name = self._changes.read_if_usable(path), self._changes.name(path)
+        if text is None and self._changes.is_changed(path):
+            return False  # a run has made it, and the user has been told
+        reason = _("{path} wants to run inside agent-cli, outside the sandbox.", path=name)
+        if text is not None and await self._project.trust.obtain(name, text, text, reason):
+            return True
+        self._project.say_once(
+            _("The extension {path} is not loaded. To trust it, pass --trust.", path=name)
+        )
+        return False
+
+    def _load_file(self, path: Path) -> None:
+        def run_accepted_text() -> ModuleType:
+            text = self._changes.read(path)
+            if text is None:
+                raise ConfigError("{path} does not exist.", path=path)
+            return _module_from(text, path)
+
+        self._load(path.stem, run_accepted_text)
+
+    def _load(self, name: str, get_module: Callable[[], ModuleType]) -> None:
+        registry = self._project.registry
+        containment = Containment(name, self._checkout)
+        known = len(registry[ON_OPEN])
+        try:
+            with registry.all_or_nothing():
+                setup = getattr(get_module(), "setup", None)
+                if not callable(setup) or inspect.iscoroutinefunction(setup):
+                    raise ConfigError("It needs a plain function setup(app).")
+                setup(Extension(name, self._checkout.settings, registry, containment))
+        except (Exception, SystemExit) as error:
+            containment.report(error)
+            return
+        registry.loaded.append(name)
+        for handler in registry[ON_OPEN][known:]:
+            handler(self._checkout)
+
+
+def tools_in(settings: Settings, files: Sequence[str]) -> list[Tool]:
+    """The functions that are marked with `@tool`. A file that a run has changed is refused."""
+    if not files:
+        return []
+    changes = run_changes_in(settings.folders, settings.workspace)
+    for path in map(absolute, files):
+        if changes.is_changed(path) and not settings.trust:
+            raise ConfigError(
+                "A run has changed {path}, which would run outside the sandbox. "
+                "Look at it, then pass --trust.",
+                path=changes.name(path),
+            )
+    return [tool for file in files for tool in _tools_in(file)]
+
+
+def _tools_in(file: str) -> list[Tool]:
+    try:
+        module = _module_from(Path(file).read_bytes(), Path(file).absolute())
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise ConfigError("Cannot load {path}: {reason}", path=file, reason=reason) from None
+    tools = [value for value in vars(module).values() if isinstance(value, Tool)]
+    if not tools:
+        raise ConfigError(
+            "{path} has no function marked with @tool (from agent_cli import tool).", path=file
+        )
+    return tools
+
+
+def _module_from(source: str | bytes, path: Path) -> ModuleType:
+    """Runs a file's text, which leaves no `__pycache__` beside it."""
+    module = ModuleType(f"agent_cli_users_code_{len(sys.modules)}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look a class's module up
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _path_of(name: str) -> Path:
+    return absolute(os.path.expanduser(name))
+
+
+def _project_files(checkout: Checkout) -> list[Path]:
+    root = checkout.workspace.root
+    files = checkout.setup_files.changes.glob(root / PROJECT_FOLDER, "*.py")
+    return [file for file in files if may_load(file, root)]

@@ -1,0 +1,63 @@
+"""Talking to models: endpoints, profiles, wires and retries. Start at `Model.complete`.
+
+Other parts import only what is listed here.
+"""
+
+from . import hub, probe
+from .client import Model
+from .dotenv_trust import run_changes_in
+from .endpoint import (
+    Endpoint,
+    has_built_in_model,
+    known_keys,
+    names_provider,
+    other_endpoint,
+    resolve_endpoint,
+)
+from .failures import Failure, Filtered, NoNativeCalls, Unavailable
+from .http import http_client, proxy_for, root_certificates
+from .hub import download, hub_files
+from .profile import ASSUMED_WINDOW, Profile
+from .providers import CUSTOM, KEY_NAMES, PROVIDERS, Provider
+from .request import Message, NativeCall, Reply, Request, ToolSchema
+from .urls import clean_url, origin
+from .wires.base import Wire
+from .wires.transport import Transport, load_sdk
+
+__all__ = [
+    "ASSUMED_WINDOW",
+    "CUSTOM",
+    "KEY_NAMES",
+    "PROVIDERS",
+    "Endpoint",
+    "Failure",
+    "Filtered",
+    "Message",
+    "Model",
+    "NativeCall",
+    "NoNativeCalls",
+    "Profile",
+    "Provider",
+    "Reply",
+    "Request",
+    "ToolSchema",
+    "Transport",
+    "Unavailable",
+    "Wire",
+    "clean_url",
+    "download",
+    "has_built_in_model",
+    "http_client",
+    "hub",
+    "hub_files",
+    "known_keys",
+    "load_sdk",
+    "names_provider",
+    "origin",
+    "other_endpoint",
+    "probe",
+    "proxy_for",
+    "resolve_endpoint",
+    "root_certificates",
+    "run_changes_in",
+]

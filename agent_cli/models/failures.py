@@ -1,0 +1,171 @@
+"""What an endpoint's error means. The wordings are the providers' own."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..core.errors import ModelError
+from ..core.text import one_line
+
+Meaning = Literal[
+    "overflow", "quota", "key", "model", "address", "certificate", "busy", "transient", "refused"
+]
+
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|maximum context length|exceed the configured limit|exceeds the context window"
+    r"|exceed max message tokens|range of input length|exceeded model token limit|prompt (is )?too long"
+    r"|prompt exceeds max length|exceeds the maximum number of tokens|exceed_context_size|available context size"
+    r"|greater than the context length|context length of only|context size has been exceeded|>= n_ctx"
+    r"|context_window_exceeded|request too large|exceeds? (the )?(model's )?(max(imum)? )?context length"
+    r"|maximum prompt length is|input is too long|reduce the length of the messages|context window exceeds limit"
+    r"|longer than the model's context length|maximum allowed input length|exceed context limit"
+    r'|"code": "?1261\b',
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(
+    r'(?:"n_ctx": |n_ctx \(|n_ctx: |maximum context length is |configured limit of |should be \[1, ?|token limit: '
+    r"|tokens allowed \(|tokens > |context length of only |context size \(|maximum prompt length is "
+    r"|model's context length \(|maximum allowed input length of |exceed context limit: \d+ \+ \d+ > )(\d{3,9})",
+    re.IGNORECASE,
+)
+_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance|spend_limit_exceeded|AccountOverdue|SetLimitExceeded|\bQuotaExceeded|Arrearage"
+    r'|exceeded_current_quota|PerDay|credit balance is too low|"code": "?(1113|130[89]|131\d|132[01])\b'
+)
+_KEY = re.compile(
+    r"invalid.{0,3}api.?key|api.?key.{0,12}(not valid|invalid|incorrect)|incorrect api key",
+    re.IGNORECASE,
+)
+_MODEL = re.compile(
+    r"model.{0,80}(not.?found|not.?exist|not.?open)|(unknown|invalid|no such|not a valid|not found the) ?model"
+    r"|DeploymentNotFound|supported (api )?model names|模型不存在",
+    re.IGNORECASE,
+)
+_BUSY = re.compile(r"rate_limit|overloaded", re.IGNORECASE)
+_PICTURE = re.compile(
+    r"(?<![a-z])(image|vision|multi.?modal)|content.{0,40}(string|type)", re.IGNORECASE
+)
+_ONE_PICTURE = re.compile(
+    r"image_(parse|too|file)|invalid.{0,9}image|unsupported image|format|dimension|exceeds|too (large|small)"
+    r"|could not process|decod|media.type|base64",
+    re.IGNORECASE,
+)
+_SIGNATURE = re.compile(
+    r"invalid_encrypted_content|encrypted content|bound to a different|invalid.{0,3}signature"
+    r"|thinking.{0,40}cannot be modified|items are not persisted|required .{0,12}(reasoning|following).? item",
+    re.IGNORECASE,
+)
+_NO_TOOLS = re.compile(
+    r"function tools with|not support.{0,20}(tool|function)|(tool|function).{0,30}not (supported|enabled|allowed)"
+    r"|tool.choice.{0,3} requires|support tool use|tools param requires"
+    r"|un(known|recognized|supported).{0,30}\btools\b",
+    re.IGNORECASE,
+)
+
+
+class Unavailable(ModelError):
+    """The model cannot answer now, though another might."""
+
+
+class Filtered(ModelError):
+    """The provider stopped the reply for what it held."""
+
+
+class NoNativeCalls(ModelError):
+    """The endpoint takes no tools for this model."""
+
+
+@dataclass
+class Failure(Exception):
+    """`status` is None for a broken connection and for an error inside a stream."""
+
+    status: int | None
+    body: Any
+    retry_after: float | None = None
+
+    @property
+    def text(self) -> str:
+        return (
+            self.body
+            if isinstance(self.body, str)
+            else json.dumps(self.body, ensure_ascii=False, default=str)
+        )
+
+    @property
+    def message(self) -> str:
+        body = self.body[0] if isinstance(self.body, list) and self.body else self.body
+        while isinstance(body, dict) and (
+            inner := body.get("error") or body.get("message") or body.get("detail")
+        ):
+            raw = isinstance(body.get("metadata"), dict) and body["metadata"].get("raw")
+            body = f"{inner}: {raw}" if raw else inner
+        return one_line(str(body or ""), 400)
+
+    @property
+    def is_overflow(self) -> bool:
+        return self.status == 413 or bool(_OVERFLOW.search(self.text))
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether it is the request that was found wrong."""
+        return self.code in (400, 422)
+
+    @property
+    def code(self) -> int | None:
+        """The status, or the one that an error inside a stream carries."""
+        inner = self.body.get("code") if isinstance(self.body, dict) else None
+        return inner if self.status is None and inner in range(400, 600) else self.status
+
+    @property
+    def about_signature(self) -> bool:
+        return self.is_refusal and bool(_SIGNATURE.search(self.text))
+
+    @property
+    def about_tools(self) -> bool:
+        """Whether the endpoint takes no tools for this model."""
+        return self.code in (400, 404, 422, 500) and bool(_NO_TOOLS.search(self.text))
+
+    @property
+    def about_pictures(self) -> Literal["", "one", "all"]:
+        """Whether a picture was found wrong, or the model takes none at all."""
+        if (
+            self.code not in (400, 404, 415, 422, 500)
+            or self.is_overflow
+            or not _PICTURE.search(self.text)
+        ):
+            return ""
+        if self.code == 500 and "support" not in self.text and not _ONE_PICTURE.search(self.text):
+            return ""
+        return "one" if _ONE_PICTURE.search(self.text) else "all"
+
+    @property
+    def window(self) -> int | None:
+        match = _WINDOW.search(self.text)
+        return int(match[1]) if match else None
+
+    @property
+    def wait(self) -> float | None:
+        match = re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', self.text)
+        return float(match[1]) if match else self.retry_after
+
+    def meaning(self, provider: str) -> Meaning:
+        text, status = self.text, self.code
+        if self.is_overflow or status == 413:
+            return "overflow"
+        merely_too_fast = status == 429 and (
+            provider == "dashscope" or "aliyun" in text or "alibabacloud" in text
+        )
+        if status == 402 or (_QUOTA.search(text) and not merely_too_fast):
+            return "quota"
+        if status == 401 or _KEY.search(text):
+            return "key"
+        if status is None and "CERTIFICATE_VERIFY_FAILED" in text:
+            return "certificate"
+        if status != 429 and _MODEL.search(text):
+            return "model"
+        if status in (429, 529) or (status is None and _BUSY.search(text)):
+            return "busy"
+        if status is None or status in (408, 409, 425) or status >= 500:
+            return "transient"
+        return "key" if status == 403 else "address" if status in (200, 404, 405) else "refused"

@@ -1,0 +1,80 @@
+"""What is publicly known of hosted models: `models.csv`, which `scripts/model_table.py` makes."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .providers import Provider
+
+_DATE = re.compile(r"-20\d\d-?\d\d-?\d\d$")
+_OPEN_WEIGHTS = re.compile(r"\d+b\b")
+_GATEWAYS = ("custom", "azure", "openrouter")
+
+
+@dataclass(frozen=True)
+class KnownModel:
+    """A model that was trained on native calls."""
+
+    provider: str
+    window: int | None = None
+    longest_reply: int | None = None
+    price: dict[str, float] = field(default_factory=dict)  # dollars for a million tokens
+    pictures: bool | None = None
+    efforts: tuple[
+        str, ...
+    ] = ()  # the levels that it takes, least first; empty if it is not known to reason
+    adaptive: bool = False  # it takes Anthropic's adaptive thinking in place of a budget
+    sampling: bool = True
+
+
+# A model that is newer than the table is taken to be like the latest of its line.
+_LINES = {
+    r"claude-[a-z]+-([5-9]|\d\d)\b": KnownModel(
+        "anthropic", efforts=("low", "medium", "high"), adaptive=True, sampling=False
+    ),
+    r"claude-[a-z]+-4\b": KnownModel("anthropic", efforts=("none", "low", "medium", "high")),
+    r"gpt-[5-9]\b": KnownModel("openai", efforts=("low", "medium", "high"), sampling=False),
+}
+
+
+@functools.cache
+def _rows() -> list[list[str]]:
+    return [
+        line.split(",")
+        for line in Path(__file__).with_name("models.csv").read_text("utf-8").splitlines()[1:]
+    ]
+
+
+def _from_row(cells: list[str]) -> KnownModel:
+    row = dict(zip(_rows()[0], cells, strict=True))
+    return KnownModel(
+        provider=row["provider"],
+        window=int(row["window"]),
+        longest_reply=int(row["longest_reply"] or 0) or None,
+        price={
+            name: float(row[name])
+            for name in ("input", "cached_input", "cache_write", "output")
+            if row[name]
+        },
+        pictures={"yes": True, "no": False}.get(row["pictures"]),
+        efforts=tuple(row["efforts"].split()),
+        adaptive=row["adaptive"] == "yes",
+        sampling=row["sampling"] == "yes",
+    )
+
+
+def look_up(provider: Provider, model: str) -> KnownModel | None:
+    """A model as this provider serves it. A gateway is taken to pass on the maker's own."""
+    name, gateway = model.rpartition("/")[2].lower(), provider.name in _GATEWAYS
+    # Open weights at another address are as their owner has set them up.
+    if provider.local or (gateway and _OPEN_WEIGHTS.search(name)):
+        return None
+    if name.startswith("claude"):
+        name = name.replace(".", "-")
+    for wanted in (name, _DATE.sub("", name)):
+        for cells in _rows()[1:]:
+            if cells[1] == wanted and (gateway or cells[0] == provider.name):
+                return _from_row(cells)
+    line = next((known for start, known in _LINES.items() if re.match(start, name)), None)
+    return line if line and (gateway or line.provider == provider.name) else None

@@ -1,0 +1,145 @@
+"""What differs between providers, as data."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    urls: tuple[str, ...]  # one for each region; the first is the default
+    keys: tuple[str, ...] = ()
+    model: str = ""  # the default; without one, the endpoint is asked
+    families: tuple[str, ...] = ()  # beginnings of its model names
+    regional_keys: dict[str, str] = field(
+        default_factory=dict, hash=False
+    )  # each with the only address it goes to
+    gateway_variable: str = ""  # by which other programs are told to reach it at another address
+    wire: str = "chat"
+    messages_path: str = ""  # where its host speaks Anthropic's wire, if not at the usual address
+    output_cap: int | None = None  # sent where the provider's own default would cut a file short
+    cap_field: str = "max_tokens"
+    effort_switch: str = "reasoning_effort"  # the field by which the chat wire sets the effort
+    local: bool = False
+    in_process: bool = field(default=False, kw_only=True)  # an extension runs its models
+
+
+BEARER_TOKEN = (
+    "ANTHROPIC_AUTH_TOKEN"  # goes in `Authorization`, where Anthropic's keys go in `X-Api-Key`
+)
+_ARK = "https://ark.cn-beijing.volces.com/api/v3"
+_DASHSCOPE_ABROAD = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"
+_MOONSHOT_ABROAD = "https://api.moonshot.ai/v1"
+_ZHIPU, _ZHIPU_ABROAD = "https://open.bigmodel.cn/api/paas/v4", "https://api.z.ai/api/paas/v4"
+
+_ALL = (
+    Provider(
+        "ark",
+        (_ARK,),
+        ("DOUBAO_API_KEY", "ARK_API_KEY"),
+        "doubao-seed-2-1-pro-260628",
+        ("doubao", "ep-"),
+        output_cap=32_768,
+        effort_switch="thinking",
+    ),
+    Provider(
+        "openai",
+        ("https://api.openai.com/v1",),
+        ("OPENAI_API_KEY",),
+        "gpt-5.5",
+        ("gpt", "o3", "o4"),
+        gateway_variable="OPENAI_API_BASE",
+        wire="responses",
+        cap_field="max_completion_tokens",
+    ),
+    Provider("azure", (), ("AZURE_OPENAI_API_KEY",), cap_field="max_completion_tokens"),
+    Provider(
+        "deepseek",
+        ("https://api.deepseek.com",),
+        ("DEEPSEEK_API_KEY",),
+        "deepseek-v4-pro",
+        ("deepseek",),
+        messages_path="/anthropic/v1",
+        effort_switch="thinking",
+    ),
+    Provider(
+        "dashscope",
+        ("https://dashscope.aliyuncs.com/compatible-mode/v1", _DASHSCOPE_ABROAD),
+        ("DASHSCOPE_API_KEY", "DASHSCOPE_INTL_API_KEY"),
+        "qwen-plus",
+        ("qwen",),
+        regional_keys={"DASHSCOPE_INTL_API_KEY": _DASHSCOPE_ABROAD},
+        messages_path="/apps/anthropic/v1",
+        effort_switch="enable_thinking",
+    ),
+    Provider(
+        "moonshot",
+        ("https://api.moonshot.cn/v1", _MOONSHOT_ABROAD),
+        ("MOONSHOT_API_KEY", "MOONSHOT_INTL_API_KEY"),
+        "kimi-k2.6",
+        ("kimi", "moonshot"),
+        regional_keys={"MOONSHOT_INTL_API_KEY": _MOONSHOT_ABROAD},
+        messages_path="/anthropic/v1",
+        output_cap=32_768,
+        effort_switch="thinking",
+    ),
+    Provider(
+        "zhipu",
+        (_ZHIPU, _ZHIPU_ABROAD),
+        ("ZAI_API_KEY", "ZHIPUAI_API_KEY"),
+        "glm-5.1",
+        ("glm",),
+        regional_keys={"ZAI_API_KEY": _ZHIPU_ABROAD, "ZHIPUAI_API_KEY": _ZHIPU},
+        messages_path="/api/anthropic/v1",
+        effort_switch="thinking",
+    ),
+    Provider(
+        "openrouter",
+        ("https://openrouter.ai/api/v1",),
+        ("OPENROUTER_API_KEY",),
+        "openrouter/auto",
+        effort_switch="reasoning",
+    ),
+    Provider(
+        "gemini",
+        ("https://generativelanguage.googleapis.com/v1beta/openai",),
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        "gemini-flash-latest",
+        ("gemini",),
+    ),
+    Provider(
+        "anthropic",
+        ("https://api.anthropic.com/v1",),
+        ("ANTHROPIC_API_KEY", BEARER_TOKEN),
+        "claude-sonnet-4-6",
+        ("claude",),
+        gateway_variable="ANTHROPIC_BASE_URL",
+        wire="anthropic",
+        output_cap=64_000,
+    ),
+    Provider(
+        "byteplus",
+        ("https://ark.ap-southeast.bytepluses.com/api/v3",),
+        ("BYTEPLUS_API_KEY",),
+        "seed-2-0-pro-260328",
+        ("seed-", "dola-"),
+        output_cap=32_768,
+        effort_switch="thinking",
+    ),
+    Provider("ollama", ("http://localhost:11434/v1",), local=True),
+    Provider("lmstudio", ("http://localhost:1234/v1",), ("LM_API_TOKEN",), local=True),
+    Provider("llamacpp", ("http://localhost:8080/v1",), ("LLAMA_API_KEY",), local=True),
+    Provider("vllm", ("http://localhost:8000/v1",), ("VLLM_API_KEY",), local=True),
+    Provider("local", (), model="small", local=True, in_process=True),
+)
+PROVIDERS = {provider.name: provider for provider in _ALL}
+CUSTOM = Provider("custom", (), ("OPENAI_API_KEY",))
+ALIASES = {
+    "doubao": "ark",
+    "llama.cpp": "llamacpp",
+    "lm-studio": "lmstudio",
+    "lm_studio": "lmstudio",
+}
+GATEWAY_VARIABLES = tuple(
+    provider.gateway_variable for provider in _ALL if provider.gateway_variable
+)
+KEY_NAMES = frozenset(name for provider in PROVIDERS.values() for name in provider.keys)

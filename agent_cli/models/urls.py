@@ -1,0 +1,73 @@
+"""Base URLs as people paste them."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from ..core.errors import ConfigError
+from .providers import CUSTOM, PROVIDERS, Provider
+
+_AZURE = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
+
+
+def is_loopback(url: str) -> bool:
+    return bool(
+        re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or "")
+    )
+
+
+def origin(url: str) -> str:
+    return "/".join(url.strip().lower().partition("?")[0].split("/")[:3])
+
+
+def clean_url(url: str) -> str:
+    """Drops what people paste by mistake. `/v1` is added only for Azure: not every endpoint has it."""
+    base, mark, query = url.strip().partition("?")
+    url = re.sub(r"(/chat/completions|/responses|/messages)?/*$", "", base, count=1) + mark + query
+    try:
+        parts = urlsplit(url)
+        valid = (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and url.isprintable()
+        )
+    except ValueError:
+        valid = False
+    if not valid or " " in url:
+        raise ConfigError(
+            "The base URL {url!r} is not valid. It looks like http://localhost:8080/v1.", url=url
+        )
+    if parts.password:
+        raise ConfigError("The base URL holds a password. Give it as OPENAI_API_KEY instead.")
+    if provider_at(url).name == "azure" and re.fullmatch(r"(/openai(/.*)?)?", parts.path):
+        return f"{origin(url)}/openai/v1"
+    return url
+
+
+def with_version(url: str) -> str:
+    """An address as Anthropic's SDKs take it, with the `/v1` that they add."""
+    base, mark, query = url.partition("?")
+    return base.removesuffix("/v1") + "/v1" + mark + query
+
+
+def is_a_providers_own(url: str) -> bool:
+    """Whether a known provider runs this host. One that it rents out, as Azure does, may be anybody's."""
+    return any(
+        origin(url) == origin(own) for provider in PROVIDERS.values() for own in provider.urls
+    )
+
+
+def azure_deployment(url: str) -> str:
+    """The model that an address from Azure's portal names."""
+    match = re.search(r"\.azure\.com/openai/deployments/([^/?\s]+)", url)
+    return unquote(match[1]) if match else ""
+
+
+def provider_at(url: str) -> Provider:
+    host = urlsplit(url).hostname or ""
+    if host.endswith(_AZURE):
+        return PROVIDERS["azure"]
+    if host.endswith(".maas.aliyuncs.com"):
+        return PROVIDERS["dashscope"]
+    place = origin(url.replace("//127.0.0.1:", "//localhost:"))
+    return next((p for p in PROVIDERS.values() if place in map(origin, p.urls)), CUSTOM)

@@ -1,0 +1,260 @@
+"""Anthropic's Messages, with cache breakpoints and signed thinking."""
+
+import json
+import os
+import re
+
+from ...conversation.entries import Call
+from ...core.events import Usage
+from ..endpoint import Endpoint
+from ..failures import Failure
+from ..profile import SAFE_CAP
+from ..providers import BEARER_TOKEN
+from ..request import Message, NativeCall, Piece, Reply, Request
+from ..urls import origin
+from .base import (
+    CACHE_MARKER,
+    THINKING_BUDGETS,
+    Json,
+    Reader,
+    Wire,
+    cost_in,
+    count_in,
+    plain_id,
+    text_in,
+    tool_name,
+)
+from .transport import BaseTransport, PlainTransport, headers_in
+
+_THINKING = ("thinking", "redacted_thinking")
+_CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
+LEAST_CAP = 4096
+VERSION = "2023-06-01"  # the one that other vendors speak too
+_VENDOR = "https://api.anthropic.com"
+
+
+class AnthropicWire(Wire):
+    path = "/messages"
+    library = PlainTransport.library
+    whole_reply_field = "content"
+
+    def _connect(self, endpoint: Endpoint) -> BaseTransport:
+        return PlainTransport(endpoint.url, request_headers(endpoint))
+
+    def _body(self, request: Request) -> Json:
+        profile, messages = request.profile, _messages(request.messages)
+        system = _text_blocks(request.system)
+        if self.marks_cache(profile):
+            # The end of the request before is marked too, as a marker looks back only 20 blocks.
+            for blocks in filter(
+                None, [system, *(message["content"] for message in messages[-3::2])]
+            ):
+                blocks[-1] = blocks[-1] | CACHE_MARKER
+        tools = [
+            {"name": t.name, "description": t.description, "input_schema": t.parameters}
+            for t in request.tools
+        ]
+        cap = self.cap(profile) or SAFE_CAP
+        body: Json = {
+            "system": system or None,
+            "messages": messages,
+            "tools": tools or None,
+            "max_tokens": cap,
+        }
+        body |= _thinking(request, messages, cap)
+        if profile.sampling and profile.temperature is not None and profile.effort in ("", "none"):
+            body["temperature"] = min(profile.temperature, 1)
+        return body
+
+    def _adapt_cap(self, failure: Failure, sent: Json) -> None:
+        """This wire must have a cap: the one that the error names, or else a small one."""
+        lower = [
+            int(n)
+            for n in re.findall(r"\b[1-9]\d{3,5}\b", failure.message)
+            if int(n) < sent["max_tokens"]
+        ]
+        self._cap_limit = max(lower, default=min(LEAST_CAP, sent["max_tokens"]))
+
+    def reader(self, request: Request, reply: Reply) -> Reader:
+        return _Events(reply).add
+
+
+def request_headers(endpoint: Endpoint) -> dict[str, str]:
+    key, here = endpoint.key or "none", origin(endpoint.url)
+    is_token = endpoint.key_name == BEARER_TOKEN
+    headers = {"anthropic-version": VERSION}
+    if not is_token:
+        headers["X-Api-Key"] = key
+    if is_token or here != _VENDOR:  # other vendors differ in which of the two they read
+        headers["Authorization"] = f"Bearer {key}"
+    # These can hold keys too, so they go only where the same environment sends Anthropic's own programs.
+    if here == origin(os.environ.get("ANTHROPIC_BASE_URL", "").strip() or _VENDOR):
+        headers |= headers_in("ANTHROPIC_CUSTOM_HEADERS")
+    return headers | endpoint.headers
+
+
+def _thinking(request: Request, messages: list[Json], cap: int) -> Json:
+    effort = request.profile.effort
+    if effort in ("", "none"):
+        return {"thinking": {"type": "disabled"}} if effort else {}
+    if request.profile.adaptive:
+        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
+    budget = min(THINKING_BUDGETS[effort], cap // 2)
+    # With a budget, a run of calls that began without thinking has to end without it.
+    start = max(
+        n
+        for n, m in enumerate(messages)
+        if m["role"] == "user" and m["content"][0]["type"] != "tool_result"
+    )
+    if budget < 1024 or any(
+        m["content"][0]["type"] not in _THINKING for m in messages[start + 1 : start + 2]
+    ):
+        return {}
+    return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+
+
+def _messages(neutral: list[Message]) -> list[Json]:
+    """The results of a reply's calls, and what the user says after them, make one message."""
+    messages: list[Json] = []
+    for message in neutral:
+        role = "assistant" if message.role == "assistant" else "user"
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        messages[-1]["content"] += _blocks(message) or _text_blocks("(empty)")
+    return messages
+
+
+def _text_blocks(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}] if text.strip() else []
+
+
+def _blocks(message: Message) -> list[Json]:
+    if message.role == "tool":
+        result = {
+            "type": "tool_result",
+            "tool_use_id": plain_id(message.call_id),
+            "is_error": not message.ok,
+        }
+        return [result | {"content": message.text if message.text.strip() else "(empty)"}]
+    if message.role == "user":
+        return [*_text_blocks(message.text), *map(_picture, message.images)]
+    came: list[Json] = message.echo.get("blocks", [])
+    calls = list(map(_tool_use, message.calls))
+    same_text = "".join(block.get("text", "") for block in came).strip() == message.text.strip()
+    if same_text and sum(block["type"] == "tool_use" for block in came) == len(calls):
+        return [calls.pop(0) if block["type"] == "tool_use" else block for block in came]
+    return [
+        *(block for block in came if block["type"] in _THINKING),
+        *_text_blocks(message.text),
+        *calls,
+    ]
+
+
+def _tool_use(call: Call) -> Json:
+    return {
+        "type": "tool_use",
+        "id": plain_id(call.id),
+        "name": tool_name(call.name),
+        "input": call.args,
+    }
+
+
+def _picture(url: str) -> Json:
+    kind, _mark, data = url.removeprefix("data:").partition(";base64,")
+    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
+
+
+class _Events:
+    """Puts a reply together from its blocks."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        self._blocks: dict[object, Json] = {}  # by index, with the pieces of each text in a list
+        self._calls: dict[object, NativeCall] = {}
+        self._usage: Json = {}
+
+    def add(self, event: Json) -> list[Piece]:
+        kind = event.get("type")
+        if kind in ("message", None) and "content" in event:
+            pieces = [
+                piece
+                for index, block in enumerate(event["content"])
+                for piece in self._start(index, block)
+            ]
+            self._end(event, event.get("usage"))
+            return pieces
+        self._reply.streamed = True
+        if kind == "content_block_start":
+            return self._start(event["index"], event["content_block"])
+        if kind == "content_block_delta":
+            return self._extend(event["index"], event["delta"])
+        if kind == "message_start":
+            self._count(event["message"].get("usage"))
+        elif kind == "message_delta":
+            self._end(event["delta"], event.get("usage"))
+        return []
+
+    def _start(self, index: object, block: Json) -> list[Piece]:
+        self._blocks[index] = {"type": text_in(block["type"])}
+        self._reply.began_reasoning |= block["type"] in _THINKING
+        if block["type"] != "tool_use":
+            return self._extend(index, block)
+        self._calls[index] = call = NativeCall(text_in(block.get("id")), text_in(block["name"]))
+        self._reply.calls.append(call)
+        self._blocks[index]["input"] = block.get("input")
+        return []
+
+    def _extend(self, index: object, delta: Json) -> list[Piece]:
+        for name in ("text", "thinking", "signature", "data"):
+            if name in delta:
+                self._blocks[index].setdefault(name, []).append(text_in(delta[name]))
+        if (arguments := text_in(delta.get("partial_json"))) and index in self._calls:
+            self._calls[index].arguments.append(arguments)
+        thinking, text = text_in(delta.get("thinking")), text_in(delta.get("text"))
+        return [Piece("reasoning", thinking), Piece("action", arguments), Piece("text", text)]
+
+    def _count(self, usage: Json | None) -> None:
+        self._usage |= {
+            name: value for name, value in (usage or {}).items() if value
+        }  # later figures are totals
+        fresh, read, written, output = (
+            count_in(self._usage.get(f"{name}_tokens"))
+            for name in ("input", "cache_read_input", "cache_creation_input", "output")
+        )
+        if self._usage:
+            self._reply.usage = Usage(fresh + read + written, read, output)
+            self._reply.cache_writes, self._reply.cost = written, cost_in(self._usage)
+
+    def _end(self, ending: Json, usage: Json | None) -> None:
+        self._count(usage)
+        reply, reason = self._reply, text_in(ending.get("stop_reason"))
+        if not reason:
+            return
+        if reason == "schema_enforcement_failed":
+            raise Failure(None, f"The reply ended with {reason}.")
+        for index, call in self._calls.items():
+            call.arguments = call.arguments or [json.dumps(self._blocks[index]["input"] or {})]
+        blocks = list(filter(None, map(_to_send_back, self._blocks.values())))
+        if any(block["type"] in _THINKING for block in blocks):
+            reply.echo = {"blocks": blocks}
+            reply.signed = any(block.get("signature") or block.get("data") for block in blocks)
+        reply.why_filtered = text_in((ending.get("stop_details") or {}).get("category"))
+        reply.finish = (
+            "filtered" if reason == "refusal" else "length" if reason in _CUT_SHORT else "stop"
+        )
+
+
+def _to_send_back(block: Json) -> Json | None:
+    """A block as it goes into later requests. A call keeps only its place."""
+    fields = {
+        "text": ["text"],
+        "thinking": ["thinking", "signature"],
+        "redacted_thinking": ["data"],
+        "tool_use": [],
+    }
+    if block["type"] not in fields:
+        return None
+    result = {"type": block["type"]} | {
+        name: "".join(block.get(name, [])) for name in fields[block["type"]]
+    }
+    return result if block["type"] != "text" or result["text"].strip() else None

@@ -1,0 +1,171 @@
+"""What every wire offers, and what they share."""
+
+import hashlib
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from ..endpoint import Endpoint
+from ..failures import Failure
+from ..profile import Profile
+from ..request import Piece, Reply, Request
+from .transport import BaseTransport, Transport
+
+Json = dict[str, Any]
+Reader = Callable[[Json], list[Piece]]
+CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
+EFFORT_FIELDS = (
+    "reasoning_effort",
+    "reasoning",
+    "thinking",
+    "enable_thinking",
+    "thinking_budget",
+    "output_config",
+    "chat_template_kwargs",
+)
+THINKING_BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 24_576}
+_OPTIONAL_FIELDS = (
+    *EFFORT_FIELDS,
+    "temperature",
+    "stream_options",
+    "prompt_cache_key",
+    "tool_stream",
+    "include",
+    "grammar",
+    "extra_params",
+    "structured_outputs",
+)
+# Endpoints also refuse a field under other names than its own.
+_OTHER_NAMES = {
+    "reasoning_effort": r"reasoning.?effort|support thinking|thinking.(budget|level)",
+    "reasoning": r"""reasoning\.|['"`]reasoning\\?['"`]""",
+    "output_config": "output_config|effort",
+    "extra_params": "extra_params|grammar",
+    "include": r"""['"`]include\b|encrypted.content""",
+}
+_ABOUT_THE_CAP = re.compile(r"max.?(output.?|completion.?)?tokens", re.IGNORECASE)
+_COUNTS_THE_CAP = re.compile(r"max_tokens|completion|output|requested")
+
+
+class Wire(ABC):
+    """One protocol's way to one endpoint. It holds nothing of a single request, so several can run at once."""
+
+    path: ClassVar[str]
+    library: ClassVar[str] = Transport.library
+    whole_reply_field: ClassVar[str]  # what a reply has that comes in one piece
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.provider = endpoint.provider
+        self.transport = self._connect(endpoint)
+        self.refused: set[str] = set()
+        self._cap_limit: int | None = None  # on the default cap; with 0, none is sent
+
+    def _connect(self, endpoint: Endpoint) -> BaseTransport:
+        return Transport(endpoint.url, endpoint.key, endpoint.headers)
+
+    @abstractmethod
+    def _body(self, request: Request) -> Json:
+        """The request in this wire's shape."""
+
+    @abstractmethod
+    def reader(self, request: Request, reply: Reply) -> Reader:
+        """A function that takes a stream's chunks in turn, fills in the reply, and returns each one's pieces."""
+
+    def body(self, request: Request) -> Json:
+        profile = request.profile
+        body = (
+            {"model": profile.endpoint.model, "stream": True}
+            | _for_own_server(request)
+            | self._body(request)
+        )
+        return {
+            name: value
+            for name, value in body.items()
+            if value is not None and name not in self.refused
+        }
+
+    def cap(self, profile: Profile) -> int | None:
+        if profile.output_cap or not profile.default_cap:
+            return profile.output_cap
+        return (
+            profile.default_cap
+            if self._cap_limit is None
+            else min(profile.default_cap, self._cap_limit) or None
+        )
+
+    def marks_cache(self, profile: Profile) -> bool:
+        return profile.cache_markers and "cache_control" not in self.refused
+
+    def adapt(self, failure: Failure, request: Request, sent: Json) -> bool:
+        """Leaves out from now on what the endpoint refused. Returns whether another try would differ."""
+        text = failure.text
+        if failure.is_overflow:
+            if failure.window and _COUNTS_THE_CAP.search(text):
+                self._cap_limit = min(self.cap(request.profile) or 0, failure.window // 5)
+        elif "cache_control" in text:
+            self.refused.add("cache_control")
+        elif _ABOUT_THE_CAP.search(text):
+            self._adapt_cap(failure, sent)
+        elif not failure.about_tools:
+            patterns = {
+                name: _OTHER_NAMES.get(name, rf"\b{name}\b")
+                for name in _OPTIONAL_FIELDS
+                if name in sent
+            }
+            self.refused.update(
+                name
+                for name, pattern in patterns.items()
+                if re.search(pattern, text, re.IGNORECASE)
+            )
+        return self.body(request) != sent
+
+    def _adapt_cap(self, failure: Failure, sent: Json) -> None:
+        """Gives up the default cap, which was refused."""
+        self._cap_limit = 0
+
+
+def _for_own_server(request: Request) -> Json:
+    """The fields that llama.cpp and vLLM add to each wire."""
+    profile, fields = request.profile, dict[str, Any]()
+    if request.grammar and profile.engine == "llamacpp" and profile.wire == "anthropic":
+        fields["extra_params"] = {"grammar": request.grammar}
+    elif request.grammar and profile.engine == "llamacpp":
+        fields["grammar"] = request.grammar
+    elif request.grammar and profile.engine == "vllm":
+        fields["structured_outputs"] = {"grammar": request.grammar}
+    if profile.effort and (
+        profile.engine or profile.endpoint.provider.name in ("llamacpp", "vllm", "local")
+    ):
+        fields["chat_template_kwargs"] = {"enable_thinking": profile.effort != "none"}
+    return fields
+
+
+def tool_name(name: str) -> str:
+    """The name of a past call, which the model may have made up, in the form that providers insist on."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown"
+
+
+def plain_id(call_id: str) -> str:
+    """An id that every provider takes. Another model's may be as odd as `functions.NAME:0`."""
+    if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", call_id):
+        return call_id
+    return "call_" + hashlib.sha256(json.dumps(call_id).encode()).hexdigest()[:24]
+
+
+def text_in(value: object) -> str:
+    """A field of a chunk that is text, or absent."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    raise TypeError
+
+
+def count_in(value: object) -> int:
+    """A token count of a chunk. One that makes no sense is none."""
+    return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else 0
+
+
+def cost_in(usage: Json) -> float | None:
+    cost = usage.get("cost")
+    return cost if isinstance(cost, int | float) and 0 <= cost < 1e9 else None

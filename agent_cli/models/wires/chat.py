@@ -1,0 +1,233 @@
+"""OpenAI's chat completions, which nearly every endpoint speaks."""
+
+import json
+import re
+
+from ...conversation.entries import Call
+from ...core.events import Usage
+from ..endpoint import Endpoint
+from ..failures import Failure
+from ..profile import Profile
+from ..request import Message, NativeCall, Piece, Reply, Request
+from .base import (
+    CACHE_MARKER,
+    THINKING_BUDGETS,
+    Json,
+    Reader,
+    Wire,
+    cost_in,
+    count_in,
+    text_in,
+    tool_name,
+)
+
+_FAILED = re.compile(
+    r"error|abort|malformed|unexpected_tool|context_window_exceeded|insufficient_system_resource"
+)
+_FILTERED = re.compile(
+    r"filter|sensitive|safety|prohibited|recitation|blocklist|spii|refusal|guardrail"
+)
+_CUT_SHORT = re.compile(r"length|max_(output_)?tokens")
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Gemini wants a signature on each reply's first call, and takes this one for a call that another model made.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+class ChatWire(Wire):
+    path = "/chat/completions"
+    whole_reply_field = "choices"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._cap_field = endpoint.provider.cap_field
+
+    def _body(self, request: Request) -> Json:
+        profile, provider = request.profile, self.provider
+        body: Json = {
+            "messages": self._messages(request),
+            "stream_options": {"include_usage": True},
+            self._cap_field: self.cap(profile),
+            "temperature": profile.temperature if profile.sampling else None,
+            "tools": [{"type": "function", "function": vars(tool)} for tool in request.tools]
+            or None,
+            "tool_stream": True if request.tools and provider.name == "zhipu" else None,
+            "prompt_cache_key": (request.cache_key or None) if provider.name == "openai" else None,
+        }
+        return body | _effort(profile)
+
+    def _messages(self, request: Request) -> list[Json]:
+        profile = request.profile
+        wants_field = profile.needs_reasoning_back or any(
+            "reasoning_content" in m.echo for m in request.messages
+        )
+        messages: list[Json] = (
+            [{"role": "system", "content": request.system}] if request.system else []
+        )
+        for message in request.messages:
+            messages.append(_message(message))
+            if message.role == "assistant" and profile.protocol == "native" and wants_field:
+                messages[-1].setdefault("reasoning_content", "")
+            if message.calls and self.provider.name == "gemini":
+                messages[-1]["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
+        if self.marks_cache(profile):
+            # The end of the request before is marked too, as a marker looks back only 20 blocks.
+            before = max(
+                (n - 1 for n, message in enumerate(messages) if message["role"] == "assistant"),
+                default=0,
+            )
+            for index in {0, before, len(messages) - 1}:
+                content = messages[index]["content"]
+                parts = (
+                    content if isinstance(content, list) else [{"type": "text", "text": content}]
+                )
+                messages[index]["content"] = [*parts[:-1], parts[-1] | CACHE_MARKER]
+        return messages
+
+    def _adapt_cap(self, failure: Failure, sent: Json) -> None:
+        if "max_completion_tokens" in failure.text and "max_tokens" in sent:
+            self._cap_field = "max_completion_tokens"
+        else:
+            super()._adapt_cap(failure, sent)
+
+    def reader(self, request: Request, reply: Reply) -> Reader:
+        return _Deltas(reply).add
+
+
+def _effort(profile: Profile) -> Json:
+    effort, thinks = profile.effort, profile.effort != "none"
+    if not effort:
+        return {}
+    match profile.endpoint.provider.effort_switch:
+        case "thinking" if thinks:
+            return {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
+        case "thinking":
+            return {"thinking": {"type": "disabled"}}
+        case "enable_thinking":
+            return {"enable_thinking": thinks, "thinking_budget": THINKING_BUDGETS.get(effort)}
+        case "reasoning":
+            return {"reasoning": {"effort": effort}}
+    return {"reasoning_effort": effort}
+
+
+def _message(message: Message) -> Json:
+    if message.role == "tool":
+        return {
+            "role": "tool",
+            "tool_call_id": message.call_id,
+            "content": message.text or "(empty)",
+        }
+    result: Json = {"role": message.role, "content": message.text}
+    if message.images:
+        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+        result["content"] = [{"type": "text", "text": message.text}, *pictures]
+    if message.calls:
+        result |= {
+            "content": message.text or None,
+            "tool_calls": list(map(_tool_call, message.calls)),
+        }
+    return result | message.echo
+
+
+def _tool_call(call: Call) -> Json:
+    function = {
+        "name": tool_name(call.name),
+        "arguments": json.dumps(call.args, ensure_ascii=False),
+    }
+    return {"id": call.id, "type": "function", "function": function} | call.echo
+
+
+class _Deltas:
+    """Puts a reply together from deltas, which providers shape in many ways."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        self._calls: list[tuple[object, NativeCall]] = []  # each with its index
+        self._details: dict[tuple[object, object], Json] = {}
+
+    def add(self, chunk: Json) -> list[Piece]:
+        reply, choice = self._reply, (chunk.get("choices") or [{}])[0]
+        if usage := chunk.get("usage") or choice.get("usage"):
+            self._set_usage(usage)
+        finish = text_in(choice.get("finish_reason")).lower()
+        if _FAILED.search(finish):
+            raise Failure(None, f"The reply ended with {finish}.")
+        reply.streamed |= "delta" in choice
+        delta = choice.get("delta") or choice.get("message") or {}
+        for name in (*_REASONING_FIELDS, "encrypted_content"):
+            if isinstance(delta.get(name), str):
+                reply.echo[name] = reply.echo.get(name, "") + delta[name]
+        for fragment in delta.get("reasoning_details") or []:
+            self._add_detail(fragment)
+            reply.echo["reasoning_details"] = list(self._details.values())
+            reply.signed |= bool(fragment.get("signature")) or "anthropic" in text_in(
+                fragment.get("format")
+            )
+        arguments = "".join(map(self._add_call, delta.get("tool_calls") or []))
+        content = delta.get("content") or delta.get("refusal") or ""
+        if isinstance(content, list):
+            content = "".join(part.get("text") or "" for part in content)
+        reasoning = next(
+            (delta[name] for name in _REASONING_FIELDS if isinstance(delta.get(name), str)), ""
+        )
+        pieces = [
+            Piece("reasoning", reasoning),
+            Piece("action", arguments),
+            Piece("text", text_in(content)),
+        ]
+        if _FILTERED.search(finish):
+            reply.finish = "filtered"
+        elif finish and reply.finish in ("", "stop"):
+            reply.finish = "length" if _CUT_SHORT.search(finish) else "stop"
+        return pieces
+
+    def _set_usage(self, usage: Json) -> None:
+        details = usage.get("prompt_tokens_details") or {}
+        cached = (
+            details.get("cached_tokens")
+            or usage.get("prompt_cache_hit_tokens")
+            or usage.get("cached_tokens")
+        )
+        self._reply.usage = Usage(
+            *map(count_in, (usage.get("prompt_tokens"), cached, usage.get("completion_tokens")))
+        )
+        written = details.get("cache_write_tokens") or details.get("cache_creation_input_tokens")
+        self._reply.cache_writes, self._reply.cost = count_in(written), cost_in(usage)
+
+    def _add_detail(self, fragment: Json) -> None:
+        detail = self._details.setdefault((fragment.get("type"), fragment.get("index")), {})
+        for key, value in fragment.items():
+            if key in ("text", "summary"):
+                detail[key] = detail.get(key, "") + (value or "")
+            elif value or key not in detail:
+                detail[key] = value
+
+    def _add_call(self, delta: Json) -> str:
+        function, call_id, index = (
+            delta.get("function") or {},
+            str(delta.get("id") or ""),
+            delta.get("index"),
+        )
+        name, arguments = text_in(function.get("name")), function.get("arguments") or ""
+        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        known = [
+            (i, c) for i, c in self._calls if (c.id == call_id if call_id else index in (None, i))
+        ]
+        its_index, call = known[-1] if known else (None, None)
+        # Without ids, or with one id for all, a whole call after a whole call is the only sign of a new one.
+        if (
+            call
+            and name
+            and arguments[:1] == "{"
+            and "".join(call.arguments[-1:]).rstrip().endswith("}")
+        ):
+            call = None
+        if call is None or (name and index is not None and its_index not in (None, index)):
+            call = NativeCall(call_id)
+            self._calls.append((index, call))
+            self._reply.calls.append(call)
+        call.name = call.name or name
+        if arguments:
+            call.arguments.append(arguments)
+        if delta.get("extra_content"):
+            call.echo["extra_content"] = delta["extra_content"]
+        return arguments

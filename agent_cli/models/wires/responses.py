@@ -1,0 +1,180 @@
+"""OpenAI's Responses, without state on the server: each request holds the whole history."""
+
+import json
+
+from ...conversation.entries import Call
+from ...core.events import Usage
+from ..failures import Failure
+from ..profile import Profile
+from ..request import Message, NativeCall, Piece, Reply, Request
+from .base import Json, Reader, Wire, cost_in, count_in, plain_id, text_in, tool_name
+
+_REASONING_DELTAS = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
+_TEXT_DELTAS = ("response.output_text.delta", "response.refusal.delta")
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class ResponsesWire(Wire):
+    path = "/responses"
+    whole_reply_field = "output"
+
+    def _body(self, request: Request) -> Json:
+        profile = request.profile
+        tools = [{"type": "function", **vars(tool), "strict": False} for tool in request.tools]
+        return {
+            "instructions": request.system or None,
+            "input": [item for message in request.messages for item in _items(message)],
+            "tools": tools or None,
+            "store": False,
+            "include": ["reasoning.encrypted_content"],
+            "reasoning": {"effort": profile.effort} if profile.effort else None,
+            "max_output_tokens": self.cap(profile),
+            "temperature": profile.temperature if profile.sampling else None,
+            "prompt_cache_key": request.cache_key or None,
+        }
+
+    def reader(self, request: Request, reply: Reply) -> Reader:
+        return _Events(reply, request.profile).add
+
+
+def _items(message: Message) -> list[Json]:
+    if message.role == "tool":
+        output = message.text or "(empty)"
+        return [
+            {"type": "function_call_output", "call_id": plain_id(message.call_id), "output": output}
+        ]
+    if message.role == "user":
+        pictures = [
+            {"type": "input_image", "image_url": url, "detail": "auto"} for url in message.images
+        ]
+        content = [{"type": "input_text", "text": message.text}, *pictures]
+        return [{"type": "message", "role": "user", "content": content}]
+    said = (
+        [{"type": "message", "role": "assistant", "content": message.text}] if message.text else []
+    )
+    return _as_they_came(message) or [*said, *map(_function_call, message.calls)]
+
+
+def _function_call(call: Call) -> Json:
+    arguments = json.dumps(call.args, ensure_ascii=False)
+    return {
+        "type": "function_call",
+        "call_id": plain_id(call.id),
+        "name": tool_name(call.name),
+        "arguments": arguments,
+    }
+
+
+def _as_they_came(message: Message) -> list[Json]:
+    """A reply's own items, with their ids. The API takes all of them or none, so none if they no longer fit."""
+    items: list[Json] = message.echo.get("items", [])
+    kinds = [item["type"] for item in items]
+    texts = [item["text"] for item in items if item["type"] == "message"]
+    if "".join(texts).strip() != message.text.strip():
+        if len(texts) != 1 or not message.text:
+            return []
+        texts = [message.text]  # what the model went on to invent was cut off
+    if kinds.count("function_call") != len(message.calls) or kinds[-1:] == ["reasoning"]:
+        return []
+    calls, result = list(message.calls), []
+    for item in items:
+        if item["type"] == "message":
+            part = {"type": "output_text", "text": texts.pop(0), "annotations": []}
+            rest = {"role": "assistant", "status": "completed", "content": [part]}
+            item = {name: value for name, value in item.items() if name != "text"} | rest
+        result.append(
+            item | _function_call(calls.pop(0)) if item["type"] == "function_call" else item
+        )
+    return result
+
+
+class _Events:
+    """Puts a reply together. Deltas are for the screen; calls and reasoning are taken from finished items."""
+
+    def __init__(self, reply: Reply, profile: Profile) -> None:
+        self._reply, self._profile = reply, profile
+        self._items: list[Json] = []
+        self._text_arrived = False
+
+    def add(self, event: Json) -> list[Piece]:
+        kind = event.get("type")
+        if kind is None and "output" in event:
+            return self._end(event)
+        self._reply.streamed = True
+        if kind in _TEXT_DELTAS:
+            self._text_arrived = True
+            return [Piece("text", text_in(event.get("delta")))]
+        if kind in _REASONING_DELTAS:
+            return [Piece("reasoning", text_in(event.get("delta")))]
+        if kind == "response.function_call_arguments.delta":
+            return [Piece("action", text_in(event.get("delta")))]
+        if kind == "response.output_item.done":
+            return self._finished(event["item"])
+        if kind == "response.output_item.added":
+            self._reply.began_reasoning |= event["item"].get("type") == "reasoning"
+        if kind in _ENDINGS:
+            return self._end({"status": kind.removeprefix("response.")} | event["response"])
+        return []
+
+    def _finished(self, item: Json) -> list[Piece]:
+        kept = {name: item[name] for name in ("type", "id", "phase") if text_in(item.get(name))}
+        if item["type"] == "reasoning":
+            kept |= {
+                name: item[name] for name in ("content", "encrypted_content") if item.get(name)
+            }
+            self._items.append(kept | {"summary": item.get("summary") or []})
+        elif item["type"] == "function_call":
+            self._items.append(kept)
+            self._reply.calls.append(
+                NativeCall(
+                    text_in(item.get("call_id")),
+                    text_in(item["name"]),
+                    [text_in(item.get("arguments"))],
+                )
+            )
+        elif item["type"] == "message":
+            text = "".join(
+                text_in(part.get("text") or part.get("refusal"))
+                for part in item.get("content") or []
+            )
+            self._items.append(kept | {"text": text})
+            return [] if self._text_arrived else [Piece("text", text)]
+        return []
+
+    def _end(self, response: Json) -> list[Piece]:
+        reply, status = self._reply, response.get("status")
+        if status in ("failed", "cancelled"):
+            raise Failure(None, response.get("error") or f"The reply ended with {status}.")
+        unseen = [] if self._items else response.get("output") or []
+        pieces = [piece for item in unseen for piece in self._finished(item)]
+        if usage := response.get("usage"):
+            details = usage.get("input_tokens_details") or {}
+            counts = (
+                usage.get("input_tokens"),
+                details.get("cached_tokens"),
+                usage.get("output_tokens"),
+            )
+            reply.usage = Usage(*map(count_in, counts))
+            reply.cache_writes, reply.cost = (
+                count_in(details.get("cache_write_tokens")),
+                cost_in(usage),
+            )
+        reasoning = [item for item in self._items if item["type"] == "reasoning"]
+        # A bare id would be looked for on the server, where nothing is stored.
+        whole = all("encrypted_content" in item or "content" in item for item in reasoning)
+        if whole and (reasoning or any("phase" in item for item in self._items)):
+            reply.echo = {"items": self._items}
+            reply.signed = any("encrypted_content" in item for item in reasoning)
+        reason = text_in((response.get("incomplete_details") or {}).get("reason"))
+        cut_short = status == "incomplete" or self._ran_out_of_room()
+        reply.finish = "filtered" if "filter" in reason else "length" if cut_short else "stop"
+        return pieces
+
+    def _ran_out_of_room(self) -> bool:
+        """llama.cpp calls a reply complete even if it was cut off."""
+        usage, profile = self._reply.usage or Usage(), self._profile
+        full = (
+            profile.engine == "llamacpp"
+            and usage.input_tokens + usage.output_tokens >= profile.window
+        )
+        return full or 0 < (profile.output_cap or 0) <= usage.output_tokens

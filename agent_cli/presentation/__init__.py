@@ -1,0 +1,1 @@
+"""Wording, paging and choosing, for commands and front ends alike."""

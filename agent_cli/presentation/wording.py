@@ -1,0 +1,140 @@
+"""How calls, results and figures are put into words, for every front end."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.events import Result, ToolUse, Usage
+from ..core.i18n import _
+from ..core.text import one_line
+
+MOST_FILES_NAMED = 8
+_TAGS = re.compile(
+    r"</?(?:action|thought|think|observation|final_answer|tool_call)>", re.IGNORECASE
+)
+_BULKY = ("content", "old", "new")
+
+
+def call_title(call: ToolUse, width: int = 100) -> str:
+    """The tool, what it acts on, and its other arguments by name, in one line."""
+    shown = {
+        key: value
+        for key, value in call.args.items()
+        if key not in _BULKY or "path" not in call.args
+    }
+    if call._kind == "plan":  # its list is shown as a list
+        return call.tool
+    words: list[str] = []
+    for key, value in shown.items():
+        if isinstance(value, str) and (not words or key == "destination"):
+            words.append(f"→ {value}" if words else value)
+        else:
+            words.append(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
+    return f"{call.tool} {one_line(' '.join(words), width)}".strip()
+
+
+def brief(thought: str, width: int = 200) -> str:
+    return one_line(_TAGS.sub(" ", thought[: width * 8]), width)
+
+
+def short_path(path: Path) -> str:
+    return (
+        str(Path("~", path.relative_to(Path.home())))
+        if path.is_relative_to(Path.home())
+        else str(path)
+    )
+
+
+def count(number: int) -> str:
+    return (
+        str(number)
+        if number < 1000
+        else f"{number / 1e3:.1f}k"
+        if number < 999_950
+        else f"{number / 1e6:.2f}M"
+    )
+
+
+def tokens_used(usage: Usage) -> str:
+    cached = (
+        _(" ({count} cached)", count=count(usage.cached_input_tokens))
+        if usage.cached_input_tokens
+        else ""
+    )
+    return _(
+        "{input} in{cached}, {output} out",
+        input=count(usage.input_tokens),
+        cached=cached,
+        output=count(usage.output_tokens),
+    )
+
+
+def cost(amount: float, own_price: bool) -> str:
+    """What was spent: in the currency of the user's own prices, or in dollars by the list."""
+    if not amount:
+        return ""
+    return (
+        _("cost {amount:.4f}", amount=amount)
+        if own_price
+        else _("about ${amount:.4f}", amount=amount)
+    )
+
+
+def with_rest(shown: Sequence[str], total: int) -> list[str]:
+    """The first items of a list, and then how many more there are."""
+    return (
+        [*shown, _("and {count} more", count=total - len(shown))]
+        if total > len(shown)
+        else list(shown)
+    )
+
+
+def _folded(items: Sequence[str], total: int = 0) -> str:
+    return ", ".join(with_rest(items[:MOST_FILES_NAMED], total or len(items)))
+
+
+def summary(result: Result) -> list[str]:
+    """What the turn did, from the program's own record."""
+    lines = [
+        _("NOT borne out by the record: {claim}", claim=claim)
+        for claim in result.unsupported_claims[:3]
+    ]
+    if result._changes:
+        lines.append(
+            _("Changed: {files}", files=_folded(result._changes, len(result.files_changed)))
+        )
+    for command in result.commands[-8:]:
+        code = command["exit_code"]
+        ending = _("did not finish") if code is None else _("exit {code}", code=code)
+        lines.append(
+            _("Ran: {command} ({ending})", command=one_line(command["command"], 70), ending=ending)
+        )
+    if len(result.commands) > 8:
+        lines.append(_("Earlier commands: {count}", count=len(result.commands) - 8))
+    if not result.recorded:
+        lines.append(_("Changes were not recorded, and undo does not cover them"))
+    facts = [] if result._changes or not result.recorded else [_("No files changed")]
+    if result.check_passed and result.tests_changed:
+        facts.append(
+            _(
+                "check passed, after tests were edited ({files})",
+                files=_folded(result.tests_changed),
+            )
+        )
+    elif result.check_passed is not None:
+        facts.append(_("check passed") if result.check_passed else _("check FAILED"))
+    if result.attempts > 1:
+        facts.append(_("attempts: {count}", count=result.attempts))
+    facts.append(_("steps: {count}", count=result.steps))
+    if result.usage != Usage():
+        facts.append(_("tokens: {usage}", usage=tokens_used(result.usage)))
+    if result._cost:
+        facts.append(cost(result._cost, result._own_price))
+    return [*lines, " · ".join(facts)]
+
+
+def fenced(text: str, language: str = "") -> str:
+    """The text as a Markdown code block, which no backticks in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

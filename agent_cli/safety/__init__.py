@@ -1,1 +1,0 @@
-"""Permissions, masking, and running commands in a sandbox."""

@@ -1,1 +1,0 @@
-"""Facts and tasks remembered across conversations."""

@@ -1,0 +1,40 @@
+"""Running commands: approved, confined and recorded. Start at `Shell.run`.
+
+Other parts import only what is listed here.
+"""
+
+from .allowances import Allowances
+from .command_line import CommandLine, Simple, all_that_runs, program_name
+from .job import Job
+from .launcher import MAX_TIMEOUT, ShellCommand
+from .needs import PLAIN, WITH_A_PATH
+from .network.hosts import REGISTRIES, Address
+from .network.private import is_private, is_stand_in
+from .output import as_text
+from .proof import prove_sandbox, try_tools
+from .sandbox.advice import about_bubblewrap
+from .sandbox.sandbox import Sandbox
+from .shell import Shell
+
+__all__ = [
+    "MAX_TIMEOUT",
+    "PLAIN",
+    "REGISTRIES",
+    "WITH_A_PATH",
+    "Address",
+    "Allowances",
+    "CommandLine",
+    "Job",
+    "Sandbox",
+    "Shell",
+    "ShellCommand",
+    "Simple",
+    "about_bubblewrap",
+    "all_that_runs",
+    "as_text",
+    "is_private",
+    "is_stand_in",
+    "program_name",
+    "prove_sandbox",
+    "try_tools",
+]

@@ -1,0 +1,159 @@
+"""What a command may reach: asking before it runs, and saying afterwards what was closed to it."""
+
+import os
+from pathlib import Path
+
+from ..core.errors import ToolError
+from ..core.events import Notice
+from ..core.i18n import _
+from ..core.text import one_line
+from ..core.threads import in_thread
+from ..undo import Caller, Journal
+from . import needs
+from .allowances import Allowances, command_effect
+from .job import Job, shell
+from .launcher import ShellCommand
+from .network.command_network import CommandNetwork
+from .sandbox import hints
+from .sandbox.confinement import Confinement
+from .sandbox.supervisor.orders import LOCAL_PORT
+
+
+class CommandAccess:
+    def __init__(
+        self,
+        confinement: Confinement,
+        network: CommandNetwork,
+        allowances: Allowances,
+        journal: Journal,
+    ) -> None:
+        self._confinement, self._network, self._allowances = confinement, network, allowances
+        self._settings, self._journal, self._root = (
+            allowances.settings,
+            journal,
+            journal.workspace.root,
+        )
+        self._said: set[str] = set()
+        self._named_stand_ins: set[Path] = set()
+
+    def rules(self) -> str:
+        """The shell and the sandbox's rules, for the model."""
+        granted = self._allowances.standing()
+        return hints.rules(
+            one_line(Path(shell(self._root)).name, 30), self._confinement.sandbox.name, granted
+        )
+
+    async def permit(self, caller: Caller, command: ShellCommand) -> set[str]:
+        """Gets the command approved, and returns the ways out of the sandbox that it has."""
+        if self._confinement.sandbox.name == "off":
+            from .read_only import only_reads
+
+            harmless = await in_thread(lambda: only_reads(command.line, self._journal.workspace))
+            caution = _("There is no sandbox: the command can do anything that you can.")
+            await caller.permit(command_effect(command.line, "" if harmless else caution))
+            return set()
+        await self._confinement.start()
+        wanted = self._ways_out(command)
+        if not self._network.has_proxy:
+            wanted |= {needs.NETWORK} if command.hosts else set()
+            if self._settings.hosts and needs.NETWORK not in wanted | self._allowances.granted():
+                self._say_once(
+                    caller,
+                    _(
+                        "This sandbox cannot open single hosts. That takes bubblewrap, or --allow network."
+                    ),
+                )
+        await self._allowances.permit_command(caller, command.line, wanted)
+        for need in command.needs:
+            if (
+                need.startswith(needs.WRITE)
+                and (real := needs.with_real_path(need, self._root)) in wanted
+            ):
+                _make_if_missing(
+                    needs.path_of(real), is_folder=need.endswith("/") or not Path(need).suffix
+                )
+        allowed = wanted | self._allowances.granted()
+        if needs.NETWORK not in allowed:
+            for address in command.hosts:
+                await self._allowances.permit_connection(address, caller.call_id, again=True)
+        return allowed
+
+    def _ways_out(self, command: ShellCommand) -> set[str]:
+        """The command's needs by their real paths, without those that would open nothing."""
+        wanted = set()
+        for need in command.needs:
+            if need.startswith(needs.WITH_A_PATH):
+                wanted |= self._need_with_a_path(need)
+            elif need != needs.PROGRAM or self._confinement.program:
+                wanted.add(need)
+        return wanted
+
+    def _need_with_a_path(self, given: str) -> set[str]:
+        name = given.partition(":")[2]
+        if not name.strip() or not name.isprintable() or "*" in name:
+            raise ToolError("{need!r} must name one file or folder.", need=one_line(given))
+        need = needs.with_real_path(given, self._root)
+        kind, path, workspace = needs.kind_of(need), needs.path_of(need), self._journal.workspace
+        if any(map(path.is_relative_to, workspace.own_data)) or path.parts[1:2] in (
+            ("proc",),
+            ("dev",),
+        ):
+            raise ToolError("{path} cannot be opened to commands.", path=path)
+        if kind == needs.SOCKET and not (os.path.exists(path) and path.is_socket()):
+            raise ToolError(
+                "There is no socket at {path}. Its server may not be running.", path=path
+            )
+        if kind == needs.READ and not os.path.exists(path):
+            raise ToolError("{path} does not exist.", path=path)
+        is_open = (
+            kind != needs.SOCKET
+            and workspace.root_of(path)
+            and not Path.home().is_relative_to(self._root)
+        )
+        return set() if is_open else {need}
+
+    def _say_once(self, caller: Caller, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            caller.emit(Notice(text))
+
+    def explain(self, caller: Caller, job: Job, output: str) -> str:
+        """What the sandbox closed to a command that has ended."""
+        policy = job.policy
+        ending = hints.Ending(
+            job.command, output, bool(job.code), policy, job.report, self._settings.mode == "plan"
+        )
+        if ending.failed and ending.reported(LOCAL_PORT):
+            from .sandbox.namespaces import listening_ports
+
+            ending.ports_inside, ending.ports_of_the_host = (
+                self._network.listening(),
+                listening_ports(),
+            )
+        if hints.met_signing_key(ending):
+            caller.emit(
+                Notice(
+                    _(
+                        "The sandbox hides your signing key. Run this git command in your own terminal."
+                    )
+                )
+            )
+        told = hints.what_was_closed(ending)
+        # Every test run may load .env. Said each time, it would be taken for the cause of each failure.
+        if new := [
+            path for path in hints.stand_ins_read(ending) if path not in self._named_stand_ins
+        ]:
+            self._named_stand_ins.update(new)
+            told.append(hints.for_stand_ins(new, policy))
+        return " ".join(told)
+
+
+def _make_if_missing(path: Path, is_folder: bool) -> None:
+    """Only what exists can be opened to a command."""
+    if os.path.lexists(path):
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if is_folder:
+        path.mkdir()
+    else:
+        path.touch()

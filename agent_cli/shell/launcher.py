@@ -1,0 +1,119 @@
+"""Starting a job, inside the sandbox or outside it."""
+
+import contextlib
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ..core.events import Notice, Sink
+from ..core.i18n import _
+from ..core.threads import in_thread
+from ..workspace import Secrets
+from . import needs
+from .environment import environment, withhold_secrets
+from .job import Job
+from .network.command_network import CommandNetwork
+from .network.connections import Connections
+from .network.hosts import Address
+from .sandbox import tool_variables
+from .sandbox.confinement import Confinement
+from .sandbox.policy import Policy
+from .sandbox.sandbox import Sandbox
+from .sandbox.supervised import Standby
+from .sandbox.withholding import Withholding
+
+MAX_TIMEOUT = 3600
+
+
+@dataclass
+class ShellCommand:
+    line: str
+    timeout: float = MAX_TIMEOUT
+    background: bool = False
+    needs: set[str] = field(default_factory=set)
+    variables: dict[str, str] = field(default_factory=dict)
+    hosts: list[Address] = field(default_factory=list)  # to ask about before it starts
+
+
+@dataclass
+class Launcher:
+    root: Path
+    confinement: Confinement
+    network: CommandNetwork
+    secrets: Secrets
+    standby: Standby = field(default_factory=Standby)
+
+    @cached_property
+    def _withholding(self) -> Withholding:
+        return Withholding(self.secrets, self.confinement)
+
+    async def unconfined(self, job: Job, command: ShellCommand) -> None:
+        await in_thread(lambda: self.secrets.look(self.confinement.workspace.roots))
+        policy = Policy(root=self.root, temporary=self.root)
+        await job.start(
+            Sandbox(), policy, environment(self.secrets.keys) | command.variables, self.standby
+        )
+
+    async def for_inspection(self, job: Job) -> None:
+        policy, for_caches = self.confinement.for_inspection()
+        variables = environment(self.secrets.keys)
+        withhold_secrets(variables, has_network=False)
+        variables = tool_variables.merged(variables, for_caches, tool_variables.NO_RETRIES)
+        await job.start(self.confinement.sandbox, policy, variables, self.standby)
+
+    async def confined(
+        self, job: Job, command: ShellCommand, allowed: set[str], emit: Sink
+    ) -> Connections | None:
+        """Starts the job with these ways out of the sandbox, and behind a proxy unless the network is one of them."""
+        await self.confinement.start()
+        connections = None if needs.NETWORK in allowed else self.network.connect()
+        try:
+            policy, for_caches = self.confinement.for_command(
+                allowed, connections.listener.port if connections else 0
+            )
+            for_network = (
+                connections.variables()
+                if connections
+                else {}
+                if policy.network
+                else tool_variables.NO_RETRIES
+            )
+            variables = environment(self.secrets.keys)
+            if needs.SECRETS not in allowed:
+                policy.withheld_variables = withhold_secrets(variables, policy.network)
+            await in_thread(lambda: self._withholding.apply(policy, allowed))
+            job.when_ended.append(lambda: self._withholding.after(policy))
+            variables = tool_variables.merged(variables, for_caches, for_network, command.variables)
+            if "pnpm" in command.line or (self.root / "pnpm-lock.yaml").exists():
+                variables |= tool_variables.for_older_pnpm(variables)
+            if connections:
+                job.when_ended.append(lambda: self.network.disconnect(connections))
+            if needs.PROGRAM not in allowed:
+                known = self.confinement.start_up_modules()
+                job.when_ended.append(
+                    lambda: _set_aside(self.confinement.start_up_modules() - known, emit)
+                )
+            await job.start(self.confinement.sandbox, policy, variables, self.standby)
+        except BaseException:
+            if connections:
+                self.network.disconnect(connections)
+            raise
+        return connections
+
+
+def _set_aside(modules: set[Path], emit: Sink) -> None:
+    """No mount can keep a file from being made, and Python would run these as a part of the next agent-cli."""
+    for module in modules:
+        name = f"refused-{time.time_ns()}-{module.name}"
+        with contextlib.suppress(OSError):
+            module.rename(module.with_name(name))
+            emit(
+                Notice(
+                    _(
+                        "{path} would run inside agent-cli, so it was renamed to {name}.",
+                        path=module,
+                        name=name,
+                    )
+                )
+            )

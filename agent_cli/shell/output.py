@@ -1,0 +1,90 @@
+"""A command's output, in fixed memory."""
+
+import codecs
+import itertools
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from ..core.encoding import guesses
+from ..core.text import plain
+
+MAX_SAVED_BYTES = 32 << 20
+EDGE_BYTES = 64 << 10
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_LONG_IN_UTF_8 = re.compile("[\u0800-\ud7ff\ue000-\U0010ffff]")  # rarely valid by chance
+
+
+def as_text(raw: bytes) -> str:
+    """Output as text. One command's programs may differ, so lines that are not UTF-8 get an encoding of their own."""
+    # The line ends of UTF-16 are two bytes, so it cannot be split first.
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and "\n" in (
+        wide := raw.decode("utf-16", "replace")
+    ):
+        return plain(wide)
+    lines = raw.decode(errors="surrogateescape").split("\n")
+    foreign = {line: line.encode(errors="surrogateescape") for line in lines if _is_foreign(line)}
+    codec = _other_codec(b"\n".join(foreign.values())) if foreign else ""
+    return plain(
+        "\n".join(
+            foreign[line].decode(codec, "replace") if line in foreign else line for line in lines
+        )
+    )
+
+
+def _other_codec(raw: bytes) -> str:
+    """On Windows it is the console's code page, in which cmd.exe and the system's programs write."""
+    return "oem" if sys.platform == "win32" else guesses(raw[:EDGE_BYTES])[0][0]
+
+
+def _is_foreign(line: str) -> bool:
+    """False for UTF-8 with a stray byte, as where output was cut inside a character."""
+    return not line.isascii() and len(_UNDECODED.findall(line)) > len(_LONG_IN_UTF_8.findall(line))
+
+
+class Output:
+    """Holds output: the start in an unnamed temporary file, and only the tail in memory."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._file = tempfile.SpooledTemporaryFile(EDGE_BYTES)  # noqa: SIM115 (closed with the job)
+        self._saved = 0
+        self._tail = b""
+
+    def add(self, data: bytes) -> None:
+        if self._saved == self.size < MAX_SAVED_BYTES:
+            try:
+                self._file.seek(0, 2)
+                self._saved += self._file.write(data)
+            except OSError:  # on a full disk the tail is still there
+                pass
+        self.size += len(data)
+        self._tail = (self._tail + data)[-EDGE_BYTES:]
+
+    @property
+    def whole_lines(self) -> int:
+        """Where the last finished line ends."""
+        return (
+            self.size - len(self._tail) + self._tail.rfind(b"\n") + 1 if b"\n" in self._tail else 0
+        )
+
+    def since(self, offset: int, end: int | None = None) -> str:
+        """From an offset to the end, or to a place near it. A long stretch gives its head and its tail."""
+        tail_start = self.size - len(self._tail)
+        tail = self._tail[max(0, offset - tail_start) : None if end is None else end - tail_start]
+        if offset >= tail_start:
+            return as_text(tail)
+        self._file.seek(min(offset, self._saved))
+        start = self._file.read(min(EDGE_BYTES, tail_start - offset))
+        if offset + len(start) == tail_start:
+            return as_text(start + tail)
+        start, tail = start[: start.rfind(b"\n") + 1] or start, tail.partition(b"\n")[2] or tail
+        return f"{as_text(start)}[… about {tail_start - offset - len(start)} bytes left out]\n{as_text(tail)}"
+
+    def lines(self, start: int) -> Iterator[bytes]:
+        self._file.seek(0)
+        return itertools.islice(iter(lambda: self._file.readline(2000), b""), start - 1, None)
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,162 @@
+"""Commands that plainly only read the workspace, and so need no question where there is no sandbox.
+
+Everything is named that may pass: the programs, their options and the characters. Whatever else asks as before.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from ..core.errors import ToolError
+from ..core.programs import find_program
+from ..workspace import Use, Workspace
+from .sandbox.git_rules import git_folders
+
+# Only what sh and cmd.exe both take as text. A tilde, as in HEAD~2, is text only after a letter.
+_WORD = r"""(?:[\w./:=,@+-]|(?<=\w)~|"[\w./:=,@+ -]+")+"""
+_SIMPLE_COMMAND = re.compile(rf" *{_WORD}(?: +{_WORD})* *")
+_OPTIONS = {
+    "pwd": r"-[LP]",
+    "ls": r"-[1AFRSadhlrt]+",
+    "cat": r"-n",
+    "head": r"-n?\d*",
+    "tail": r"-n?\d*",
+    "wc": r"-[clmw]+",
+}
+_CMD_BUILTINS = ("dir", "type") if sys.platform == "win32" else ()
+_NAMES_ONLY = r"--(?:stat|shortstat|numstat|name-only|name-status)"
+_HISTORY = rf"{_NAMES_ONLY}|-n?\d*|--(?:oneline|graph|decorate|all|reverse|no-merges|(?:max-count|since|author)=.*)"
+_GIT_OPTIONS = {
+    "status": r"-[sb]+|-u(?:no|all)?|--(?:short|branch|porcelain(?:=v[12])?|ignored)",
+    "log": _HISTORY,
+    "diff": rf"{_NAMES_ONLY}|-w|-U\d+|--(?:cached|staged|check|no-color)",
+    "branch": r"-[arv]+|--(?:list|all|show-current)",
+    "ls-files": r"-[cdmo]|--(?:cached|deleted|modified|others|exclude-standard)",
+    "rev-parse": r"--(?:abbrev-ref|short|show-toplevel)",
+}
+# Settings of a repository that make git start a program, fetch, or look elsewhere while it only reads.
+_RISKY_SETTING = re.compile(
+    r"core\.(?:fsmonitor|worktree)|diff\.(?:external|.*\.(?:command|textconv))|(?:filter|gpg|pretty)\..*"
+    r"|log\.showsignature|format\.pretty|extensions\.partialclone|remote\..*\.promisor"
+)
+
+
+def only_reads(command: str, workspace: Workspace) -> bool:
+    parts = re.split(r"&&|\|", command)
+    if len(command) > 500 or not all(map(_SIMPLE_COMMAND.fullmatch, parts)):
+        return False
+    try:
+        return all(_reads(shlex.split(part), workspace) for part in parts)
+    except (ToolError, OSError, subprocess.SubprocessError):
+        return False
+
+
+def _reads(words: list[str], workspace: Workspace) -> bool:
+    name, *arguments = words
+    if name not in (*_OPTIONS, *_CMD_BUILTINS, "git") or _could_be_planted(name, workspace):
+        return False
+    if name in _CMD_BUILTINS:
+        # cmd.exe also parts names at a comma or an equals sign, and takes what follows a slash for an option.
+        names = [word for word in arguments if word != "/b"]
+        use: Use = "list" if name == "dir" else "read"
+        return all(
+            re.fullmatch(r"[\w.-]+", word) and workspace.resolve(word, use) for word in names
+        )
+    if name == "git":
+        return bool(arguments) and _git_reads(arguments[0], arguments[1:], workspace)
+    for word in arguments:
+        if not word.startswith("-"):
+            workspace.resolve(word, "list" if name == "ls" else "read")
+        elif not re.fullmatch(_OPTIONS[name], word):
+            return False
+    return True
+
+
+def _could_be_planted(name: str, workspace: Workspace) -> bool:
+    """Whether the shell might find the program in the workspace. cmd.exe looks in the current folder first."""
+    searched = [*os.get_exec_path(), *([os.curdir] if sys.platform == "win32" else [])]
+    folders = {Path(os.path.realpath(workspace.root / folder)) for folder in searched}
+    inside = [folder for folder in folders if workspace.root_of(folder) and os.path.isdir(folder)]
+    return any(
+        entry.casefold().partition(".")[0] == name
+        for folder in inside
+        for entry in os.listdir(folder)
+    )
+
+
+def _git_reads(action: str, arguments: list[str], workspace: Workspace) -> bool:
+    if action not in _GIT_OPTIONS or not _is_plain_repository(workspace):
+        return False
+    for word in arguments:
+        if word.startswith("-"):
+            if word != "--" and not re.fullmatch(_GIT_OPTIONS[action], word):
+                return False
+        elif (
+            action == "branch" or ":" in word
+        ):  # a new branch; a file of some commit, or a path from the top
+            return False
+        else:
+            workspace.resolve(word, "read")
+    options = [
+        word
+        for word in arguments
+        if word.startswith("-") and word not in ("--", "--cached", "--staged")
+    ]
+    if action != "diff" or (options and all(re.fullmatch(_NAMES_ONLY, word) for word in options)):
+        return True
+    # A patch must not show a secret file, nor one above the workspace, nor one that is named by its hash.
+    others = [
+        word
+        for word in arguments
+        if not word.startswith("-") or word in ("--", "--cached", "--staged")
+    ]
+    if any(re.search(r"(?i)(?:^|\.\.|-g)[0-9a-f]{4,}(?:$|\.\.)", word) for word in others):
+        return False
+    return _all_readable(
+        _git(workspace, "diff", "--name-only", "--no-renames", "--no-relative", "-z", *others),
+        workspace,
+    )
+
+
+def _all_readable(listing: str, workspace: Workspace) -> bool:
+    top = Path(_git(workspace, "rev-parse", "--show-toplevel").rstrip("\n"))
+    return all(workspace.resolve(str(top / name), "read") for name in listing.split("\0") if name)
+
+
+def _is_plain_repository(workspace: Workspace) -> bool:
+    """Whether git runs nothing of the repository's own here. File tools can make a bare repository, but no `.git`."""
+    root, folders = workspace.root, git_folders(workspace.root)
+    if not folders or folders[0] != Path(
+        os.path.realpath(root / _git(workspace, "rev-parse", "--git-common-dir")[:-1])
+    ):
+        return False
+    if workspace.root_of(folders[0]) and folders[0].name != ".git":
+        return False
+    scopes_and_names = _git(
+        workspace, "config", "--list", "--show-scope", "--name-only", "-z"
+    ).split("\0")
+    for scope, name in zip(scopes_and_names[::2], scopes_and_names[1::2], strict=False):
+        if scope in ("local", "worktree") and _RISKY_SETTING.fullmatch(name):
+            return False
+    hook = root / _git(workspace, "rev-parse", "--git-path", "hooks/post-index-change")[:-1]
+    # A submodule has settings of its own.
+    return not hook.exists() and "\n160000 " not in "\n" + _git(
+        workspace, "ls-files", "--stage", ":/"
+    )
+
+
+def _git(workspace: Workspace, *arguments: str) -> str:
+    if not (program := find_program("git", workspace.root)):
+        raise FileNotFoundError("git")
+    done = subprocess.run(
+        [program, *arguments],
+        cwd=workspace.root,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=5,
+        check=True,
+    )
+    return os.fsdecode(done.stdout)

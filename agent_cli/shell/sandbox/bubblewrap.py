@@ -1,0 +1,108 @@
+"""A policy as bubblewrap's arguments. The root starts empty, and a later mount covers an earlier one."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from .policy import Access, Policy
+from .supervisor.orders import Orders
+
+TRIAL = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc"]
+MAX_MOUNTED_STAND_INS = 100  # each mount takes longer than the last
+_TMP, _DEV, _PROC = Path("/tmp"), Path("/dev"), Path("/proc")
+
+
+def needs_watcher(policy: Policy) -> set[Path]:
+    """The secret files that no mount can cover."""
+    if len(policy.stand_ins) - len(policy.real_for_git) > MAX_MOUNTED_STAND_INS:
+        return set(policy.stand_ins)
+    return policy.real_for_git
+
+
+def complete(orders: Orders, program: str, policy: Policy, served: set[Path]) -> None:
+    policy = _as_seen_inside(policy)
+    mounted = {
+        secret: stand_in for secret, stand_in in policy.stand_ins.items() if secret not in served
+    }
+    orders.command = [program, *_arguments(policy, mounted), "--", *orders.command]
+    orders.namespaces = policy.namespaces
+    orders.wrapper = os.path.realpath(program)
+    orders.served = list(map(str, served))
+    orders.may_write = {
+        str(path): access in (Access.WRITE, Access.SCRATCH)
+        for path, access in policy.places.items()
+    }
+    orders.may_write |= dict.fromkeys(map(str, mounted), False)
+
+
+def _as_seen_inside(policy: Policy) -> Policy:
+    places = policy.places | dict.fromkeys([_TMP, _DEV, _PROC], Access.WRITE)
+    # A write beside a workspace in /tmp must fail, and not seem to succeed in the command's own /tmp.
+    for path in (*policy.places, *policy.links):
+        if _TMP in path.parent.parents:
+            places.setdefault(Path(*path.parts[:3]), Access.CLOSED)
+    # As mounts, the folders above the program cannot be moved aside for a copy.
+    for folder in {folder for path in policy.program for folder in path.parents}:
+        if policy.access(folder) is Access.WRITE:
+            places[folder] = Access.WRITE
+    for socket in _host_sockets():
+        if policy.can_read(socket) and not socket.is_relative_to(_DEV):
+            places[socket] = Access.CLOSED
+    return replace(policy, places=places | dict.fromkeys(policy.sockets, Access.READ))
+
+
+def _arguments(policy: Policy, stand_ins: dict[Path, Path]) -> list[str]:
+    words = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+    if (
+        policy.network or policy.namespaces
+    ):  # the host's network, or the conversation's, which was joined
+        words.append("--share-net")
+    emptied = [] if policy.can_read(Path("/")) else [Path("/")]
+    for path in sorted(policy.places):
+        mount = _mount(policy, path)
+        words += mount
+        if mount[:1] == ["--tmpfs"] and policy.places[path] is Access.CLOSED:
+            emptied.append(path)
+    for link, target in policy.links.items():
+        if not policy.can_read(link.parent):
+            words += "--symlink", target, str(link)
+    home = Path(os.path.realpath(Path.home()))
+    if not policy.can_read(home):
+        words += "--dir", str(home)
+    for secret, stand_in in stand_ins.items():
+        words += "--ro-bind", str(stand_in), str(secret)
+    for path in emptied:
+        words += "--remount-ro", str(path)
+    return [*words, "--chdir", str(policy.root)]
+
+
+def _mount(policy: Policy, path: Path) -> list[str]:
+    name, access = str(path), policy.places[path]
+    private = {
+        _TMP: ["--bind", str(policy.temporary), name],
+        _DEV: ["--dev", name],
+        _PROC: ["--proc", name],
+    }
+    if path in private:
+        return private[path]
+    if access is Access.READ:
+        return ["--ro-bind-try", name, name]
+    if access is Access.WRITE:
+        return ["--bind-try", str(policy.layers.get(path, path)), name]
+    if access is Access.CLOSED and not policy.can_read(path.parent):
+        return []
+    return ["--tmpfs", name] if path.is_dir() else ["--ro-bind", "/dev/null", name]
+
+
+def _host_sockets() -> set[Path]:
+    """The host's Unix sockets. A read-only mount does not keep anyone from connecting to them."""
+    try:
+        listing = os.fsdecode(Path("/proc/net/unix").read_bytes())
+    except OSError:
+        return set()
+    named = {
+        Path(os.path.realpath(path))
+        for path in set(re.findall(r"(?m)^\S+(?: +\S+){6} (/.*)$", listing))
+    }
+    return {path for path in named if os.path.exists(path) and path.is_socket()}

@@ -1,0 +1,323 @@
+"""The record of what each turn changed in one workspace."""
+
+import contextlib
+import json
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..config.folders import Folders
+from ..core.errors import AgentError
+from ..core.events import FileDiff
+from ..core.i18n import _
+from ..workspace import Workspace
+from .commands import CommandWatches
+from .credit import running
+from .describe import describe_change, worth_listing
+from .record import Owner, TakenBack, TurnRecord
+from .remade import remade_state
+from .repository import Trace
+from .restore import Restoration, Restored
+from .saving import Room, save_state
+from .states import NOT_RECORDED, Change, backwards, is_remade_folder, mode_of, net
+from .store import Records, Store
+from .tree import Trees
+
+_LATEST = (
+    "SELECT id, session, label, number FROM turns"
+    " WHERE NOT undone AND id IN (SELECT turn FROM changes) ORDER BY number DESC"
+)
+# `undone` counts up, so that redo follows undo backwards and never revives a turn that was given up.
+_LAST_UNDONE = (
+    "SELECT id, session, label, number FROM turns WHERE undone AND number > ? ORDER BY undone DESC"
+)
+_TRACES_SINCE = "SELECT trace FROM traces JOIN turns ON turn = id WHERE number >= ? AND NOT undone ORDER BY traces.rowid"
+
+
+class _Turn(NamedTuple):
+    id: str
+    session: str
+    label: str
+    number: int
+
+
+def _turns(records: Records, owner: Owner | None, query: str, *values: object) -> list[_Turn]:
+    turns = [_Turn(*row) for row in records.execute(query, values)]
+    return [turn for turn in turns if owner is None or owner.owns(turn.id, turn.session)]
+
+
+def _latest(records: Records, owner: Owner | None) -> _Turn | None:
+    return next(
+        (turn for turn in _turns(records, owner, _LATEST) if net(records.changes(turn.id))), None
+    )
+
+
+class Journal:
+    def __init__(
+        self,
+        workspace: Workspace,
+        folders: Folders,
+        warn: Callable[[str], None],
+        progress: Callable[[str], None],
+    ) -> None:
+        self.workspace = workspace
+        self.store = Store(folders.of_workspace("undo", workspace.root), warn, progress)
+        self.tree = Trees(workspace, self.store, progress)
+        self.commands = CommandWatches(self.store, self.tree)
+
+    def end(self, turn: TurnRecord) -> None:
+        if (turn.changes or turn.commands) and self.store.path.exists():
+            self.store.prune()
+            self.store.set_room_aside()
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[Records]:
+        with self.store.open() as records:
+            self.commands.recover(records)
+            yield records
+
+    @contextlib.contextmanager
+    def changing(self, turn: TurnRecord, plan: Callable[[Records], list[Change]]) -> Iterator[None]:
+        """Saves the planned changes before they are made, and corrects the record if they turn out otherwise."""
+        with self.store.open() as records:
+            self.commands.look(records)
+            changes = plan(records)
+            records.register(turn, self.tree.prefixes)
+            rows = records.add(turn.id, changes)
+        failure = None
+        # The change is made inside a transaction, so that no running command is credited with it.
+        with self.store.open() as records:
+            try:
+                yield
+            except BaseException as error:  # it must not roll the correction back
+                failure = error
+            if failure or not all(map(self._has_planned_mode, changes)):
+                records.withdraw(rows)
+                records.add(
+                    turn.id, net([self._as_it_turned_out(change, records) for change in changes])
+                )
+            self.commands.look(records, own={change.path for change in changes})
+            records.catch_up(turn)
+        if failure:
+            raise failure
+
+    def _as_it_turned_out(self, change: Change, records: Records) -> Change:
+        path = self.workspace.root / change.path
+        # A name that the system refuses, as Windows does a?b, is unreadable and yet was not created.
+        if not os.path.lexists(path):
+            return change._replace(after=None)
+        if is_remade_folder(change.before or change.after):
+            return change._replace(after=remade_state(str(path)))
+        return change._replace(after=save_state(path, records, Room.beside(records.folder)))
+
+    def _has_planned_mode(self, change: Change) -> bool:
+        """Whether the mode is as planned. Access lists, FAT and Windows do not follow the umask."""
+        if change.after is None or change.after[0] not in "fd":
+            return True
+        try:
+            return stat.S_IMODE(os.lstat(self.workspace.root / change.path).st_mode) == mode_of(
+                change.after
+            )
+        except OSError:
+            return False
+
+    def unwatched(self, turn: TurnRecord) -> None:
+        """Notes that a command is about to run without `watching`, so that nobody is told that nothing changed."""
+        with self.open() as records:
+            records.register(turn, [])
+            records.add(turn.id, [NOT_RECORDED])
+            records.catch_up(turn)
+
+    def take_back(self, turn: TurnRecord) -> TakenBack:
+        """Puts the files back as they were before the running turn's attempt. What others changed is left."""
+        self.commands.catch_up_with_jobs(turn)
+        since = list(enumerate(turn.changes))[turn.attempt_start :]
+        own = [change for index, change in since if index not in turn.during_checks]
+        checked = [change for index, change in since if index in turn.during_checks]
+        restored, made = self._change_within(turn, backwards(own))
+        turn.attempt_start = len(turn.changes)
+        # A new file is most likely the check's own output, and not worth a word.
+        others = {
+            path: _("changed while the check ran")
+            for path, before, _after in net(checked)
+            if before
+        }
+        left = {
+            path: reason
+            for path, reason in (restored.left | others).items()
+            if path not in restored.done
+        }
+        return TakenBack(backwards(made), left, restored.by_command, self._traces_of(turn))
+
+    def _traces_of(self, turn: TurnRecord) -> list[str]:
+        if not turn.commands or not self.store.path.exists():
+            return []
+        with self.store.open() as records:
+            rows = records.execute(
+                "SELECT trace FROM traces WHERE turn = ? ORDER BY rowid", (turn.id,)
+            )
+            return [str(Trace(*json.loads(trace))) for (trace,) in rows]
+
+    def put_back(self, turn: TurnRecord, attempt: TakenBack) -> Restored:
+        """Makes an attempt's changes again, once the attempt in hand has been taken back."""
+        return self._change_within(turn, attempt.changes)[0]
+
+    def _change_within(
+        self, turn: TurnRecord, changes: list[Change]
+    ) -> tuple[Restored, list[Change]]:
+        """Makes changes as a part of the running turn. Returns also those that were made."""
+        if not net(changes):
+            return Restored(turn.label), []
+        with self.store.writing():
+            with self.store.open() as records:
+                self.commands.look(records)
+                work = Restoration(
+                    self.workspace.root, records, changes, turn.label, "attempt", turn.id
+                )
+                rows = records.add(turn.id, work.plan)
+            with self.store.open() as records:
+                records.withdraw(rows)
+                restored = self.apply(work, records)
+                made = [change for change in work.plan if change.path not in restored.left]
+                records.add(turn.id, made)
+                records.catch_up(turn)
+        return restored, made
+
+    def apply(self, work: Restoration, records: Records) -> Restored:
+        """Makes the planned changes, and keeps running commands from being credited with them."""
+        restored = work.apply(records)
+        self.commands.look(records, own={change.path for change in work.plan})
+        return restored
+
+    def undo(self, owner: Owner | None = None) -> Restored | None:
+        """Takes back the latest turn that changed files, of one conversation or of any. None if there is none."""
+        if not self.store.path.exists():
+            return None
+        self.store.make_room()
+        with self.store.writing():
+            with self.store.open() as records:
+                self.commands.look(records)
+                if not (turn := _latest(records, owner)):
+                    return None
+                if any(
+                    command.turn == turn.id and not command.is_job for command in running(records)
+                ):
+                    raise AgentError(
+                        "A command of another agent-cli is running in this workspace. Try again when it ends."
+                    )
+                changes = backwards(records.changes(turn.id))
+                work = Restoration(
+                    self.workspace.root, records, changes, turn.label, "undo", turn.id
+                )
+                traces = [
+                    Trace(*json.loads(trace))
+                    for (trace,) in records.execute(_TRACES_SINCE, (turn.number,))
+                ]
+            work.result.stays = list(dict.fromkeys(map(str, traces)))
+            return self._conclude(work, turn, owner, undone=True)
+
+    def undo_since(self, turn: str, owner: Owner) -> list[Restored]:
+        """Takes back one conversation's turns from this one on, the latest first, until one cannot be finished."""
+        results = []
+        for later in reversed(owner.turns[owner.turns.index(turn) :]):
+            if restored := self.undo(Owner("", [later])):
+                results.append(restored)
+                if restored.try_again:
+                    break
+        return results
+
+    def redo(self, owner: Owner | None = None) -> Restored | None:
+        if not self.store.path.exists():
+            return None
+        self.store.make_room()
+        with self.store.writing():
+            with self.store.open() as records:
+                self.commands.look(records)
+                latest = _latest(records, owner)
+                if not (
+                    undone := _turns(records, owner, _LAST_UNDONE, latest.number if latest else 0)
+                ):
+                    return None
+                turn = undone[0]
+                work = Restoration(
+                    self.workspace.root,
+                    records,
+                    records.changes(turn.id),
+                    turn.label,
+                    "redo",
+                    turn.id,
+                )
+            return self._conclude(work, turn, owner, undone=False)
+
+    def _conclude(
+        self, work: Restoration, turn: _Turn, owner: Owner | None, undone: bool
+    ) -> Restored:
+        with self.store.open() as records:
+            result = self.apply(work, records)
+            if not result.try_again:
+                mark = (
+                    records.execute("SELECT max(undone) + 1 FROM turns").fetchone()[0]
+                    if undone
+                    else 0
+                )
+                records.execute("UPDATE turns SET undone = ? WHERE id = ?", (mark, turn.id))
+            written = [
+                (os.fsencode(path), os.fsencode(after), time.time())
+                for path, _old, after in work.plan
+                if after
+            ]
+            records.executemany("REPLACE INTO restored VALUES (?, ?, ?)", written)
+            paths = (
+                ascii(result.done[:30])
+                if not "".join(result.done).isprintable()
+                else ", ".join(result.done[:30])
+            )
+            note = (
+                f"The user {'undid' if undone else 'redid'} the file changes of the request {result.label!r}: "
+                f"{paths or 'none'}. Read these again before you change them."
+            )
+            records.execute(
+                "INSERT INTO notes VALUES (?, ?)", ((owner and owner.session) or turn.session, note)
+            )
+        return result
+
+    def take_notes(self, session: str) -> list[str]:
+        """What the model has not yet been told about undo and redo."""
+        if not self.store.path.exists():
+            return []
+        with self.store.open() as records:
+            notes = [
+                text
+                for (text,) in records.execute(
+                    "SELECT text FROM notes WHERE session = ?", (session,)
+                )
+            ]
+            if notes:
+                records.execute("DELETE FROM notes WHERE session = ?", (session,))
+            return notes
+
+    def latest_changes(self, owner: Owner | None = None) -> list[Change]:
+        """Those of the turn that undo would take back."""
+        if not self.store.path.exists():
+            return []
+        with self.store.open() as records:
+            self.commands.look(records)
+            turn = _latest(records, owner)
+            return records.changes(turn.id) if turn else []
+
+    def changes_of(self, turns: list[str]) -> list[Change]:
+        """The changes of those of these turns that are not undone."""
+        if not self.store.path.exists():
+            return []
+        with self.store.open() as records:
+            self.commands.look(records)
+            standing = _turns(records, Owner("", turns), _LATEST)
+            return [change for turn in reversed(standing) for change in records.changes(turn.id)]
+
+    def diffs(self, changes: list[Change], most: int | None = None) -> list[FileDiff]:
+        if not (listed := worth_listing(changes)[:most]):
+            return []
+        with self.store.open() as records:
+            return [describe_change(self.workspace, records, change) for change in listed]

@@ -1,0 +1,39 @@
+"""The secrets among the user's environment variables."""
+
+import functools
+import os
+import re
+
+from .spans import Span, Suspect, spans_in_value
+
+_ABSOLUTE_PATH = re.compile(r"""(?<![\w:/.])(?:/|[A-Za-z]:\\)[^\s:;,"']*|(?<=:)/(?!/)[^\s:;,"']*""")
+_ONE_WORD = re.compile(r"[^\s=;]+")
+
+
+def secret_variables() -> dict[str, list[Span]]:
+    found = {name: _spans(name, value) for name, value in os.environ.items()}
+    return {name: spans for name, spans in found.items() if spans}
+
+
+def without_login(value: str, spans: list[Span]) -> str | None:
+    """A URL without its login, if that is all that is secret in it."""
+    login = re.match(r"[\w+.-]+://(\S*@)", value)
+    if login and all(span.end <= login.end() for span in spans):
+        return value[: login.start(1)] + value[login.end() :]
+    return None
+
+
+@functools.cache
+def _spans(name: str, value: str) -> list[Span]:
+    # Paths hold hashes, as in /nix/store, but one that exists is no secret.
+    rest = _ABSOLUTE_PATH.sub(
+        lambda path: " " * len(path[0]) if _begins_to_exist(path[0]) else path[0], value
+    )
+    # Lists of options and colours are odd enough as they are, and programs need them.
+    suspect = Suspect.ALL_BUT_PLAIN if _ONE_WORD.fullmatch(rest) else Suspect.RANDOM
+    return list(spans_in_value(name, rest, suspect))
+
+
+def _begins_to_exist(path: str) -> bool:
+    first_folder = re.match(r"(?:/|[A-Za-z]:\\)[^/\\]+", path)
+    return bool(first_folder and os.path.exists(first_folder[0]))

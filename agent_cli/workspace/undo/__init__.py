@@ -1,1 +1,0 @@
-"""The journal that makes changes undoable."""
