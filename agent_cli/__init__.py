@@ -16,6 +16,7 @@ __all__ = [
     "Step",
     "Tasks",
     "Thought",
+    "Tool",
     "ToolError",
     "ToolResult",
     "ToolUse",
@@ -30,6 +31,7 @@ _HOMES = {
     "Extension": "extension",
     "Invocation": "agent.command",
     "Scope": "agent.scope",
+    "Tool": "agent.tool",
     "ToolError": "core.errors",
     "Verdict": "core.verdict",
     "tool": "api",
@@ -39,6 +41,7 @@ TYPE_CHECKING = False  # importing `typing` would slow `--version`
 if TYPE_CHECKING:
     from .agent.command import Invocation
     from .agent.scope import Scope
+    from .agent.tool import Tool
     from .api import Agent, tool
     from .core.errors import ConfigError, ToolError
     from .core.events import (

@@ -5,10 +5,9 @@ from argparse import Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ..config.settings import EFFORTS, PROTOCOLS, WIRE_NAMES, Settings
+from ..config.settings import EFFORTS, MODES, PROTOCOLS, WIRE_NAMES, Settings
 from ..core.i18n import _, later
 from ..loading.built_in import all_settings, load_settings
-from .acp.choices import MODES
 
 Add = Callable[..., object]
 

@@ -111,7 +111,7 @@ class SlashCommands:
     async def _help(self, invocation: Invocation) -> None:
         commands, lines = self._commands(), []
         for name, offer in self.offered().items():
-            usage = f": {offer.usage}" if offer.usage and name in commands else ""
+            usage = f"  {offer.usage}" if offer.usage and name in commands else ""
             lines.append(f"/{name:9} {offer.description}{usage}")
         invocation.say("\n".join(lines))
         if self._place == "chat":
