@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -54,6 +54,7 @@ class Invocation:
     async def scope(self) -> "Scope":
         """For working with files and commands. What is changed through it is undone as one turn."""
         from ..config.trust import note_workspace
+        from ..conversation.conversation import Conversation
         from ..undo import TurnRecord
 
         if self._scope is None:
@@ -61,6 +62,8 @@ class Invocation:
             await self.session.checkout.get_ready()
             record = TurnRecord(self.session.id, one_line(f"/{self.name} {self.text}", 60))
             self._scope = self.session.agent.scope(record)
+            if not self.in_conversation:  # so none is stored
+                self._scope = replace(self._scope, conversation=Conversation())
         return self._scope
 
     def close(self) -> None:

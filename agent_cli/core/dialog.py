@@ -1,10 +1,12 @@
 """What a command can show to the user, and ask. Each front end has its own way to do so."""
 
 from collections.abc import Iterable
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from .events import FileDiff
 from .i18n import _
+
+if TYPE_CHECKING:  # `--help` loads this module
+    from .events import FileDiff
 
 Tone = Literal["", "dim", "bold", "yellow", "red", "green"]
 
@@ -16,7 +18,7 @@ class Dialog(Protocol):
 
     def progress(self, text: str) -> None: ...
 
-    def show(self, changes: Iterable[FileDiff]) -> None: ...
+    def show(self, changes: Iterable["FileDiff"]) -> None: ...
 
     async def key(self, prompt: str, choices: dict[str, str]) -> str:
         """Returns one of the choices' keys."""

@@ -6,21 +6,10 @@ from ...agent.command import deferred
 from ...core.errors import ConfigError
 from ...core.i18n import later
 from ...declarations import Declarations
+from .shape import SERVER_SHAPE
 
 if TYPE_CHECKING:
     from ...extension import Extension
-
-SERVER_SHAPE = {
-    "command": str,
-    "args": [str],
-    "env": {str: str},
-    "url": str,
-    "headers": {str: str},
-    "allow": [str],
-    "timeout": float,
-    "type": str,
-    "disabled": bool,
-}
 
 
 def declare(app: Declarations) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ...config.schema import check_shape
 from ...core.errors import ConfigError
 from ...core.i18n import _
-from . import SERVER_SHAPE
+from .shape import SERVER_SHAPE
 
 Config = dict[str, Any]
 PROJECT_FILE = ".mcp.json"
