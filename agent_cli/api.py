@@ -31,7 +31,7 @@ def tool(function: Callable[P, T], /) -> Callable[P, T]: ...
 @overload
 def tool(*, read_only: bool = False) -> Callable[[Callable[P, T]], Callable[P, T]]: ...
 def tool(function: Callable[..., Any] | None = None, /, *, read_only: bool = False) -> Any:
-    """Makes a typed function, sync or async, a tool. A `read_only` one needs no approval in any mode."""
+    """Makes a typed function, sync or async, a tool. A `read_only` one needs no approval."""
 
     def mark(function: Callable[..., Any]) -> Tool:
         return Tool.of(function, built_in=False, read_only=read_only)
@@ -61,7 +61,7 @@ class _Worker:
             self.listener(event)
 
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """Calls a function of the caller's. A coroutine runs on the caller's loop, where its locks and clients live."""
+        """Calls a function of the caller's. A coroutine runs on their loop, with their locks."""
         is_async = inspect.iscoroutinefunction(function)
         result = (
             function(*args, **kwargs)
@@ -178,7 +178,7 @@ class Agent:
             worker.session.resume(resume)
 
     def run(self, task: str, *, images: Paths = ()) -> Result:
-        """Blocks until the task ends. A failure is a result with another status, not an exception."""
+        """Blocks until the task ends. A failure is a result with another status."""
         result = self._worker.start(task, images, None, None)
         try:
             return result.result()
@@ -192,7 +192,7 @@ class Agent:
         return cast(Result, events[-1])
 
     async def stream(self, task: str, *, images: Paths = ()) -> AsyncIterator[Event]:
-        """The events of `--output-format stream-json`; the last is the result. Closing it early cancels the task."""
+        """Yields the events, of which the last is the result. Closing it cancels the task."""
         events: asyncio.Queue[Event] = asyncio.Queue()
         finished = self._worker.start(
             task, images, asyncio.get_running_loop(), on_loop(events.put_nowait)

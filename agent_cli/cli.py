@@ -42,9 +42,10 @@ class _NoModules:
 
 
 def _import_nothing_from(folder: str, argv: list[str]) -> None:
-    """Closes the entries of `sys.path` in a folder that a model writes to, as an editable install puts there.
+    """Closes the entries of `sys.path` in a folder that a model writes to.
 
-    They stay listed, as the sandbox shields what Python would run from them at the next start.
+    An editable install puts such entries there. They stay listed, as the sandbox shields what
+    Python would run from them at the next start.
     """
     if any(
         word.startswith("--tools") for word in argv
@@ -71,7 +72,7 @@ def _import_nothing_from(folder: str, argv: list[str]) -> None:
 
 
 def _configured_language() -> str:
-    """The `language` setting. It is needed before `--help`, so the file is parsed only if it has the word."""
+    """The `language` setting. `--help` needs it, so the file is parsed only if it has the word."""
     try:
         with open(os.path.join(own_folders()[0], "config.toml"), "rb") as file:
             if b"language" not in file.read(1 << 20).replace(b"\0", b""):
@@ -123,7 +124,8 @@ def _dispatch(argv: list[str]) -> int:
 
     from .core.errors import AgentError
 
-    # Start-up builds objects that live for good. Front ends turn the collector back on when they begin to wait.
+    # Start-up builds objects that live for good. A front end turns the collector back on when it
+    # begins to wait.
     gc.disable()
     try:
         code = _run(args)

@@ -1,4 +1,4 @@
-"""What stands between the program and a user's code: its failures are named, and its text masked."""
+"""What stands between the program and a user's code: failures are named, and text is masked."""
 
 import asyncio
 import contextvars

@@ -119,7 +119,7 @@ class Extension:
         self.provide(ON_SYSTEM, self._plain(handler, returns=str))
 
     def on_request(self, handler: Callable[[Scope, User], Now[str | None]]) -> None:
-        """Puts text in front of a request. For words typed during a turn, `request.turn` is empty."""
+        """Puts text in front of a request, or of words typed during a turn (no `request.turn`)."""
         self.provide(ON_REQUEST, self._awaited(handler, returns=str))
 
     def on_model(self, handler: Callable[[Scope], None]) -> None:

@@ -41,7 +41,7 @@ class Permissions:
             raise ToolError("Plan mode changes nothing. Put the plan in your final answer.")
 
     async def permit(self, effect: Effect, verdict: Verdict | None, call: str) -> Decision:
-        """Returns if the effect may go ahead, and raises if not. `verdict` is that of the guards."""
+        """Returns if the effect may go ahead, and raises if not. The verdict is the guards'."""
         self.refuse_in_plan_mode(effect)
         caution = _caution(effect)
         if verdict and verdict.kind == "ask":

@@ -98,7 +98,7 @@ class Loop:
         return self.agent.profile.protocol == "native" and bool(parsed.prose) and not parsed.problem
 
     def _accept_prose(self, entry: Assistant, parsed: Parsed) -> None:
-        """Takes bare prose for the answer under `native`, after finished work, or the second time."""
+        """Takes bare prose for the answer: under `native`, after work, or the second time."""
         only_prose = bool(parsed.prose) and not (parsed.calls or parsed.answer or parsed.problem)
         is_expected = self.agent.profile.protocol == "native" or parsed.answer is not None
         has_worked = bool(self.performed) and self.agent.stepper.style.prose_ends_work

@@ -102,7 +102,7 @@ class Scope(Caller):
             raise ToolError(outcome.summary)
 
     async def run_command(self, command: str, timeout: float = 120) -> CommandResult:
-        """Runs a command as the model's tool would: in the sandbox, and so that it can be undone."""
+        """Runs a command as the model's tool would: in the sandbox, and under undo's watch."""
         outcome = await self.call("RUN_COMMAND", command=command, timeout=timeout)
         if outcome.command is None:
             raise ToolError(outcome.summary)

@@ -115,7 +115,7 @@ class Session:
         self._go_on_in(self._new_log())
 
     def fork(self, source: Path | None = None) -> None:
-        """Goes on in a copy of this conversation, or of a saved one. The original stays as it is."""
+        """Goes on in a copy of this conversation, or of a saved one."""
         source = source or self._log.path
         log = self._new_log()
         if source.exists():

@@ -1,4 +1,4 @@
-"""The files that configure agent-cli. A run's change to one counts only once the user accepts it."""
+"""The files that configure agent-cli. A run's change to one counts only once it is accepted."""
 
 import os
 from collections.abc import Callable
@@ -146,7 +146,7 @@ class SetupFiles:
 
 
 def may_load(path: Path, boundary: Path | None) -> bool:
-    """Whether a file may go to the model. It may be a link, but not out of bounds or to a secret."""
+    """Whether a file may be used. It may be a link, but not out of bounds or to a secret."""
     real = Path(os.path.realpath(path))
     if looks_secret(real.as_posix()) or looks_secret(path.as_posix()):
         return False

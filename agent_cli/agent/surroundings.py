@@ -1,4 +1,4 @@
-"""Where the model is: the system, the date, the root, the sandbox, the branch and the first files."""
+"""Where the model is: the system, the date, the root, the sandbox, git and the first files."""
 
 import contextlib
 import itertools

@@ -88,7 +88,7 @@ class Turn:
         return status
 
     async def _put_request(self, note: str) -> Status:
-        """Has the model work on the request. Put again, it is as if the earlier time had not been."""
+        """Has the model work on the request. An earlier try is first taken out of the history."""
         agent, registry = self.session.agent, self._project.registry
         typed_meanwhile = []
         if self.loops:

@@ -58,9 +58,8 @@ class Doctor:
     def show_endpoint(self, endpoint: Endpoint) -> None:
         sources = endpoint.sources
         self._say(f"  model = {endpoint.label}  ({sources['model']})")
-        self._say(
-            f"  base_url = {endpoint.url or _('in this process')}  ({sources.get('base_url') or _('default')})"
-        )
+        url = endpoint.url or _("in this process")
+        self._say(f"  base_url = {url}  ({sources.get('base_url') or _('default')})")
         self._say(f"  api_key = {'***  ' + sources['key'] if endpoint.key else _('none')}")
         for notice in endpoint.notices:
             self._say(f"  ! {notice}")
@@ -74,7 +73,8 @@ class Doctor:
         warnings = {
             "landlock": _("Landlock. Single hosts and a private localhost take bubblewrap."),
             "off": _(
-                "None, so every command asks first. On Linux install bubblewrap; on Windows use WSL."
+                "None, so every command asks first. "
+                "On Linux install bubblewrap; on Windows use WSL."
             ),
         }
         self._report(
@@ -124,7 +124,8 @@ class Doctor:
             profile = profile.knowing(await model.facts())
             window = profile.known_window
             unknown = _(
-                "not reported; {count} is assumed until an error says otherwise. Set context_window.",
+                "not reported; {count} is assumed until an error says otherwise. "
+                "Set context_window.",
                 count=ASSUMED_WINDOW,
             )
             self._report(True if window else None, _("context window"), str(window or unknown))

@@ -28,7 +28,7 @@ async def say_hello(model: Model, profile: Profile) -> Reply:
 
 
 async def follows_protocol(model: Model, profile: Profile) -> bool:
-    """Whether the model, when taught the profile's protocol, calls a tool for a sum. None is run."""
+    """Whether the model, when taught the profile's protocol, calls a tool for a sum."""
     toolbox = Toolbox([Tool("CALCULATOR", "Exact arithmetic.", _SCHEMA, str)])
     taught = Format(profile.protocol)
     entries = [*(_EXAMPLE if profile.small else []), User("Calculate 1234 * 567.")]

@@ -44,7 +44,7 @@ def turns_of(invocation: Invocation) -> list[str]:
 
 
 def journal_names(workspace: Workspace, given: str) -> list[str]:
-    """What the journal may call a typed path: from this folder or the root, a link or its target."""
+    """What the journal may call a typed path: from here or the root, a link or its target."""
     starts = (Path(), workspace.root)
     places = [Path(os.path.abspath(start / os.path.expanduser(given))) for start in starts]
     real = [Path(os.path.realpath(place.parent), place.name) for place in places]

@@ -36,7 +36,8 @@ async def undo(invocation: Invocation) -> None:
         invocation.say(str(Trace("job", "", path)), "yellow")
     if owner and journal.latest_changes():
         hint = _(
-            "Other conversations have changed files here. agent-cli undo takes back the latest turn."
+            "Other conversations have changed files here. "
+            "agent-cli undo takes back the latest turn."
         )
         invocation.say(hint, "dim")
 

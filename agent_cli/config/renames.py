@@ -12,31 +12,31 @@ VERSION = 1
 
 
 def folder_identity(root: Path) -> str:
-    """What a rename keeps and no copy has: the folder's inode and time of birth. Empty where that is not known.
+    """What a rename keeps and no copy has: the inode and the time of birth. Empty if not known.
 
     The inode alone would not do, as a new folder often gets that of one just deleted.
     """
     with contextlib.suppress(OSError, AttributeError):
         info = root.stat()
-        born = getattr(info, "st_birthtime", 0)
+        born: object = getattr(info, "st_birthtime", 0)
         if sys.platform == "win32":
             born = born or info.st_ctime
         elif sys.platform == "linux":
-            import ctypes
-
-            wanted, found = (
-                0x800,
-                ctypes.create_string_buffer(256),
-            )  # STATX_BTIME, and a struct statx
-            failed = ctypes.CDLL(None).statx(0, os.fsencode(root), 0, wanted, found)
-            if (
-                not failed
-                and int.from_bytes(found.raw[:4], sys.byteorder) & wanted
-                and any(found.raw[80:92])
-            ):
-                born = found.raw[80:92].hex()
+            born = _birth_on_linux(root) or born
         return f"{info.st_ino}:{born}" if born else ""
     return ""
+
+
+def _birth_on_linux(path: Path) -> str:
+    """Python has no call for `statx`, which alone tells it."""
+    import ctypes
+
+    statx_btime = 0x800
+    found = ctypes.create_string_buffer(256)  # a struct statx
+    failed = ctypes.CDLL(None).statx(0, os.fsencode(path), 0, statx_btime, found)
+    has_birth = int.from_bytes(found.raw[:4], sys.byteorder) & statx_btime
+    birth = found.raw[80:92]
+    return birth.hex() if not failed and has_birth and any(birth) else ""
 
 
 def _record_of(folders: Folders, root: Path) -> Path:
@@ -44,7 +44,7 @@ def _record_of(folders: Folders, root: Path) -> Path:
 
 
 def note_place(folders: Folders, root: Path, renamed: bool = False) -> None:
-    """Records under which name this folder is used. An earlier name is kept until all has been fetched from there."""
+    """Records the folder's name. An earlier one is kept until all has been fetched from there."""
     if not renamed and earlier_name(folders, root):
         return
     identity = folder_identity(root)
@@ -56,28 +56,25 @@ def note_place(folders: Folders, root: Path, renamed: bool = False) -> None:
 
 
 def earlier_name(folders: Folders, root: Path) -> Path | None:
-    """The name that this very folder had when it was last used, if that is another and no longer leads to it."""
+    """The name that this very folder had when it was last used, if it no longer leads here."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         record = json.loads(_record_of(folders, root).read_bytes())
         old = Path(record["workspace"])
-        is_renamed = (
-            record["version"] == VERSION
-            and old != root
-            and record["folder"] == folder_identity(root)
-        )
-        if is_renamed and not (
-            os.path.realpath(old) == str(old) and old.exists() and old.samefile(root)
-        ):
+        if record["version"] != VERSION or old == root:
+            return None
+        if record["folder"] != folder_identity(root):
+            return None
+        is_another_mount = os.path.realpath(old) == str(old) and old.exists() and old.samefile(root)
+        if not is_another_mount:
             return old
     return None
 
 
 def move_records(folders: Folders, old: Path, root: Path) -> None:
-    """Moves undo's record and the held changes. What was allowed or trusted stays behind, and is asked anew."""
+    """Moves undo's record and the held changes. What was allowed or trusted is asked anew."""
     for kind, suffix in (("undo", ""), ("held", ".json")):
-        source, target = (
-            folders.of_workspace(kind, place).with_suffix(suffix) for place in (old, root)
-        )
+        source = folders.of_workspace(kind, old).with_suffix(suffix)
+        target = folders.of_workspace(kind, root).with_suffix(suffix)
         with contextlib.suppress(OSError):
             if source.exists() and not target.exists():
                 make_private(target.parent)

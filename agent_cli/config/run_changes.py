@@ -20,10 +20,10 @@ def absolute(name: str) -> Path:
 
 
 class RunChanges:
-    """Keeps the accepted text of each such file. It is saved before a run acts, to outlast a kill."""
+    """Keeps the accepted text of each such file, on disk before a run acts, to outlast a kill."""
 
     def __init__(self, folders: Folders, root: Path, read_dotenv: Callable[[Path], str]) -> None:
-        """`read_dotenv` gives the part of a `.env` that configures agent-cli, without its secrets."""
+        """`read_dotenv` gives the part of a `.env` that configures agent-cli, without secrets."""
         self.watching = False  # a run may be changing files, so every one of them has an entry
         self._root = root
         self._file = folders.of_workspace("held", root).with_suffix(".json")

@@ -34,7 +34,7 @@ def _key(default: Any, shape: Any, **limits: Any) -> Any:
 
 @dataclass
 class Settings:
-    """The kernel's keys are fields. Those that an extension declares are read as `settings[key]`."""
+    """The kernel's keys are fields. An extension's are read as `settings[key]`."""
 
     version: int = _key(CONFIG_VERSION, int)
     model: str = _key("", str)

@@ -55,7 +55,7 @@ class Conversation:
 
     @property
     def opening(self) -> str:
-        """What stays in front of the entries. It changes only with a compaction, so that caches keep working."""
+        """What stays in front of the entries. Only a compaction changes it, so caches work."""
         return "\n\n".join(filter(None, [self.surroundings, *self._carried]))
 
     def _stored(self) -> Iterable[Record]:
@@ -109,7 +109,7 @@ class Conversation:
         self._record({"type": "opening", "text": opening})
 
     def pin(self, name: str, text: str) -> None:
-        """Keeps a text before the model until another, or an empty one, is pinned under the same name."""
+        """Keeps a text before the model until another, maybe empty, takes its name."""
         self._record({"type": "pin", "name": name, "text": text})
 
     def note_mode(self, mode: str) -> None:

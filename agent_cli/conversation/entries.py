@@ -1,4 +1,4 @@
-"""The entries of a conversation. They are neutral to protocol and wire, and are stored as they stand."""
+"""The entries of a conversation. They are neutral to protocol and wire, and stored as they are."""
 
 import os
 from dataclasses import dataclass, field

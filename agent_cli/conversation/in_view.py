@@ -1,4 +1,4 @@
-"""The text that the model has before it now. What was clipped, or removed by compaction, is not among it."""
+"""The text that the model has before it now, without what was clipped or compacted away."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def lines_in_view(entries: list[Entry]) -> set[str]:
-    """Every line that was shown, or written in a request or a call, without its number and outer space."""
+    """Every line of a result, a request or a call, without its number and outer space."""
     texts = list(shown_texts(entries))
     for entry in entries:
         if isinstance(entry, User):

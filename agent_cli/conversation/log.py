@@ -26,16 +26,13 @@ def read_records(path: Path) -> Iterator[Record]:
                 record = json.loads(line)
             except ValueError:  # torn by a kill or a full disk
                 continue
-            if (
-                isinstance(record, dict)
-                and record.get("type") == "header"
-                and record.get("version") != VERSION
-            ):
+            if not isinstance(record, dict):
+                continue
+            if record.get("type") == "header" and record.get("version") != VERSION:
                 raise ConfigError(
                     "{path} was written by a newer agent-cli. Upgrade to read it.", path=path
                 )
-            if isinstance(record, dict):
-                yield record
+            yield record
 
 
 @dataclass
@@ -46,23 +43,17 @@ class Saved:
 
     @property
     def title(self) -> str:
-        return next(
-            (
-                str(record.get("text"))
-                for record in read_records(self.path)
-                if record.get("type") == "user"
-            ),
-            "",
-        )
+        for record in read_records(self.path):
+            if record.get("type") == "user":
+                return str(record.get("text"))
+        return ""
 
 
 def saved_conversations(folders: Folders, root: Path) -> list[Saved]:
     """A workspace's conversations, the latest first."""
     follow_rename(folders, root)
-    found = [
-        Saved(p.stem, p, p.stat().st_mtime)
-        for p in folders.of_workspace("conversations", root).glob("*.jsonl")
-    ]
+    files = folders.of_workspace("conversations", root).glob("*.jsonl")
+    found = [Saved(file.stem, file, file.stat().st_mtime) for file in files]
     return sorted(found, key=lambda saved: saved.modified, reverse=True)
 
 
@@ -77,9 +68,8 @@ def find_conversation(folders: Folders, root: Path, name: str | None) -> Saved:
     if name and not fitting and re.fullmatch(r"\w+", name):
         for path in (folders.data / "conversations").glob(f"*/{name}.jsonl"):
             place = next(read_records(path), {}).get("workspace")
-            if isinstance(place, str) and not os.path.exists(
-                place
-            ):  # as after a move to another disk
+            # Its folder is gone, as after a move to another disk.
+            if isinstance(place, str) and not os.path.exists(place):
                 return _take_over(folders, root, path)
             raise ConfigError(
                 "The conversation {name} belongs to {path}. Pass that with -C.",
@@ -92,14 +82,13 @@ def find_conversation(folders: Folders, root: Path, name: str | None) -> Saved:
 
 
 def follow_rename(folders: Folders, root: Path) -> None:
-    """If the folder was last used under another name, brings its conversations and its undo along."""
-    if (old := earlier_name(folders, root)) is None:
+    """If the folder was last used under another name, brings its conversations and undo along."""
+    old = earlier_name(folders, root)
+    if old is None:
         return
-    identity, is_reused, all_moved = (
-        folder_identity(root),
-        old.is_dir() and not old.is_symlink(),
-        True,
-    )
+    identity = folder_identity(root)
+    is_reused = old.is_dir() and not old.is_symlink()  # another folder has the old name now
+    all_moved = True
     for path in folders.of_workspace("conversations", old).glob("*.jsonl"):
         try:
             made_in = next(read_records(path), {}).get("folder")
@@ -117,7 +106,8 @@ def follow_rename(folders: Folders, root: Path) -> None:
 def _take_over(folders: Folders, root: Path, path: Path) -> Saved:
     """Moves a conversation here from another workspace's."""
     modified = path.stat().st_mtime
-    old, new = Log(folders, root, str, path.stem), Log(folders, root, str, path.stem)
+    new = Log(folders, root, str, path.stem)
+    old = Log(folders, root, str, path.stem)
     old.path = path
     with contextlib.closing(old), contextlib.closing(new):
         old.claim()
@@ -134,13 +124,15 @@ class Log:
     ) -> None:
         self.id = name or os.urandom(4).hex()
         self.path = folders.of_workspace("conversations", root) / f"{self.id}.jsonl"
-        self._folders, self._root, self.mask = folders, root, mask
+        self.mask = mask
+        self._folders = folders
+        self._root = root
         self._handle: int | None = None
         self._lock: Any = None
         self._torn = False
 
     def claim(self) -> None:
-        """Keeps every other process from writing this log, until `close` or the end of the process."""
+        """Keeps other processes from writing this log, until `close` or this one's end."""
         from filelock import FileLock, Timeout
 
         if self._lock is None:
@@ -159,25 +151,12 @@ class Log:
     def append(self, record: Record) -> None:
         try:
             if self._handle is None:
-                self.claim()
-                note_place(self._folders, self._root)
-                self._handle = os.open(
-                    self.path,
-                    os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0),
-                    0o600,
-                )
-                if size := os.fstat(self._handle).st_size:
-                    os.lseek(self._handle, size - 1, os.SEEK_SET)
-                    self._torn = os.read(self._handle, 1) != b"\n"
-                else:
-                    place = {"workspace": str(self._root), "folder": folder_identity(self._root)}
-                    self._write(
-                        {"type": "header", "version": VERSION, **place, "created": time.time()}
-                    )
+                self._open()
             self._write(record)
         except OSError as error:
             raise AgentError(
-                "The conversation cannot be saved in {folder} ({reason}). Free some disk space, or set AGENT_CLI_HOME.",
+                "The conversation cannot be saved in {folder} ({reason}). "
+                "Free some disk space, or set AGENT_CLI_HOME.",
                 folder=self.path.parent,
                 reason=error.strerror,
             ) from None
@@ -190,12 +169,26 @@ class Log:
         for record in records:
             self.append(record)
 
+    def _open(self) -> None:
+        self.claim()
+        note_place(self._folders, self._root)
+        flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+        self._handle = os.open(self.path, flags, 0o600)
+        size = os.fstat(self._handle).st_size
+        if size:
+            os.lseek(self._handle, size - 1, os.SEEK_SET)
+            self._torn = os.read(self._handle, 1) != b"\n"
+        else:
+            place = {"workspace": str(self._root), "folder": folder_identity(self._root)}
+            self._write({"type": "header", "version": VERSION, **place, "created": time.time()})
+
     def _write(self, record: Record) -> None:
         assert self._handle is not None
         line = self.mask(json.dumps(record, ensure_ascii=False, default=str)) + "\n"
         if self._torn:
             line = "\n" + line
-        data, self._torn = line.encode(errors="backslashreplace"), True
+        data = line.encode(errors="backslashreplace")
+        self._torn = True  # until all of it is written
         while data:
             data = data[os.write(self._handle, data) :]
         self._torn = False

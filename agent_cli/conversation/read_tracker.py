@@ -10,7 +10,7 @@ def _fingerprint(content: bytes) -> str:
 
 
 class ReadTracker:
-    """Keeps a mark for each path. A mark begins with the file's fingerprint; release 0.1 stored more after it."""
+    """Keeps a mark for each path: the file's fingerprint, after which release 0.1 stored more."""
 
     def __init__(self, store: Callable[[str, str], None]) -> None:
         self.marks: dict[str, str] = {}
@@ -18,9 +18,8 @@ class ReadTracker:
         self._lock = threading.Lock()  # reads run side by side
 
     def is_stale(self, path: str, content: bytes) -> bool:
-        return (mark := self.marks.get(path)) is not None and not mark.startswith(
-            _fingerprint(content)
-        )
+        mark = self.marks.get(path)
+        return mark is not None and not mark.startswith(_fingerprint(content))
 
     def saw(self, path: str, content: bytes) -> None:
         mark = _fingerprint(content)
@@ -29,5 +28,5 @@ class ReadTracker:
                 self._store(path, mark)
 
     def moved(self, old: str, new: str) -> None:
-        if mark := self.marks.get(old):
-            self._store(new, mark)
+        if old in self.marks:
+            self._store(new, self.marks[old])

@@ -1,4 +1,4 @@
-"""Bytes to text and back, so that what is not edited stays as it was, and new text is never stored on a guess."""
+"""Bytes to text and back. What is not edited stays, and new text is never stored on a guess."""
 
 import codecs
 import string
@@ -11,14 +11,15 @@ BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Those in which source files and data are found. Offered its Mac and mainframe ones too, chardet reads fewer right.
+# Those in which source files and data are found. Offered its Mac and mainframe ones too, chardet
+# reads fewer right.
 BYTE_ENCODINGS = (
     *("utf-8", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp874"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "koi8-u", "cp850", "cp866"),
 )
 _CANDIDATES = (*BYTE_ENCODINGS, "ascii", "utf-16-le", "utf-16-be", "iso2022_jp")
-# chardet names the widest encoding of a family. The file's other readers may know only the usual one.
+# chardet names the widest encoding of a family. Other readers may know only the usual one.
 _USUAL_SUBSETS = {"gb18030": "gbk", "big5hkscs": "cp950", "euc_jis_2004": "euc_jp"}
 # Python's codecs of these names would put a byte order mark before each piece of new text.
 _WITHOUT_A_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}
@@ -54,8 +55,9 @@ class Decoded:
             }
             if len(spellings) > 1 or (self.is_guessed and not character.isascii()):
                 raise ToolError(
-                    "The file's encoding is not certain, so {character!r} could be stored wrongly. Write only ASCII, "
-                    'or name the encoding first with READ_FILE(path, encoding="NAME") and check that the text reads '
+                    "The file's encoding is not certain, so {character!r} could be stored "
+                    "wrongly. Write only ASCII, or name the encoding first with "
+                    'READ_FILE(path, encoding="NAME") and check that the text reads '
                     "right. If you cannot tell which it is, ask the user.",
                     character=character,
                 )
@@ -63,7 +65,8 @@ class Decoded:
             return text.encode(self.codec)
         except UnicodeEncodeError as error:
             raise ToolError(
-                "The file's encoding is {codec}, which cannot hold {character!r}. Write it another way.",
+                "The file's encoding is {codec}, which cannot hold {character!r}. "
+                "Write it another way.",
                 codec=self.codec,
                 character=text[error.start],
             ) from None
@@ -75,10 +78,8 @@ class Decoded:
         for start, end, new in edits:
             kept = len(self.text[position:start].encode(self.codec, errors))
             parts += self.raw[offset : offset + kept], self.encode(new)
-            position, offset = (
-                end,
-                offset + kept + len(self.text[start:end].encode(self.codec, errors)),
-            )
+            position = end
+            offset += kept + len(self.text[start:end].encode(self.codec, errors))
         spliced = b"".join(parts) + self.raw[offset:]
         # Lengths mislead where an encoding has shift states, or two spellings of one character.
         if self.codec != "utf-8" and self.text_of(spliced) != _edited(self.text, edits):
@@ -109,9 +110,8 @@ def _error_handler(codec: str) -> str:
 def codec_named(name: str) -> str:
     """Python's name for an encoding that the model or the user has named."""
     try:
-        "".encode(
-            name
-        )  # unlike the look-up, this refuses codecs that are not for text, such as base64
+        # Unlike the look-up, this refuses codecs that are not for text, such as base64.
+        "".encode(name)
         codec = codecs.lookup(name).name
     except (LookupError, ValueError):
         raise ToolError(
@@ -121,7 +121,7 @@ def codec_named(name: str) -> str:
 
 
 def _evidence(raw: bytes) -> bytes:
-    """The lines that tell encodings apart. Amid pages of plain code, chardet takes a Chinese comment for Czech."""
+    """The lines that tell encodings apart. Amid much code, chardet takes Chinese for Czech."""
     if raw.isascii() or b"\0" in raw:
         return raw
     lines = raw.splitlines()
@@ -144,17 +144,15 @@ def guesses(raw: bytes) -> list[tuple[str, float]]:
         include_encodings=_CANDIDATES,
         compat_names=False,
     )
-    # It names none for bytes that are not text.
-    return [(guess["encoding"], guess["confidence"]) for guess in found if guess["encoding"]] or [
-        ("utf-8", 0.0)
-    ]
+    named = [(guess["encoding"], guess["confidence"]) for guess in found if guess["encoding"]]
+    return named or [("utf-8", 0.0)]  # it names none for bytes that are not text
 
 
 def _detect(raw: bytes) -> tuple[str, tuple[str, ...]]:
     """The codec to read with, and the alternatives to it."""
     (codec, confidence), *others = guesses(raw)
     if raw.isascii() and not codec.startswith("utf-16"):
-        # Any encoding reads it. One that it declares may be meant for it, or be only a string in a program.
+        # Any encoding reads it. One that it declares may be meant, or be a string in a program.
         return "utf-8", () if codec in ("ascii", "utf-8") else ("ascii",)
     if confidence < _SURE:
         return "utf-8" if confidence < _CLUELESS else codec, ("ascii",)

@@ -4,7 +4,7 @@ from .i18n import _
 
 
 class AgentError(Exception):
-    """Ends the turn or the command. `str()` is in the interface language, `english` is for the model."""
+    """Ends the turn or the command. `str()` is for the user, and `english` for the model."""
 
     exit_code = 1
     about_key = False  # a key is missing or refused

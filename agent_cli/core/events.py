@@ -40,7 +40,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class FileDiff:
-    """A change to show. A side is None where the file is absent; `note` stands in for text that cannot be shown."""
+    """A change to show. A side is None for an absent file; `note` stands in for hidden text."""
 
     path: str
     old: str | None
@@ -50,7 +50,7 @@ class FileDiff:
 
 @dataclass(frozen=True)
 class Event:
-    """One line of `--output-format stream-json`. Fields that start with `_` are for this program's front ends."""
+    """One line of `--output-format stream-json`. Fields with a leading `_` are private."""
 
     type: ClassVar[str]
     agent: str = field(default=MAIN_AGENT, kw_only=True, compare=False, repr=False)
@@ -158,7 +158,7 @@ class Live:
 
 @dataclass(frozen=True)
 class Question:
-    """Asks whether a call may go ahead. `always` says what an "always" would cover; it is empty if none is offered."""
+    """Asks whether a call may go ahead. `always` says what an "always" would cover, if offered."""
 
     kind: str
     subject: str

@@ -18,7 +18,7 @@ def in_english() -> bool:
 
 
 def later(message: str) -> str:
-    """Marks a message for the catalogue where it is defined; `_` translates it where it is shown."""
+    """Marks a message for the catalogue. `_` translates it where it is shown."""
     return message
 
 

@@ -14,7 +14,7 @@ class Meter:
         self._first: tuple[float, float] | None = None
 
     def show(self, done: float, total: float) -> None:
-        """The pace is taken from the first call on, so what was done before a resume does not count."""
+        """The pace is taken from the first call on, so work before a resume does not count."""
         now = time.monotonic()
         since, done_then = self._first = self._first or (now, done)
         percent = int(100 * done / total) if total else 100

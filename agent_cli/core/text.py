@@ -11,7 +11,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def plain(output: str) -> str:
-    """A program's output without colours and cursor moves; a line rewritten with CR keeps its last state."""
+    """Output without colours and cursor moves. A line rewritten with CR keeps its last state."""
     output = _ESCAPE.sub("", output).replace("\r\n", "\n")
     if "\r" in output:
         output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
@@ -19,7 +19,7 @@ def plain(output: str) -> str:
 
 
 def visible(text: str) -> str:
-    """Safe for a terminal. Control characters are spelled out, so that none can hide a part of a command."""
+    """Safe for a terminal. Control characters are spelled out, so that none can hide anything."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -86,7 +86,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 
 class SplitCharacters:
-    """Puts together a character that a server, counting in UTF-16, has cut in two between chunks."""
+    """Puts together a character that a server, counting in UTF-16, has cut between chunks."""
 
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-16-le")("surrogatepass")

@@ -33,7 +33,7 @@ def session_from(
 
 
 def take_stdout() -> TextIO:
-    """The real stdout. Whatever else writes there from now on, such as a user's tool, lands on stderr."""
+    """The real stdout. Whatever else writes there now, such as a user's tool, goes to stderr."""
     real = open_stdout(os.dup(1))
     os.dup2(2, 1)
     return real

@@ -25,7 +25,7 @@ PROGRESS_SECONDS = 2
 
 
 def write(text: str, stream: TextIO) -> None:
-    """Prints a line. A pipe on stdout gets it exactly; a terminal never gets a control character."""
+    """Prints a line. A pipe on stdout gets it exactly, and a terminal no control character."""
     try:
         print(
             visible(text) if stream is sys.stderr or stream.isatty() else text,
@@ -100,8 +100,9 @@ class Reporter:
                     self._out if self._call and self._call.tool == USER_COMMAND else sys.stderr,
                 )
             case ToolResult():
+                gist = one_line(event._summary or event.output, 200)
                 write(
-                    f"  {'ok' if event.ok else 'x'}: {one_line(event._summary or event.output, 200)}",
+                    f"  {'ok' if event.ok else 'x'}: {gist}",
                     sys.stderr,
                 )
             case Result():

@@ -25,7 +25,7 @@ FIRST_BYTE_SECONDS, IDLE_SECONDS = 2.0, 5.0
 
 
 def _read_stdin(patient: bool, report: Reporter) -> str:
-    """Reads piped input. Unless told to be patient, it gives up on a pipe that is open and silent."""
+    """Reads piped input. Unless it is `patient`, it gives up on a pipe that stays silent."""
     chunks: queue.Queue[bytes] = queue.Queue(16)
 
     def pump() -> None:

@@ -1,4 +1,4 @@
-"""A stdout that ends the program with one line when it is closed or full, whoever is writing to it."""
+"""A stdout that ends the program with one line when it is closed or full, whoever writes."""
 
 import contextlib
 import io
