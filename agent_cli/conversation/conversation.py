@@ -8,6 +8,7 @@ from .entries import Assistant, Call, Digest, Entry, Note, Observation, User
 from .log import Log, Record, read_records
 from .read_tracker import ReadTracker
 
+MOST_KEPT = 200
 _TYPES: dict[str, type[Entry]] = {
     kind.__name__.lower(): kind for kind in (User, Assistant, Observation, Note, Digest)
 }
@@ -19,9 +20,8 @@ def _to_record(entry: Entry) -> Record:
 
 def _to_entry(record: Record) -> Entry:
     kind = _TYPES[record["type"]]
-    if (
-        kind is User and "planning" not in record
-    ):  # release 0.1 stored the mode only as a note to the model
+    # Release 0.1 stored the mode only as a note to the model.
+    if kind is User and "planning" not in record:
         record = record | {"planning": "[Plan mode: " in record.get("context", "")[-100:]}
     entry = kind(**{item.name: record[item.name] for item in fields(kind) if item.name in record})
     if isinstance(entry, Assistant):
@@ -41,13 +41,9 @@ class Conversation:
         )
         self.told: set[object] = set()  # what extensions have put into the present entries
         self.requests: list[User] = []
-        self.turns: list[
-            str
-        ] = []  # the journal's names for the requests and the user's own commands
+        self.turns: list[str] = []  # the journal's names for requests and the user's commands
         self.kept = Digest()  # what compaction must not lose
-        self.pinned: dict[
-            str, str
-        ] = {}  # texts that outlast compaction word for word, such as a plan
+        self.pinned: dict[str, str] = {}  # texts that outlast compaction, such as a plan
         self.mode = ""  # as it was last set, if it was
         for record in self._stored():
             with contextlib.suppress(KeyError, TypeError):
@@ -75,19 +71,23 @@ class Conversation:
                 self.reads.marks[record["path"]] = record["mark"]
             case "keep" if record["list"] in ("changed", "failed", "reflections"):
                 items = getattr(self.kept, record["list"])
-                items[:] = [
-                    *(item for item in items if item not in record["items"]),
-                    *record["items"],
-                ][-200:]
-            case "compaction" | "rewind":
-                self.entries, self.told = list(map(_to_entry, record["entries"])), set()
-                self._carried = record.get("carried", list(self.pinned.values()))
-                if record["type"] == "rewind":
-                    del self.requests[record["requests"] :]
-                    self.kept, self.reads.marks = Digest(**record["kept"]), record["seen"]
-                    self.pinned = record.get("pinned", {})
+                others = [item for item in items if item not in record["items"]]
+                items[:] = [*others, *record["items"]][-MOST_KEPT:]
+            case "compaction":
+                self._replace_entries(record)
+            case "rewind":
+                self._replace_entries(record)
+                del self.requests[record["requests"] :]
+                self.kept = Digest(**record["kept"])
+                self.reads.marks = record["seen"]
+                self.pinned = record.get("pinned", {})
             case name if name in _TYPES:
                 self._take(_to_entry(record))
+
+    def _replace_entries(self, record: Record) -> None:
+        self.entries = list(map(_to_entry, record["entries"]))
+        self.told = set()
+        self._carried = record.get("carried", list(self.pinned.values()))
 
     def _take(self, entry: Entry) -> None:
         self.entries.append(entry)
@@ -134,13 +134,17 @@ class Conversation:
                 break
             with contextlib.suppress(KeyError, TypeError):
                 earlier._apply(record)
-        state = {
-            "requests": len(earlier.requests),
-            "kept": asdict(earlier.kept),
-            "seen": earlier.reads.marks,
-        }
-        state |= {"pinned": earlier.pinned, "carried": earlier._carried}
-        self._record({"type": "rewind", "entries": list(map(_to_record, earlier.entries)), **state})
+        self._record(
+            {
+                "type": "rewind",
+                "entries": list(map(_to_record, earlier.entries)),
+                "requests": len(earlier.requests),
+                "kept": asdict(earlier.kept),
+                "seen": earlier.reads.marks,
+                "pinned": earlier.pinned,
+                "carried": earlier._carried,
+            }
+        )
 
     def typed_since(self, turn: str) -> list[User]:
         """What the user has typed during a turn, since its request was last put."""
@@ -154,8 +158,10 @@ class Conversation:
 
     def whole(self) -> Iterator[Entry]:
         """All that was said, including what compaction removed, but not what was rewound."""
-        live, showing = {request.turn for request in self.requests}, True
+        live = {request.turn for request in self.requests}
+        showing = True
         for record in self._stored():
-            showing = record["turn"] in live if record.get("turn") else showing
+            if record.get("turn"):
+                showing = record["turn"] in live
             if showing and record.get("type") in _TYPES:
                 yield _to_entry(record)

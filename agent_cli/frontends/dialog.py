@@ -82,7 +82,7 @@ class PlainDialog:
         """There is no input line to put it in."""
 
     async def read(self) -> str:
-        """Reads a line. A read cannot be cancelled, so an abandoned one serves the next question."""
+        """Reads a line. A read cannot be cancelled, so an abandoned one serves the next."""
         # Not sys.stdin: Python cannot shut down while a thread holds that one's lock.
         self._reading = self._reading or asyncio.create_task(
             in_thread(io.FileIO(0, closefd=False).readline)
