@@ -1,4 +1,7 @@
-"""What the program itself costs, against a model that answers at once. Run it in an install of the core."""
+"""What the program itself costs, against a model that answers at once. Run it in an install of the core.
+
+Given the path of another install's agent-cli, it compares the start of the two instead.
+"""
 
 import itertools
 import json
@@ -28,8 +31,8 @@ def to_first_request(*command: str) -> float:
     return arrived[0] - start
 
 
-def to_prompt() -> float:
-    start, terminal = time.perf_counter(), Terminal([PROGRAM, *options(server, workspace)])
+def to_prompt(program: str = PROGRAM) -> float:
+    start, terminal = time.perf_counter(), Terminal([program, *options(server, workspace)])
     terminal.wait(lambda: b">" in terminal.raw)
     elapsed = time.perf_counter() - start
     terminal.close()
@@ -83,7 +86,20 @@ def wires() -> None:
     compare("start to first request on the anthropic wire", anthropic, "on the chat wire", chat)
 
 
+def against(other: str) -> None:
+    def request(program: str) -> float:
+        return to_first_request(program, "run", "hi", *options(server, workspace))
+
+    ours, theirs = medians(to_prompt, lambda: to_prompt(other), runs=25)
+    compare("start to a prompt", ours, "the other", theirs)
+    ours, theirs = medians(lambda: request(PROGRAM), lambda: request(other))
+    compare("start to first request", ours, "the other", theirs)
+
+
 def main() -> None:
+    if sys.argv[1:]:
+        against(sys.argv[1])
+        return
     python = sys.executable
     bare, version, usage = medians(
         lambda: whole(python, "-c", "pass"), lambda: whole(PROGRAM, "--version"), lambda: whole(PROGRAM, "--help")

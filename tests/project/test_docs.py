@@ -7,22 +7,26 @@ import pytest
 from server import action, answer
 
 import agent_cli
-from agent_cli.agent.command import COMMANDS
-from agent_cli.loading.built_in import load_settings
+from agent_cli.agent.agent import TOOLS
+from agent_cli.loading.built_in import BUILT_IN, all_settings, built_in_commands, load_settings
+from agent_cli.loading.sessions import built_in_registry
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 
 
-def blocks(language):
-    return [block for text in PAGES.values() for block in re.findall(rf"(?s)```{language}\n(.*?)```", text)]
+def blocks(language, pages="*.md"):
+    texts = [text for path, text in PAGES.items() if path.match(pages)]
+    return [block for text in texts for block in re.findall(rf"(?s)```{language}\n(.*?)```", text)]
 
 
-@pytest.mark.parametrize("number", range(len(blocks("python"))))
+@pytest.mark.parametrize("number", range(len(blocks("python", "scripts.md"))))
 def test_the_python_examples_run(server, ws, monkeypatch, number):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.will(action("CREATE_FILE", path="hello.txt"), answer("Written."))
-    done = subprocess.run([sys.executable, "-c", blocks("python")[number]], cwd=ws, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", blocks("python", "scripts.md")[number]], cwd=ws, capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr) == (0, "")
     assert "Written." in done.stdout
     assert (ws / "hello.txt").exists()
@@ -32,12 +36,31 @@ def test_the_settings_examples_load_and_show_every_key(user):
     for block in blocks("toml"):
         user.configure(re.sub(r"(?m)^# (?=\w+ =)", "", block))
         assert load_settings().stored
-    assert {name for name in RULES if not re.search(rf"(?m)^(# |\[)?{name}\b", "".join(blocks("toml")))} == set()
+    assert {
+        name for name in all_settings() if not re.search(rf"(?m)^(# |\[)?{name}\b", "".join(blocks("toml")))
+    } == set()
 
 
-def test_every_public_name_and_slash_command_is_documented():
-    assert [name for name in agent_cli.__all__ if f"`{name}`" not in PAGES[ROOT / "docs/integrations.md"]] == []
-    assert [name for name in COMMANDS if f"/{name}" not in PAGES[ROOT / "docs/usage.md"]] == []
+def test_the_first_extension_works_as_a_command_and_as_a_tool(user, tmp_path):
+    (tmp_path / "todos.py").write_text(blocks("python", "extensions.md")[0])
+    user.files({"a.py": "# TODO: one\n# TODO: two\n"})
+    assert "found: 2" in user.cli("--extension", str(tmp_path / "todos.py"), "todos").stdout
+    assert user.call("count_todos", settings={"extensions": [str(tmp_path / "todos.py")]}).output == "found: 2"
+
+
+def test_every_public_name_command_tool_and_extension_is_documented(user):
+    reference, architecture = PAGES[ROOT / "docs/reference.md"], PAGES[ROOT / "docs/architecture.md"]
+    for_programmers = PAGES[ROOT / "docs/scripts.md"] + PAGES[ROOT / "docs/extensions.md"]
+    assert [name for name in agent_cli.__all__ if f"`{name}`" not in for_programmers] == []
+    assert [command.name for command in built_in_commands() if f"/{command.name}" not in reference] == []
+    assert [name for name in BUILT_IN if f"`{name}`" not in architecture] == []
+    for tool in built_in_registry(load_settings())[TOOLS]:
+        (row,) = [line for line in reference.splitlines() if line.startswith("| `") and f"`{tool.name}(" in line][:1]
+        assert f"| `{tool.kind}` |" in row
+
+
+def test_the_manual_stays_short():
+    assert sum(len(text.split()) for text in PAGES.values()) < 10_000
 
 
 def anchors(text):
