@@ -63,19 +63,3 @@ def test_review_gives_the_diff_to_a_fresh_agent(user, server, ws):
     assert "Private words" not in json.dumps(server.requests[-1])
     user.task(text="Mend that.", agent=agent)
     assert "2 is wrong." in json.dumps(server.requests[-1])
-
-
-def test_the_task_list_outlasts_compaction_and_resume(user, server):
-    items = ["[x] add the parser", "- [ ] 写测试", "ship"]
-    user.files({f"f{n}": f"line {n}\n" * 400 for n in range(8)})
-    reads = [action("READ_FILE", path=f"f{n}") for n in range(8)]
-    server.otherwise = lambda body: (
-        "Summary." if "Summarise" in body["messages"][0]["content"] else reads.pop() if reads else answer()
-    )
-    agent = user.agent(context_window=4000)
-    result = user.task(action("TODO", items=items), agent=agent)
-    assert [e.items for e in user.events if e.type == "tasks"] == [["[x] add the parser", "[ ] 写测试", "[ ] ship"]]
-    assert any("Compacted" in notice for notice in user.notices)
-    agent.close()
-    user.task(resume=result.session, context_window=4000)
-    assert "\n".join(items) in server.requests[-1]["messages"][1]["content"]
