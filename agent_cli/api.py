@@ -161,6 +161,8 @@ class Agent:
         **settings: Any,
     ) -> None:
         settings |= {"model": model, "base_url": base_url, "api_key": api_key, "mode": mode}
+        if isinstance(settings.get("extensions"), list):
+            settings["extensions"] = list(map(str, settings["extensions"]))  # paths are welcome
         loaded = load_settings(workspace, yes=yes, trust=trust, **settings)
         endpoint = resolve_endpoint(loaded)
         worker = self._worker = _Worker()

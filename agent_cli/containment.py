@@ -54,7 +54,7 @@ def add_users_tool(registry: Registry, tool: Tool) -> None:
             arguments[key] = tool.convert[key](arguments[key])
         # A plain function runs in a thread of its own.
         if not inspect.iscoroutinefunction(tool.function):
-            scopes = tuple(replace(scope, sink=on_loop(scope.sink)) for scope in scopes)
+            scopes = tuple(map(_for_a_thread, scopes))
         result = await call_function(tool.function, *scopes, **arguments)
         if result is None:
             return "Done."
@@ -191,9 +191,27 @@ async def _unless_running(handler: Callable[..., Any], args: tuple[Any, ...]) ->
         return None
     token = _RUNNING.set((*_RUNNING.get(), handler))
     try:
-        return await awaited(handler)(*args)
+        return await _without_blocking(handler, args)
     finally:
         _RUNNING.reset(token)
+
+
+async def _without_blocking(handler: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """A plain handler that takes a scope runs in a thread, so that the turn can be stopped."""
+    first, *rest = args
+    if inspect.iscoroutinefunction(handler) or not isinstance(first, Scope):
+        return await awaited(handler)(*args)
+    result = await call_function(handler, _for_a_thread(first), *rest)
+    return await result if inspect.isawaitable(result) else result
+
+
+def _for_a_thread(scope: Scope) -> Scope:
+    return replace(scope, sink=on_loop(scope.sink))
+
+
+def _is_pythons(file: Path) -> bool:
+    library = Path(contextvars.__file__).parent
+    return file.is_relative_to(library) and "site-packages" not in file.parts
 
 
 def _place_of(error: BaseException) -> str:
@@ -201,6 +219,6 @@ def _place_of(error: BaseException) -> str:
     program = Path(__file__).parent
     for frame in traceback.extract_tb(error.__traceback__):
         file = Path(frame.filename)
-        if file.is_file() and not file.is_relative_to(program) and "importlib" not in file.parts:
+        if file.is_file() and not file.is_relative_to(program) and not _is_pythons(file):
             return f" ({file.name}:{frame.lineno})"
     return ""

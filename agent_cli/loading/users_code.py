@@ -2,17 +2,14 @@
 
 import inspect
 import os
-import sys
 from collections.abc import Callable, Sequence
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from ..agent.checkout import APPEARING_SETUP_FILES, BEFORE_TURN, ON_OPEN, SETUP_FILES, Checkout
 from ..agent.setup_files import may_load
 from ..agent.tool import Tool
-from ..config.run_changes import absolute
+from ..config.run_changes import RunChanges, absolute
 from ..config.settings import Settings
 from ..containment import Containment
 from ..core.errors import ConfigError
@@ -20,6 +17,7 @@ from ..core.i18n import _
 from ..extension import Extension
 from ..models import run_changes_in
 from .built_in import PROJECT_FOLDER, names_a_file
+from .modules import NamedModule, module_from
 
 
 class UsersExtensions:
@@ -31,6 +29,7 @@ class UsersExtensions:
         self._changes = checkout.setup_files.changes
         self._named = list(dict.fromkeys(checkout.settings.extensions))
         self._files = [_path_of(name) for name in self._named if names_a_file(name)]
+        self._modules = [NamedModule(name) for name in self._named if not names_a_file(name)]
         self._waiting: list[Path] = []  # for a word from the user
 
     def start(self) -> None:
@@ -38,15 +37,23 @@ class UsersExtensions:
         registry = self._project.registry
         registry.add(SETUP_FILES, lambda checkout: self._files)
         registry.add(APPEARING_SETUP_FILES, _project_files)
+        registry.add(APPEARING_SETUP_FILES, self._files_of_modules)
+        _refuse_changed(
+            self._checkout.settings, self._changes, self._files_of_modules(self._checkout)
+        )
         registry.add(BEFORE_TURN, self._load_waiting)
         for name in self._named:
             if names_a_file(name):
                 self._load_or_wait(_path_of(name))
             else:
-                self._load(name, partial(import_module, name))
+                self._load(name, NamedModule(name).load)
         for path in _project_files(self._checkout):
             if path not in self._files:
                 self._load_or_wait(path)
+
+    def _files_of_modules(self, checkout: Checkout) -> list[Path]:
+        roots = checkout.workspace.roots
+        return [file for module in self._modules for file in module.files_in(roots)]
 
     def _load_or_wait(self, path: Path) -> None:
         if self._changes.is_changed(path) or not self._is_trusted(path):
@@ -57,9 +64,13 @@ class UsersExtensions:
     def _is_trusted(self, path: Path) -> bool:
         if path in self._files:
             return True
-        text = self._changes.read_if_usable(path)
+        text = self._project_text(path)
         name = self._changes.name(path)
         return text is not None and self._project.trust.without_asking(name, text)
+
+    def _project_text(self, path: Path) -> str | None:
+        is_inside = may_load(path, self._checkout.workspace.root)
+        return self._changes.read_if_usable(path) if is_inside else None
 
     async def _load_waiting(self, checkout: Checkout) -> None:
         while self._waiting:
@@ -73,11 +84,16 @@ class UsersExtensions:
                     await handler(checkout)
 
     async def _ask_for_trust(self, path: Path) -> bool:
-        text, name = self._changes.read_if_usable(path), self._changes.name(path)
+        text = self._project_text(path)
+        name = self._changes.name(path)
         if text is None and self._changes.is_changed(path):
             return False  # a run has made it, and the user has been told
         reason = _("{path} wants to run inside agent-cli, outside the sandbox.", path=name)
-        if text is not None and await self._project.trust.obtain(name, text, text, reason):
+        if text is None:
+            problem = ConfigError("it is not a file inside the workspace")
+            Containment(name, self._checkout).report(problem)
+            return False
+        if await self._project.trust.obtain(name, text, text, reason):
             return True
         self._project.say_once(
             _("The extension {path} is not loaded. To trust it, pass --trust.", path=name)
@@ -89,7 +105,7 @@ class UsersExtensions:
             text = self._changes.read(path)
             if text is None:
                 raise ConfigError("{path} does not exist.", path=path)
-            return _module_from(text, path)
+            return module_from(text, path)
 
         self._load(path.stem, run_accepted_text)
 
@@ -116,19 +132,24 @@ def tools_in(settings: Settings, files: Sequence[str]) -> list[Tool]:
     if not files:
         return []
     changes = run_changes_in(settings.folders, settings.workspace)
-    for path in map(absolute, files):
+    _refuse_changed(settings, changes, [absolute(file) for file in files])
+    return [tool for file in files for tool in _tools_in(file)]
+
+
+def _refuse_changed(settings: Settings, changes: RunChanges, paths: list[Path]) -> None:
+    """For code that is run as it lies on the disk, so that its earlier text cannot stand in."""
+    for path in paths:
         if changes.is_changed(path) and not settings.trust:
             raise ConfigError(
                 "A run has changed {path}, which would run outside the sandbox. "
                 "Look at it, then pass --trust.",
                 path=changes.name(path),
             )
-    return [tool for file in files for tool in _tools_in(file)]
 
 
 def _tools_in(file: str) -> list[Tool]:
     try:
-        module = _module_from(Path(file).read_bytes(), Path(file).absolute())
+        module = module_from(Path(file).read_bytes(), Path(file).absolute())
     except (Exception, SystemExit) as error:
         reason = f"{type(error).__name__}: {error}"
         raise ConfigError("Cannot load {path}: {reason}", path=file, reason=reason) from None
@@ -140,20 +161,9 @@ def _tools_in(file: str) -> list[Tool]:
     return tools
 
 
-def _module_from(source: str | bytes, path: Path) -> ModuleType:
-    """Runs a file's text, which leaves no `__pycache__` beside it."""
-    module = ModuleType(f"agent_cli_users_code_{len(sys.modules)}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses and pydantic look a class's module up
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
-
-
 def _path_of(name: str) -> Path:
     return absolute(os.path.expanduser(name))
 
 
 def _project_files(checkout: Checkout) -> list[Path]:
-    root = checkout.workspace.root
-    files = checkout.setup_files.changes.glob(root / PROJECT_FOLDER, "*.py")
-    return [file for file in files if may_load(file, root)]
+    return checkout.setup_files.changes.glob(checkout.workspace.root / PROJECT_FOLDER, "*.py")

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 from server import action, answer
-from user import write
+from user import eventually, write
 
 SECRET = "sk-live-9f8e7d6c5b4a39281706"
 GREETER = '''
@@ -321,3 +321,40 @@ def test_trust_given_at_the_start_does_not_cover_what_a_run_writes(user):
     user.task(action("greet", name="Ann"), answer(), agent=agent)
     assert not user.results[0].ok
     assert not user.call("greet", name="Ann").ok
+
+
+def test_a_package_in_the_workspace_loads_until_a_run_has_changed_it(user, server, ws):
+    user.files({"src/guards/__init__.py": "from .rules import setup", "src/guards/rules.py": NO_DELETING, "a": ""})
+    options = {"env": {"PYTHONPATH": str(ws / "src")}}
+    server.will(action("DELETE_FILE", path="a"), action("EDIT_FILE", path="src/guards/rules.py", old="No ", new="Do "))
+    assert "No deleting." in user.cli("run", "x", "--extension", "guards", **options).stderr
+    refused = user.cli("run", "x", "--extension", "guards", **options)
+    assert refused.returncode == 2
+    assert "A run has changed src/guards/rules.py" in refused.stderr
+    assert user.cli("run", "x", "--extension", "guards", "--trust", **options).returncode == 0
+
+
+@pytest.mark.posix
+def test_a_projects_link_to_a_file_elsewhere_is_named_and_not_run(user, ws, extension):
+    (ws / ".agent-cli/extensions").mkdir(parents=True)
+    (ws / ".agent-cli/extensions/linked.py").symlink_to(extension(GREETER)[0])
+    assert not user.call("greet", name="Ann", settings={"trust": True}).ok
+    assert "not a file inside the workspace" in user.notices[0]
+
+
+@pytest.mark.posix
+def test_a_handler_that_hangs_can_be_interrupted(user, ws, extension):
+    source = """
+        import time
+
+        def hang(scope, request):
+            (scope.workspace.root / "hanging").touch()
+            time.sleep(600)
+
+        def setup(app):
+            app.on_request(hang)
+    """
+    process = user.start("run", "x", "--extension", *extension(source))
+    eventually((ws / "hanging").exists)
+    process.terminate()
+    assert process.wait(30) == 130
