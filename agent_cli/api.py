@@ -108,9 +108,7 @@ class _Worker:
             turn = Turn(self.session, task, pictures)
             try:
                 return await turn.run()
-            except (
-                asyncio.CancelledError
-            ):  # this task is the top of the turn, so the cancel ends here
+            except asyncio.CancelledError:  # this task is the top of the turn, so it ends here
                 return turn.result
             finally:
                 self.turn = None
@@ -123,9 +121,8 @@ class _Worker:
             if self.turn:
                 self.turn.cancel()
 
-        if (
-            not self.loop.is_closed()
-        ):  # two hops, so that a turn that was only just started has begun
+        # Two hops, so that a turn that was only just started has begun.
+        if not self.loop.is_closed():
             self.loop.call_soon_threadsafe(self.loop.call_soon, cancel_turn)
 
     def close(self) -> None:

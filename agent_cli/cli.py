@@ -47,9 +47,8 @@ def _import_nothing_from(folder: str, argv: list[str]) -> None:
     An editable install puts such entries there. They stay listed, as the sandbox shields what
     Python would run from them at the next start.
     """
-    if any(
-        word.startswith("--tools") for word in argv
-    ):  # the user's own code may import the project
+    # The user's own tools may import the project.
+    if any(word.startswith("--tools") for word in argv):
         return
 
     def real(path: str) -> str:
@@ -57,9 +56,8 @@ def _import_nothing_from(folder: str, argv: list[str]) -> None:
 
     installed = [real(sys.prefix), real(sys.base_prefix)]
     beside = real(os.path.dirname(os.path.dirname(__file__)))
-    if beside in map(
-        real, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    ):  # pip install --target
+    python_path = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    if beside in map(real, python_path):  # after pip install --target
         installed.append(beside)
     for entry in sys.path:
         path = real(entry)

@@ -143,9 +143,7 @@ class Doctor:
                 listed["id"].removeprefix("models/")
                 for listed in await probe.list_models(transport)
             ]
-        except (
-            Failure
-        ):  # many endpoints have no list; if more is wrong, the request that follows says so
+        except Failure:  # many endpoints have no list, and the next request shows any other fault
             return
         if name in names or model.endpoint.provider.in_process:
             self._report(True, _("model"), _("listed by the endpoint"))

@@ -73,9 +73,8 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
     by_lower = {choice.lower(): choice for choice in choices}
     word = word.lower()[:80]
-    swapped = [
-        choice for choice in by_lower if sorted(choice) == sorted(word)
-    ]  # difflib underrates this slip
+    # difflib underrates swapped letters.
+    swapped = [choice for choice in by_lower if sorted(choice) == sorted(word)]
     return next(
         (
             by_lower[match]

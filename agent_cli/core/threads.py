@@ -32,10 +32,8 @@ async def in_thread(work: Callable[[], T]) -> T:
         _current.abandoned = abandoned
         try:
             future.set_result(work())
-        except (
-            StopIteration,
-            SystemExit,
-        ) as error:  # a future cannot carry the one, and the other ends the loop
+        except (StopIteration, SystemExit) as error:
+            # A future cannot carry the one, and the other would end the loop.
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)

@@ -35,9 +35,8 @@ def write(text: str, stream: TextIO) -> None:
     except OSError:
         if stream is not sys.stderr:
             raise
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), stream.fileno()
-        )  # the work goes on without its remarks
+        # The work goes on without its remarks.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def write_json(event: Event, stream: TextIO) -> None:

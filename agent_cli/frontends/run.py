@@ -38,10 +38,10 @@ def _read_stdin(patient: bool, report: Reporter) -> str:
 
     threading.Thread(target=pump, daemon=True).start()
     data = bytearray()
+    seconds = FIRST_BYTE_SECONDS
     try:
-        while chunk := chunks.get(
-            timeout=None if patient else IDLE_SECONDS if data else FIRST_BYTE_SECONDS
-        ):
+        while chunk := chunks.get(timeout=None if patient else seconds):
+            seconds = IDLE_SECONDS
             data += chunk
             if len(data) > MAX_STDIN_BYTES:
                 raise ConfigError(
@@ -55,7 +55,8 @@ def _read_stdin(patient: bool, report: Reporter) -> str:
         )
     if not data:
         return ""
-    if (text := decode(bytes(data))).binary:
+    text = decode(bytes(data))
+    if text.binary:
         raise ConfigError("The input is not text. For a picture, use --image.")
     return text.text.replace("\r\n", "\n")
 
@@ -65,7 +66,8 @@ def main(args: Namespace) -> int:
     report = Reporter(args.output_format, sys.stdout)
     settings = settings_from(args)
     images = list(map(load_image, args.image))
-    task, piped = " ".join(word for word in args.words if word != "-").strip(), ""
+    task = " ".join(word for word in args.words if word != "-").strip()
+    piped = ""
     if "-" in args.words or (sys.stdin and not sys.stdin.isatty()):
         try:
             piped = _read_stdin("-" in args.words, report)

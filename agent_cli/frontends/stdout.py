@@ -29,9 +29,8 @@ class Guarded(io.FileIO):
         if Guarded.lost:
             return len(data)
         try:
-            while (
-                written := super().write(data)
-            ) is None:  # the pipe is full, and was set not to wait
+            # None means that the pipe is full, and was set not to wait.
+            while (written := super().write(data)) is None:
                 time.sleep(0.01)
             return written
         except OSError as error:
