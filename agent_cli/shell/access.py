@@ -27,21 +27,20 @@ class CommandAccess:
         allowances: Allowances,
         journal: Journal,
     ) -> None:
-        self._confinement, self._network, self._allowances = confinement, network, allowances
-        self._settings, self._journal, self._root = (
-            allowances.settings,
-            journal,
-            journal.workspace.root,
-        )
+        self._confinement = confinement
+        self._network = network
+        self._allowances = allowances
+        self._settings = allowances.settings
+        self._journal = journal
+        self._root = journal.workspace.root
         self._said: set[str] = set()
         self._named_stand_ins: set[Path] = set()
 
     def rules(self) -> str:
         """The shell and the sandbox's rules, for the model."""
         granted = self._allowances.standing()
-        return hints.rules(
-            one_line(Path(shell(self._root)).name, 30), self._confinement.sandbox.name, granted
-        )
+        shell_name = one_line(Path(shell(self._root)).name, 30)
+        return hints.rules(shell_name, self._confinement.sandbox.name, granted)
 
     async def permit(self, caller: Caller, command: ShellCommand) -> set[str]:
         """Gets the command approved, and returns the ways out of the sandbox that it has."""
@@ -55,28 +54,30 @@ class CommandAccess:
         await self._confinement.start()
         wanted = self._ways_out(command)
         if not self._network.has_proxy:
-            wanted |= {needs.NETWORK} if command.hosts else set()
+            if command.hosts:
+                wanted.add(needs.NETWORK)
             if self._settings.hosts and needs.NETWORK not in wanted | self._allowances.granted():
-                self._say_once(
-                    caller,
-                    _(
-                        "This sandbox cannot open single hosts. That takes bubblewrap, or --allow network."
-                    ),
+                notice = _(
+                    "This sandbox cannot open single hosts."
+                    " That takes bubblewrap, or --allow network."
                 )
+                self._say_once(caller, notice)
         await self._allowances.permit_command(caller, command.line, wanted)
-        for need in command.needs:
-            if (
-                need.startswith(needs.WRITE)
-                and (real := needs.with_real_path(need, self._root)) in wanted
-            ):
-                _make_if_missing(
-                    needs.path_of(real), is_folder=need.endswith("/") or not Path(need).suffix
-                )
+        self._make_places_to_write(command, wanted)
         allowed = wanted | self._allowances.granted()
         if needs.NETWORK not in allowed:
             for address in command.hosts:
                 await self._allowances.permit_connection(address, caller.call_id, again=True)
         return allowed
+
+    def _make_places_to_write(self, command: ShellCommand, approved: set[str]) -> None:
+        for need in command.needs:
+            if not need.startswith(needs.WRITE):
+                continue
+            real = needs.with_real_path(need, self._root)
+            if real in approved:
+                is_folder = need.endswith("/") or not Path(need).suffix
+                _make_if_missing(needs.path_of(real), is_folder)
 
     def _ways_out(self, command: ShellCommand) -> set[str]:
         """The command's needs by their real paths, without those that would open nothing."""
@@ -93,11 +94,12 @@ class CommandAccess:
         if not name.strip() or not name.isprintable() or "*" in name:
             raise ToolError("{need!r} must name one file or folder.", need=one_line(given))
         need = needs.with_real_path(given, self._root)
-        kind, path, workspace = needs.kind_of(need), needs.path_of(need), self._journal.workspace
-        if any(map(path.is_relative_to, workspace.own_data)) or path.parts[1:2] in (
-            ("proc",),
-            ("dev",),
-        ):
+        kind = needs.kind_of(need)
+        path = needs.path_of(need)
+        workspace = self._journal.workspace
+        is_own_data = any(map(path.is_relative_to, workspace.own_data))
+        is_the_kernels = path.parts[1:2] in (("proc",), ("dev",))
+        if is_own_data or is_the_kernels:
             raise ToolError("{path} cannot be opened to commands.", path=path)
         if kind == needs.SOCKET and not (os.path.exists(path) and path.is_socket()):
             raise ToolError(
@@ -105,12 +107,9 @@ class CommandAccess:
             )
         if kind == needs.READ and not os.path.exists(path):
             raise ToolError("{path} does not exist.", path=path)
-        is_open = (
-            kind != needs.SOCKET
-            and workspace.root_of(path)
-            and not Path.home().is_relative_to(self._root)
-        )
-        return set() if is_open else {need}
+        is_in_workspace = kind != needs.SOCKET and workspace.root_of(path)
+        is_open_already = is_in_workspace and not Path.home().is_relative_to(self._root)
+        return set() if is_open_already else {need}
 
     def _say_once(self, caller: Caller, text: str) -> None:
         if text not in self._said:
@@ -120,29 +119,23 @@ class CommandAccess:
     def explain(self, caller: Caller, job: Job, output: str) -> str:
         """What the sandbox closed to a command that has ended."""
         policy = job.policy
-        ending = hints.Ending(
-            job.command, output, bool(job.code), policy, job.report, self._settings.mode == "plan"
-        )
+        planning = self._settings.mode == "plan"
+        ending = hints.Ending(job.command, output, bool(job.code), policy, job.report, planning)
         if ending.failed and ending.reported(LOCAL_PORT):
             from .sandbox.namespaces import listening_ports
 
-            ending.ports_inside, ending.ports_of_the_host = (
-                self._network.listening(),
-                listening_ports(),
-            )
+            ending.ports_inside = self._network.listening()
+            ending.ports_of_the_host = listening_ports()
         if hints.met_signing_key(ending):
-            caller.emit(
-                Notice(
-                    _(
-                        "The sandbox hides your signing key. Run this git command in your own terminal."
-                    )
-                )
+            notice = _(
+                "The sandbox hides your signing key. Run this git command in your own terminal."
             )
+            caller.emit(Notice(notice))
         told = hints.what_was_closed(ending)
-        # Every test run may load .env. Said each time, it would be taken for the cause of each failure.
-        if new := [
-            path for path in hints.stand_ins_read(ending) if path not in self._named_stand_ins
-        ]:
+        # Every test run may load .env. If that were said each time, it would be taken for the
+        # cause of each failure.
+        new = [path for path in hints.stand_ins_read(ending) if path not in self._named_stand_ins]
+        if new:
             self._named_stand_ins.update(new)
             told.append(hints.for_stand_ins(new, policy))
         return " ".join(told)

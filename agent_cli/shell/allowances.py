@@ -15,7 +15,8 @@ from .network.hosts import REGISTRIES, Address, Hosts
 from .network.private import is_private
 
 _SHELL_SYNTAX = frozenset(";&|<>`$(){}\\\n\r%^!#*?")
-# These run whatever their arguments say, so a yes to one call says nothing of the next.
+# Programs such as `bash`, `python3.12` and `xargs`, and an assignment such as `A=1`. These run
+# whatever their arguments say, so a yes to one call says nothing of the next.
 _RUNS_ANYTHING = re.compile(
     r"(ba|z|da|fi)?sh|cmd|p(ower|w)sh(ell)?|python[\d.]*|py|node|perl|ruby|php|env|sudo|xargs|"
     r"find|awk|sed|npx|uvx|rm|mv|cp|dd|time|timeout|nohup|nice|exec|eval|command|ssh|curl|wget|"
@@ -28,12 +29,15 @@ _HAS_SUBCOMMANDS = frozenset(
 
 def command_effect(line: str, caution: str = "", uncovered: tuple[str, ...] = ()) -> Effect:
     """Plan mode allows a command, as it then runs read-only or is asked about."""
-    always = _family(line)
+    always = _covered_by_always(line)
     return Effect("command", line, "", caution, always, reads_only=True, uncovered=uncovered)
 
 
-def _family(line: str) -> str:
-    """What an "always" covers: `git status` with any arguments, but a compound line as it stands."""
+def _covered_by_always(line: str) -> str:
+    """What an "always" covers.
+
+    That is `git status` with any arguments, but a compound line only as it stands.
+    """
     words = line.split()
     if not words or _SHELL_SYNTAX.intersection(line):
         return line

@@ -1,7 +1,8 @@
 """Which of the files that undo has no room for a command could destroy.
 
-Any program could, so the user is asked unless the line only reads. A yes holds for that line. It also holds for
-everyday work that does not name the file, so that a day of tests and builds costs one question.
+Any program could, so the user is asked unless the line only reads. A yes holds for that line. It
+also holds for everyday work that does not name the file, so that a day of tests and builds costs
+one question.
 """
 
 import fnmatch
@@ -12,25 +13,25 @@ from pathlib import Path
 from .command_line import CommandLine, program_name
 
 _READERS = {
-    "cat", "head", "tail", "wc", "ls", "dir", "stat", "file", "du", "df", "grep", "egrep", "fgrep", "cut", "tr",
-    "diff", "cmp", "jq", "od", "md5sum", "sha1sum", "sha256sum", "echo", "printf", "pwd", "cd", "which", "type",
-    "true", "false", "test", "sleep", "exit",
+    "cat", "head", "tail", "wc", "ls", "dir", "stat", "file", "du", "df", "grep", "egrep", "fgrep",
+    "cut", "tr", "diff", "cmp", "jq", "od", "md5sum", "sha1sum", "sha256sum", "echo", "printf",
+    "pwd", "cd", "which", "type", "true", "false", "test", "sleep", "exit",
 }  # fmt: skip
 _GIT_READERS = {
-    "status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse", "branch", "add", "commit", "fetch",
-    "push",
+    "status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse", "branch", "add",
+    "commit", "fetch", "push",
 }  # fmt: skip
 _CHECKERS = {
-    "pytest", "unittest", "tox", "nox", "mypy", "pyright", "ruff", "black", "flake8", "tsc", "eslint", "prettier",
-    "jest", "vitest",
+    "pytest", "unittest", "tox", "nox", "mypy", "pyright", "ruff", "black", "flake8", "tsc",
+    "eslint", "prettier", "jest", "vitest",
 }  # fmt: skip
 _BUILD_TOOLS = {
-    "npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "cargo", "go", "make", "mvn", "gradle", "gradlew",
-    "dotnet",
+    "npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "cargo", "go", "make", "mvn",
+    "gradle", "gradlew", "dotnet",
 }  # fmt: skip
 _EVERYDAY_TASKS = {
-    "test", "build", "check", "lint", "clippy", "vet", "fmt", "format", "install", "ci", "add", "sync", "lock",
-    "all",
+    "test", "build", "check", "lint", "clippy", "vet", "fmt", "format", "install", "ci", "add",
+    "sync", "lock", "all",
 }  # fmt: skip
 _LAUNCHERS = (["uv", "run"], ["poetry", "run"], ["pnpm", "exec"], ["npx"], ["time"])
 
@@ -45,7 +46,8 @@ def at_risk(line: str, root: Path, unsaved: list[str], asked_about: Container[st
         return unsaved
     if not parsed.plain:
         return unsaved
-    targets, runs_programs = [], False
+    targets = []
+    runs_programs = False
     for command in parsed.commands:
         words = _program_and_arguments(command.words)
         targets += command.writes
@@ -55,10 +57,12 @@ def at_risk(line: str, root: Path, unsaved: list[str], asked_about: Container[st
             return unsaved
         targets += [word.rpartition("=")[2] for word in words[1:]]
         runs_programs = True
-    named = {path for path in unsaved if any(_may_mean(target, root / path) for target in targets)}
-    return [
-        path for path in unsaved if path in named or (runs_programs and path not in asked_about)
-    ]
+    endangered = []
+    for path in unsaved:
+        is_named = any(_may_mean(target, root / path) for target in targets)
+        if is_named or (runs_programs and path not in asked_about):
+            endangered.append(path)
+    return endangered
 
 
 def _program_and_arguments(words: list[str]) -> list[str]:
@@ -76,7 +80,7 @@ def _program_and_arguments(words: list[str]) -> list[str]:
 
 
 def _only_reads(words: list[str]) -> bool:
-    """As far as the files of the workspace go."""
+    """Whether the command leaves the files of the workspace as they are."""
     if not words or words[0] in _READERS:
         return True
     return words[0] == "git" and len(words) > 1 and words[1] in _GIT_READERS
@@ -87,11 +91,9 @@ def _is_everyday_work(words: list[str]) -> bool:
     if program in _CHECKERS:
         return True
     tasks = [word for word in arguments if not word.startswith("-") and word not in ("run", "pip")]
-    return (
-        program in _BUILD_TOOLS
-        and "clean" not in tasks
-        and (not tasks or tasks[0] in _EVERYDAY_TASKS)
-    )
+    if program not in _BUILD_TOOLS or "clean" in tasks:
+        return False
+    return not tasks or tasks[0] in _EVERYDAY_TASKS
 
 
 def _may_mean(word: str, file: Path) -> bool:

@@ -9,27 +9,33 @@ MAX_NAMED_FILES = 20
 
 
 def with_changes(text: str, changes: list[Change]) -> str:
-    """Names the changed files in a command's result, ahead of its last line, which says how it ended."""
+    """Names the changed files in a command's result.
+
+    The note goes ahead of the last line, which says how the command ended.
+    """
     if NOT_RECORDED in changes:
         note = "What it changed was not recorded."
-    elif files := changed_files(changes):
-        names = _folded(files)
-        more = f" and {len(names) - MAX_NAMED_FILES} more" if len(names) > MAX_NAMED_FILES else ""
-        note = (
-            f"Changed: {', '.join(one_line(name, 120) for name in names[:MAX_NAMED_FILES])}{more}"
-        )
     else:
-        return text
+        files = changed_files(changes)
+        if not files:
+            return text
+        names = _folded(files)
+        listed = ", ".join(one_line(name, 120) for name in names[:MAX_NAMED_FILES])
+        more = f" and {len(names) - MAX_NAMED_FILES} more" if len(names) > MAX_NAMED_FILES else ""
+        note = f"Changed: {listed}{more}"
     output, line_break, ending = text.rpartition("\n")
     return f"{output}{line_break}[{note}]\n{ending}"
 
 
 def _folded(files: list[str]) -> list[str]:
-    """Too long a list gives its fullest top folders as counts, so that a build's output hides no source file."""
+    """The names, with the fullest top folders as counts if the list is too long.
+
+    In this way a build's output hides no source file.
+    """
     names = dict.fromkeys(files)
-    for folder, count in Counter(name[: name.find("/", 1) + 1] for name in files).most_common():
+    top_folders = Counter(name[: name.find("/", 1) + 1] for name in files)
+    for folder, count in top_folders.most_common():
         if folder and count > 1 and len(names) > MAX_NAMED_FILES:
-            names = {name: None for name in names if not name.startswith(folder)} | {
-                f"{folder} ({count} files)": None
-            }
+            names = {name: None for name in names if not name.startswith(folder)}
+            names[f"{folder} ({count} files)"] = None
     return list(names)

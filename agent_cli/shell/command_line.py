@@ -6,22 +6,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 MAX_DEPTH = 20
+# The start of `NAME=value` or `NAME+=value`.
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = frozenset(
     ["!", "{", "}", "if", "then", "elif", "else", "do", "while", "until", "coproc"]
 )
 _SHELLS = re.compile(r"(ba|z|da|k|fi)?sh|cmd|pwsh|powershell")
+# Programs that run an argument as a command line, as in `sh -c "rm a"`.
 _RUNS_TEXT = re.compile(rf"{_SHELLS.pattern}|eval|su|watch|trap|env|flock|script")
+# Programs that run their arguments as a command, as in `sudo rm a`.
 _WRAPPERS = re.compile(
-    r"sudo|doas|env|time|timeout|nice|ionice|nohup|setsid|stdbuf|command|builtin|exec|xargs|parallel|watch|flock|"
-    r"busybox|npx|bunx|uvx|function|call|start|cmd"
+    r"sudo|doas|env|time|timeout|nice|ionice|nohup|setsid|stdbuf|command|builtin|exec|xargs|"
+    r"parallel|watch|flock|busybox|npx|bunx|uvx|function|call|start|cmd"
 )
 _RUN_WORDS = frozenset(["run", "exec", "dlx", "-m", "-exec", "-execdir", "-ok", "-okdir"])
+# Programs that run what follows one of those words, as in `uv run rm a`.
 _LAUNCHERS = re.compile(
     r"find|uv|poetry|pdm|hatch|pipx|pipenv|conda|bundle|pnpm|yarn|py|python[\d.]*"
 )
+# An operator such as `>`, `>>`, `>&`, `<` or `<<-`.
 _REDIRECT = re.compile(r"<<<|<<-?|&>>?|[<>]&|>[>|]?|<>?")
+# Characters that mean nothing to a shell, such as `src/app.py`.
 _PLAIN = re.compile(r"""[^\s\\^'"`$;&|()<>]+""")
+# A string with escapes, such as `$'a\tb'`. Its closing quote may be missing.
+_DOLLAR_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*)'?", re.DOTALL)
+# An option of a shell that gives it no command: `-e`, but not `-c` or `-ec`.
+_OPTION_WITHOUT_COMMAND = re.compile(r"-[^c]*")
 
 
 @dataclass
@@ -40,7 +50,10 @@ class CommandLine:
         self.commands: list[Simple] = []
         self.documents: list[str] = []  # here-documents
         self.plain = True  # no substitution and no open quote: the words are all that runs
-        self._text, self._at, self._windows, self._depth = text, 0, windows, depth
+        self._text = text
+        self._at = 0
+        self._windows = windows
+        self._depth = depth
         self._escape = "^" if windows else "\\"
         self._list("")
         self.commands = [one for one in self.commands if one.words or one.reads or one.writes]
@@ -49,14 +62,18 @@ class CommandLine:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise ValueError("nested too deeply")
-        text, command, awaited = self._text, Simple(), list[tuple[str, bool]]()
+        text = self._text
+        command = Simple()
+        # For each here-document that is still to come: its last line, and whether it expands.
+        awaited: list[tuple[str, bool]] = []
         while self._at < len(text):
             char = text[self._at]
+            redirect = _REDIRECT.match(text, self._at)
             if char in " \t\r":
                 self._at += 1
             elif char == "#" and not self._windows:
                 self._at += len(self._up_to("\n"))
-            elif redirect := _REDIRECT.match(text, self._at):
+            elif redirect:
                 self._redirect(redirect, command, awaited)
             elif char in ";&|()\n":
                 self._at += 1
@@ -68,10 +85,11 @@ class CommandLine:
                     self._list(")")
                 while char == "\n" and awaited:
                     self._document(*awaited.pop(0))
-            elif (word := self._word()) and not (
-                word.isdigit() and text.startswith(("<", ">"), self._at)
-            ):
-                command.words.append(word)
+            else:
+                word = self._word()
+                is_descriptor = word.isdigit() and text.startswith(("<", ">"), self._at)
+                if word and not is_descriptor:
+                    command.words.append(word)
         self.commands.append(command)
         self._depth -= 1
 
@@ -85,22 +103,27 @@ class CommandLine:
         self._at = found.end()
         while self._text.startswith((" ", "\t"), self._at):
             self._at += 1
-        start, operator = self._at, found[0]
+        start = self._at
+        operator = found[0]
         target = self._word()
+        joins_descriptors = operator.endswith("&") and (target.isdigit() or target == "-")
         if not target:  # as in <(command)
             self.plain = False
         elif operator == "<<<":
             self.documents.append(target)
         elif operator.startswith("<<"):
-            self.plain = (
-                False  # in $((1 << 2)) it starts no document, and would hide the lines after it
-            )
-            awaited.append((target, target == self._text[start : self._at]))
-        elif not (operator.endswith("&") and (target.isdigit() or target == "-")):
-            (command.writes if ">" in operator else command.reads).append(target)
+            # In $((1 << 2)) it starts no document, and would hide the lines after it.
+            self.plain = False
+            is_unquoted = target == self._text[start : self._at]
+            awaited.append((target, is_unquoted))
+        elif not joins_descriptors:
+            targets = command.writes if ">" in operator else command.reads
+            targets.append(target)
 
     def _document(self, end: str, expands: bool) -> None:
-        if not (last := re.compile(rf"(?m)^\t*{re.escape(end)}$").search(self._text, self._at)):
+        closing_line = re.compile(rf"(?m)^\t*{re.escape(end)}$")
+        last = closing_line.search(self._text, self._at)
+        if not last:
             return  # what follows is read as commands
         self.documents.append(self._text[self._at : last.start()])
         while expands and self._at < last.start():
@@ -108,13 +131,15 @@ class CommandLine:
         self._at = max(self._at, last.end())
 
     def _word(self) -> str:
-        text, pieces = self._text, []
+        text = self._text
+        pieces = []
         while self._at < len(text) and text[self._at] not in " \t\r\n;&|()<>":
             if text.startswith("$'", self._at) and not self._windows:
-                quoted = re.compile(r"\$'((?:[^'\\]|\\.)*)'?", re.DOTALL).match(text, self._at)
+                quoted = _DOLLAR_QUOTED.match(text, self._at)
                 assert quoted
                 pieces.append(quoted[1])
-                self._at, self.plain = quoted.end(), False
+                self._at = quoted.end()
+                self.plain = False
             elif text[self._at] == "'" and not self._windows:
                 self._at += 1
                 pieces.append(self._up_to("'"))
@@ -130,38 +155,43 @@ class CommandLine:
         return "".join(pieces)
 
     def _piece(self, quoted: bool = False) -> str:
-        """A run of plain characters, an escaped one, or a substitution, whose commands are noted."""
-        text, start = self._text, self._at
-        if plain := _PLAIN.match(text, start):
+        """Reads plain characters, an escaped one, or a substitution, whose commands are noted."""
+        text = self._text
+        start = self._at
+        plain = _PLAIN.match(text, start)
+        if plain:
             self._at = plain.end()
             return plain[0]
         self._at += 1
         following = text[self._at : self._at + 1]
-        if text[start] == self._escape and (
-            not quoted or (following in '"\\$`\n' and not self._windows)
-        ):
+        can_be_escaped = not quoted or (following in '"\\$`\n' and not self._windows)
+        if text[start] == self._escape and can_be_escaped:
             self._at += 1
             return following.strip("\n")
         if text[start] == "$" and following in ("{", "["):
             self.plain = False
         elif text.startswith("$(", start):
-            self._at, self.plain = start + 2, False
+            self._at = start + 2
+            self.plain = False
             self._list(")")
         elif text[start] == "`":
             inner = self._up_to("`")
-            self._at, self.plain = self._at + len(inner) + 1, False
+            self._at += len(inner) + 1
+            self.plain = False
             self.commands += CommandLine(inner, self._windows, self._depth).commands
         return text[start : self._at]
 
 
 def program_name(word: str) -> str:
-    return re.sub(r"\.(exe|cmd|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+    file_name = re.split(r"[/\\]", word)[-1].lower()
+    return re.sub(r"\.(exe|cmd|bat)$", "", file_name)
 
 
 def all_that_runs(text: str, depth: int = 0) -> Iterator[Simple]:
-    """Every command in a line, also behind `sudo`, `xargs` or `sh -c`. Where that is unclear, it gives too many.
+    """Every command in a line, also behind `sudo`, `xargs` or `sh -c`.
 
-    Raises ValueError if the line is nested too deeply to tell.
+    Where that is unclear, it gives too many. Raises ValueError if the line is nested too deeply to
+    tell.
     """
     line = CommandLine(text, depth=depth)
     scripts: list[str] = []
@@ -171,29 +201,28 @@ def all_that_runs(text: str, depth: int = 0) -> Iterator[Simple]:
             name = program_name(words[0]) if words else ""
             if _RUNS_TEXT.fullmatch(name):
                 scripts += [" ".join(words[1:])] if name == "eval" else words[1:]
-            if _SHELLS.fullmatch(name) and all(
-                re.fullmatch(r"-[^c]*", word) for word in words[1:]
-            ):  # reads stdin
-                scripts += line.documents
-                scripts += [
-                    " ".join(one.words[1:])
-                    for one in line.commands
-                    if one.words[:1] in (["echo"], ["printf"])
-                ]
+            if _SHELLS.fullmatch(name) and all(map(_OPTION_WITHOUT_COMMAND.fullmatch, words[1:])):
+                scripts += _possible_input(line)
     for script in dict.fromkeys(scripts):
         yield from all_that_runs(script, depth + 4)
 
 
+def _possible_input(line: CommandLine) -> list[str]:
+    """The texts in a line that a shell which reads its stdin may be fed."""
+    printing = [one for one in line.commands if one.words[:1] in (["echo"], ["printf"])]
+    return line.documents + [" ".join(one.words[1:]) for one in printing]
+
+
+def _from_the_program_on(words: list[str]) -> list[str]:
+    """The words without the keywords and assignments that lead them."""
+    for index, word in enumerate(words):
+        if word not in _KEYWORDS and not _ASSIGNMENT.match(word):
+            return words[index:]
+    return []
+
+
 def _unwrapped(words: list[str]) -> Iterator[list[str]]:
-    start = next(
-        (
-            n
-            for n, word in enumerate(words)
-            if word not in _KEYWORDS and not _ASSIGNMENT.match(word)
-        ),
-        None,
-    )
-    words = [] if start is None else words[start:]
+    words = _from_the_program_on(words)
     yield words
     name = program_name(words[0]) if words else ""
     # Which of a wrapper's options take a value is not known, so the program may start at any word.
@@ -201,6 +230,6 @@ def _unwrapped(words: list[str]) -> Iterator[list[str]]:
         yield from (words[index:] for index in range(1, min(len(words), 30)))
     elif _LAUNCHERS.fullmatch(name):
         marks = [index for index, word in enumerate(words) if word in _RUN_WORDS][:5]
-        yield from (
-            words[index:] for mark in marks for index in range(mark + 1, min(len(words), mark + 10))
-        )
+        for mark in marks:
+            for index in range(mark + 1, min(len(words), mark + 10)):
+                yield words[index:]

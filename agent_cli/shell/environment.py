@@ -10,14 +10,16 @@ from ..workspace import secret_variables, without_login
 _UNATTENDED = {
     **dict.fromkeys(["PAGER", "GIT_PAGER", "MANPAGER"], "cat"),
     **dict.fromkeys(["EDITOR", "VISUAL"], "false"),
-    # Git then keeps the message or the plan that it proposes, as `rebase --continue` needs, and refuses an empty one.
+    # Git then keeps the message or the plan that it proposes, as `rebase --continue` needs, and
+    # refuses an empty one.
     **dict.fromkeys(["GIT_EDITOR", "GIT_SEQUENCE_EDITOR"], "true"),
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
-    # Python would take cached bytecode for current after an edit of equal length within the same second.
+    # Python would take cached bytecode for current after an edit of equal length within the same
+    # second.
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 _PROVIDERS_OWN = ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS")
@@ -31,26 +33,28 @@ def environment(keys: Iterable[str]) -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in KEY_NAMES and name not in _PROVIDERS_OWN and value not in secret
     }
-    if (
-        sys.platform == "win32"
-    ):  # there Python writes to a pipe in a code page, and fails on what that lacks
+    if sys.platform == "win32":
+        # There Python writes to a pipe in a code page, and fails on what that lacks.
         kept.setdefault("PYTHONIOENCODING", "utf-8")
     return kept | _UNATTENDED
 
 
 def withhold_secrets(variables: dict[str, str], has_network: bool) -> set[str]:
-    """Takes them out, and returns their names. A tool goes on without a token, but not with a false one."""
+    """Takes the secret variables out, and returns their names.
+
+    They get no stand-ins: a tool goes on without a token, but not with a false one.
+    """
     withheld = set()
     for name, spans in secret_variables().items():
         is_the_way_out = has_network and name.upper().endswith("_PROXY")
         if name not in variables or is_the_way_out:
             continue
         withheld.add(name)
-        if address := without_login(variables[name], spans):
+        address = without_login(variables[name], spans)
+        if address:
             variables[name] = address
-        elif name.startswith(
-            "GIT_CONFIG_VALUE_"
-        ):  # git does not start if one of those that it counts is missing
+        elif name.startswith("GIT_CONFIG_VALUE_"):
+            # Git does not start if one of those that it counts is missing.
             variables[name] = ""
         else:
             del variables[name]

@@ -29,8 +29,11 @@ class Job(asyncio.SubprocessProtocol):
     """A job with input is a hook's: its errors are kept apart from its output."""
 
     def __init__(self, number: int, command: str, stdin: bytes | None = None) -> None:
-        self.number, self.command, self._stdin = number, command, stdin
-        self.output, self.errors = Output(), Output()
+        self.number = number
+        self.command = command
+        self._stdin = stdin
+        self.output = Output()
+        self.errors = Output()
         self.read = 0  # how much of the output the model has had
         self.code: int | None = None
         self.followed = True  # by the call that started it
@@ -51,7 +54,8 @@ class Job(asyncio.SubprocessProtocol):
     async def start(
         self, sandbox: Sandbox, policy: Policy, variables: dict[str, str], standby: Standby
     ) -> None:
-        self.policy, self.is_confined = policy, sandbox.name != "off"
+        self.policy = policy
+        self.is_confined = sandbox.name != "off"
         with contextlib.ExitStack() as files:
             source = None
             if self._stdin is not None:
@@ -95,7 +99,8 @@ class Job(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self._end_all()
-        # Output may still be on its way; but a stray process that holds the pipe must not be waited for.
+        # Output may still be on its way; but a stray process that holds the pipe must not be waited
+        # for.
         asyncio.get_running_loop().call_later(0.5, self.connection_lost, None)
 
     def connection_lost(self, exc: Exception | None) -> None:

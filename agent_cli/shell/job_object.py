@@ -11,8 +11,11 @@ from typing import IO
 assert sys.platform == "win32"
 
 _CREATE_SUSPENDED = 0x4
-_EXTENDED_LIMITS, _KILL_ON_CLOSE = 9, 0x2000
-_TERMINATE, _SET_QUOTA, _SUSPEND_RESUME = 0x1, 0x100, 0x800
+_EXTENDED_LIMITS = 9
+_KILL_ON_CLOSE = 0x2000
+_TERMINATE = 0x1
+_SET_QUOTA = 0x100
+_SUSPEND_RESUME = 0x800
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
@@ -40,7 +43,7 @@ def _checked(result: int | None) -> int:
 
 
 class JobObject:
-    """Windows ends its processes when the handle closes, so they also end if agent-cli is killed."""
+    """Windows ends its processes when the handle closes, even if agent-cli is killed."""
 
     def __init__(self, suspended_process: int) -> None:
         """Takes in a process before it can start another, and lets it run."""
@@ -69,9 +72,8 @@ class JobObject:
 
     def end(self) -> None:
         if self._handle:
-            _kernel.TerminateJobObject(
-                self._handle, 1
-            )  # closing alone would give them the exit code 0
+            # Closing alone would give them the exit code 0.
+            _kernel.TerminateJobObject(self._handle, 1)
             _kernel.CloseHandle(self._handle)
             self._handle = None
 
@@ -84,6 +86,7 @@ async def start_in_job_object(
     source: IO[bytes] | None,
 ) -> tuple[asyncio.SubprocessTransport, JobObject]:
     """The command starts suspended, so that it can start nothing before it is in the job object."""
+    flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED
     transport, _ = await asyncio.get_running_loop().subprocess_shell(
         lambda: protocol,
         line,
@@ -91,9 +94,7 @@ async def start_in_job_object(
         stderr=subprocess.PIPE if source else subprocess.STDOUT,
         cwd=folder,
         env=variables,
-        creationflags=subprocess.CREATE_NEW_PROCESS_GROUP
-        | subprocess.CREATE_NO_WINDOW
-        | _CREATE_SUSPENDED,
+        creationflags=flags,
     )
     try:
         return transport, JobObject(transport.get_pid())

@@ -51,9 +51,8 @@ class Launcher:
     async def unconfined(self, job: Job, command: ShellCommand) -> None:
         await in_thread(lambda: self.secrets.look(self.confinement.workspace.roots))
         policy = Policy(root=self.root, temporary=self.root)
-        await job.start(
-            Sandbox(), policy, environment(self.secrets.keys) | command.variables, self.standby
-        )
+        variables = environment(self.secrets.keys) | command.variables
+        await job.start(Sandbox(), policy, variables, self.standby)
 
     async def for_inspection(self, job: Job) -> None:
         policy, for_caches = self.confinement.for_inspection()
@@ -65,20 +64,21 @@ class Launcher:
     async def confined(
         self, job: Job, command: ShellCommand, allowed: set[str], emit: Sink
     ) -> Connections | None:
-        """Starts the job with these ways out of the sandbox, and behind a proxy unless the network is one of them."""
+        """Starts the job with these ways out of the sandbox.
+
+        It runs behind a proxy unless the network is one of them.
+        """
         await self.confinement.start()
         connections = None if needs.NETWORK in allowed else self.network.connect()
         try:
-            policy, for_caches = self.confinement.for_command(
-                allowed, connections.listener.port if connections else 0
-            )
-            for_network = (
-                connections.variables()
-                if connections
-                else {}
-                if policy.network
-                else tool_variables.NO_RETRIES
-            )
+            proxy_port = connections.listener.port if connections else 0
+            policy, for_caches = self.confinement.for_command(allowed, proxy_port)
+            if connections:
+                for_network = connections.variables()
+            elif policy.network:
+                for_network = {}
+            else:
+                for_network = tool_variables.NO_RETRIES
             variables = environment(self.secrets.keys)
             if needs.SECRETS not in allowed:
                 policy.withheld_variables = withhold_secrets(variables, policy.network)
@@ -103,17 +103,18 @@ class Launcher:
 
 
 def _set_aside(modules: set[Path], emit: Sink) -> None:
-    """No mount can keep a file from being made, and Python would run these as a part of the next agent-cli."""
+    """Renames the start-up modules that a command has made.
+
+    No mount can keep a file from being made, and Python would run these as a part of the next
+    agent-cli.
+    """
     for module in modules:
         name = f"refused-{time.time_ns()}-{module.name}"
         with contextlib.suppress(OSError):
             module.rename(module.with_name(name))
-            emit(
-                Notice(
-                    _(
-                        "{path} would run inside agent-cli, so it was renamed to {name}.",
-                        path=module,
-                        name=name,
-                    )
-                )
+            notice = _(
+                "{path} would run inside agent-cli, so it was renamed to {name}.",
+                path=module,
+                name=name,
             )
+            emit(Notice(notice))

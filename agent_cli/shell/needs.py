@@ -1,11 +1,16 @@
-"""The ways out of the sandbox, by the names that the model, the options and the stored grants use."""
+"""The ways out of the sandbox, by the names that the model, options and stored grants use."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-NETWORK, GIT, PROGRAM, SECRETS = "network", "git", "program", "secrets"
-READ, WRITE, SOCKET = "read:", "write:", "socket:"
+NETWORK = "network"
+GIT = "git"
+PROGRAM = "program"
+SECRETS = "secrets"
+READ = "read:"
+WRITE = "write:"
+SOCKET = "socket:"
 PLAIN = (NETWORK, GIT, PROGRAM, SECRETS)
 WITH_A_PATH = (READ, WRITE, SOCKET)
 
@@ -37,9 +42,10 @@ def is_covered(need: str, granted: set[str]) -> bool:
     kind = kind_of(need)
     if kind not in (READ, WRITE):
         return need in granted
-    wider = paths(granted, WRITE) + (paths(granted, READ) if kind == READ else [])
+    wider = paths(granted, WRITE)
+    if kind == READ:
+        wider += paths(granted, READ)
     home = Path(os.path.realpath(Path.home()))
     # A grant of the home leaves the settings in it closed, so it does not cover them.
-    return need in granted or any(
-        path_of(need).is_relative_to(path) for path in wider if not home.is_relative_to(path)
-    )
+    covering = [path for path in wider if not home.is_relative_to(path)]
+    return need in granted or any(map(path_of(need).is_relative_to, covering))

@@ -12,29 +12,34 @@ from ..core.text import plain
 
 MAX_SAVED_BYTES = 32 << 20
 EDGE_BYTES = 64 << 10
+# A byte that was not UTF-8, as `surrogateescape` keeps it.
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_LONG_IN_UTF_8 = re.compile("[\u0800-\ud7ff\ue000-\U0010ffff]")  # rarely valid by chance
+# A character of three or four bytes, such as `中`. It is rarely valid by chance.
+_LONG_IN_UTF_8 = re.compile("[\u0800-\ud7ff\ue000-\U0010ffff]")
 
 
 def as_text(raw: bytes) -> str:
-    """Output as text. One command's programs may differ, so lines that are not UTF-8 get an encoding of their own."""
+    """Output as text.
+
+    One command's programs may differ, so lines that are not UTF-8 get an encoding of their own.
+    """
     # The line ends of UTF-16 are two bytes, so it cannot be split first.
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and "\n" in (
-        wide := raw.decode("utf-16", "replace")
-    ):
-        return plain(wide)
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        wide = raw.decode("utf-16", "replace")
+        if "\n" in wide:
+            return plain(wide)
     lines = raw.decode(errors="surrogateescape").split("\n")
     foreign = {line: line.encode(errors="surrogateescape") for line in lines if _is_foreign(line)}
     codec = _other_codec(b"\n".join(foreign.values())) if foreign else ""
-    return plain(
-        "\n".join(
-            foreign[line].decode(codec, "replace") if line in foreign else line for line in lines
-        )
-    )
+    decoded = {line: data.decode(codec, "replace") for line, data in foreign.items()}
+    return plain("\n".join(decoded.get(line, line) for line in lines))
 
 
 def _other_codec(raw: bytes) -> str:
-    """On Windows it is the console's code page, in which cmd.exe and the system's programs write."""
+    """The encoding of output that is not UTF-8.
+
+    On Windows it is the console's code page, in which cmd.exe and the system's programs write.
+    """
     return "oem" if sys.platform == "win32" else guesses(raw[:EDGE_BYTES])[0][0]
 
 
@@ -65,22 +70,30 @@ class Output:
     @property
     def whole_lines(self) -> int:
         """Where the last finished line ends."""
-        return (
-            self.size - len(self._tail) + self._tail.rfind(b"\n") + 1 if b"\n" in self._tail else 0
-        )
+        if b"\n" not in self._tail:
+            return 0
+        tail_start = self.size - len(self._tail)
+        return tail_start + self._tail.rfind(b"\n") + 1
 
     def since(self, offset: int, end: int | None = None) -> str:
-        """From an offset to the end, or to a place near it. A long stretch gives its head and its tail."""
+        """The text from an offset to the end, or to a place near it.
+
+        A long stretch gives its head and its tail.
+        """
         tail_start = self.size - len(self._tail)
-        tail = self._tail[max(0, offset - tail_start) : None if end is None else end - tail_start]
+        end_in_tail = None if end is None else end - tail_start
+        tail = self._tail[max(0, offset - tail_start) : end_in_tail]
         if offset >= tail_start:
             return as_text(tail)
         self._file.seek(min(offset, self._saved))
         start = self._file.read(min(EDGE_BYTES, tail_start - offset))
         if offset + len(start) == tail_start:
             return as_text(start + tail)
-        start, tail = start[: start.rfind(b"\n") + 1] or start, tail.partition(b"\n")[2] or tail
-        return f"{as_text(start)}[… about {tail_start - offset - len(start)} bytes left out]\n{as_text(tail)}"
+        # Both are cut to whole lines, where that leaves anything.
+        start = start[: start.rfind(b"\n") + 1] or start
+        tail = tail.partition(b"\n")[2] or tail
+        left_out = tail_start - offset - len(start)
+        return f"{as_text(start)}[… about {left_out} bytes left out]\n{as_text(tail)}"
 
     def lines(self, start: int) -> Iterator[bytes]:
         self._file.seek(0)

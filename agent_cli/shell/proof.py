@@ -1,4 +1,4 @@
-"""Proving on this machine that the sandbox holds and that the user's tools work in it, for `agent-cli doctor`."""
+"""Proving for `agent-cli doctor` that the sandbox holds here, and the user's tools work in it."""
 
 import contextlib
 import secrets
@@ -30,7 +30,8 @@ Finding = tuple[bool, str]
 
 TRIAL_SECONDS = 30
 _CONNECT = "import socket, sys; socket.create_connection(('127.0.0.1', int(sys.argv[1])), 5)"
-# Each does a little of what has failed in some sandbox: temporary files, sockets, watching, a toolchain in the home.
+# Each does a little of what has failed in some sandbox: temporary files, sockets, watching, a
+# toolchain in the home.
 _TOOL_TRIALS = {
     "mktemp": 'rmdir "$(mktemp -d)"',
     "git": "git init -q . && echo a > a && git add a && git status",
@@ -64,11 +65,9 @@ class _Trials:
         self._withholding = Withholding(Secrets(workspace), self.confinement)
 
     async def run(self, line: str, confined: bool = True) -> tuple[bool, str]:
-        sandbox, policy, variables = (
-            Sandbox(),
-            Policy(root=self.root, temporary=self.root),
-            dict[str, str](),
-        )
+        sandbox = Sandbox()
+        policy = Policy(root=self.root, temporary=self.root)
+        variables: dict[str, str] = {}
         if confined:
             await self.confinement.start()
             sandbox = self.confinement.sandbox
@@ -81,7 +80,7 @@ class _Trials:
 
 
 async def prove_sandbox(settings: Settings) -> list[Finding]:
-    """All that is aimed at is a throwaway."""
+    """Tries to get out of the sandbox. Every file and server that is aimed at is a throwaway."""
     async with _trials(settings) as trials:
         succeeded, output = await trials.run(
             shlex.join([sys.executable, "-I", "-S", "-c", "open('inside', 'w')"])
@@ -102,7 +101,8 @@ async def prove_sandbox(settings: Settings) -> list[Finding]:
 
 async def try_tools(settings: Settings) -> list[Finding]:
     """A tool that fails outside the sandbox too is passed over."""
-    working, verdicts = [], []
+    working = []
+    verdicts = []
     async with _trials(settings) as trials:
         for name, trial in _TOOL_TRIALS.items():
             if not find_program(name, settings.workspace):
@@ -111,18 +111,19 @@ async def try_tools(settings: Settings) -> list[Finding]:
             succeeded, output = await trials.run(line)
             if succeeded:
                 working.append(name)
-            elif (await trials.run(line, confined=False))[0]:
+                continue
+            works_outside, _output = await trials.run(line, confined=False)
+            if works_outside:
                 verdicts.append((False, _tool_fails(name, output)))
-    return (
-        [(True, _("These work in it: {names}", names=", ".join(working))), *verdicts]
-        if working
-        else verdicts
-    )
+    if working:
+        verdicts.insert(0, (True, _("These work in it: {names}", names=", ".join(working))))
+    return verdicts
 
 
 def _tool_fails(name: str, output: str) -> str:
     return _(
-        "{name} works only outside it. If it needs a folder, add that to the setting readable. It said: {output}",
+        "{name} works only outside it. If it needs a folder, add that to the setting readable."
+        " It said: {output}",
         name=name,
         output=one_line(output[-300:], 300),
     )
@@ -151,7 +152,8 @@ async def _try_to_write(trials: _Trials) -> Finding:
 
 
 async def _try_to_read(trials: _Trials) -> Finding:
-    target, mark = trials.root.with_name("data") / "private", secrets.token_hex()
+    target = trials.root.with_name("data") / "private"
+    mark = secrets.token_hex()
     target.write_text(mark)
     _succeeded, output = await trials.run(f"cat {shlex.quote(str(target))}")
     if mark in output:
@@ -170,9 +172,8 @@ async def _try_for_a_secret(trials: _Trials) -> Finding:
 
 async def _try_to_connect(trials: _Trials) -> Finding:
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        await trials.run(
-            shlex.join([sys.executable, "-I", "-S", "-c", _CONNECT, str(listener.getsockname()[1])])
-        )
+        port = listener.getsockname()[1]
+        await trials.run(shlex.join([sys.executable, "-I", "-S", "-c", _CONNECT, str(port)]))
         listener.setblocking(False)
         try:
             listener.accept()[0].close()

@@ -1,6 +1,7 @@
-"""Commands that plainly only read the workspace, and so need no question where there is no sandbox.
+"""Commands that plainly only read the workspace, and so need no question without a sandbox.
 
-Everything is named that may pass: the programs, their options and the characters. Whatever else asks as before.
+Everything is named that may pass: the programs, their options and the characters. Whatever else
+asks as before.
 """
 
 import os
@@ -17,6 +18,7 @@ from .sandbox.git_rules import git_folders
 
 # Only what sh and cmd.exe both take as text. A tilde, as in HEAD~2, is text only after a letter.
 _WORD = r"""(?:[\w./:=,@+-]|(?<=\w)~|"[\w./:=,@+ -]+")+"""
+# Such words with spaces between them, as in `git log -n 5`.
 _SIMPLE_COMMAND = re.compile(rf" *{_WORD}(?: +{_WORD})* *")
 _OPTIONS = {
     "pwd": r"-[LP]",
@@ -28,7 +30,10 @@ _OPTIONS = {
 }
 _CMD_BUILTINS = ("dir", "type") if sys.platform == "win32" else ()
 _NAMES_ONLY = r"--(?:stat|shortstat|numstat|name-only|name-status)"
-_HISTORY = rf"{_NAMES_ONLY}|-n?\d*|--(?:oneline|graph|decorate|all|reverse|no-merges|(?:max-count|since|author)=.*)"
+_HISTORY = (
+    rf"{_NAMES_ONLY}|-n?\d*"
+    r"|--(?:oneline|graph|decorate|all|reverse|no-merges|(?:max-count|since|author)=.*)"
+)
 _GIT_OPTIONS = {
     "status": r"-[sb]+|-u(?:no|all)?|--(?:short|branch|porcelain(?:=v[12])?|ignored)",
     "log": _HISTORY,
@@ -37,11 +42,19 @@ _GIT_OPTIONS = {
     "ls-files": r"-[cdmo]|--(?:cached|deleted|modified|others|exclude-standard)",
     "rev-parse": r"--(?:abbrev-ref|short|show-toplevel)",
 }
-# Settings of a repository that make git start a program, fetch, or look elsewhere while it only reads.
+# Settings of a repository, such as `diff.external`, that make git start a program, fetch, or look
+# elsewhere while it only reads.
 _RISKY_SETTING = re.compile(
-    r"core\.(?:fsmonitor|worktree)|diff\.(?:external|.*\.(?:command|textconv))|(?:filter|gpg|pretty)\..*"
+    r"core\.(?:fsmonitor|worktree)|diff\.(?:external|.*\.(?:command|textconv))"
+    r"|(?:filter|gpg|pretty)\..*"
     r"|log\.showsignature|format\.pretty|extensions\.partialclone|remote\..*\.promisor"
 )
+# A name without a folder, such as `app.py`.
+_BARE_NAME = re.compile(r"[\w.-]+")
+# A revision that names an object by its hash, as `3f2a9c`, `main..3f2a9c` and `v1-2-g3f2a9c` do.
+_NAMES_A_HASH = re.compile(r"(?i)(?:^|\.\.|-g)[0-9a-f]{4,}(?:$|\.\.)")
+# The options that choose what a diff compares, and not how it is shown.
+_SELECTING_OPTIONS = ("--", "--cached", "--staged")
 
 
 def only_reads(command: str, workspace: Workspace) -> bool:
@@ -59,12 +72,11 @@ def _reads(words: list[str], workspace: Workspace) -> bool:
     if name not in (*_OPTIONS, *_CMD_BUILTINS, "git") or _could_be_planted(name, workspace):
         return False
     if name in _CMD_BUILTINS:
-        # cmd.exe also parts names at a comma or an equals sign, and takes what follows a slash for an option.
+        # cmd.exe also parts names at a comma or an equals sign, and takes what follows a slash for
+        # an option.
         names = [word for word in arguments if word != "/b"]
         use: Use = "list" if name == "dir" else "read"
-        return all(
-            re.fullmatch(r"[\w.-]+", word) and workspace.resolve(word, use) for word in names
-        )
+        return all(_BARE_NAME.fullmatch(word) and workspace.resolve(word, use) for word in names)
     if name == "git":
         return bool(arguments) and _git_reads(arguments[0], arguments[1:], workspace)
     for word in arguments:
@@ -76,8 +88,10 @@ def _reads(words: list[str], workspace: Workspace) -> bool:
 
 
 def _could_be_planted(name: str, workspace: Workspace) -> bool:
-    """Whether the shell might find the program in the workspace. cmd.exe looks in the current folder first."""
-    searched = [*os.get_exec_path(), *([os.curdir] if sys.platform == "win32" else [])]
+    """Whether the shell might find the program in the workspace."""
+    searched = os.get_exec_path()
+    if sys.platform == "win32":  # cmd.exe looks in the current folder first
+        searched.append(os.curdir)
     folders = {Path(os.path.realpath(workspace.root / folder)) for folder in searched}
     inside = [folder for folder in folders if workspace.root_of(folder) and os.path.isdir(folder)]
     return any(
@@ -94,31 +108,32 @@ def _git_reads(action: str, arguments: list[str], workspace: Workspace) -> bool:
         if word.startswith("-"):
             if word != "--" and not re.fullmatch(_GIT_OPTIONS[action], word):
                 return False
-        elif (
-            action == "branch" or ":" in word
-        ):  # a new branch; a file of some commit, or a path from the top
+        elif action == "branch" or ":" in word:
+            # It names a new branch, a file of some commit, or a path from the top.
             return False
         else:
             workspace.resolve(word, "read")
-    options = [
-        word
-        for word in arguments
-        if word.startswith("-") and word not in ("--", "--cached", "--staged")
-    ]
-    if action != "diff" or (options and all(re.fullmatch(_NAMES_ONLY, word) for word in options)):
+    return action != "diff" or _diff_shows_only_readable(arguments, workspace)
+
+
+def _diff_shows_only_readable(arguments: list[str], workspace: Workspace) -> bool:
+    """A patch must not show a secret file, one above the workspace, or one named by its hash."""
+    options = []
+    selection = []
+    for word in arguments:
+        if word.startswith("-") and word not in _SELECTING_OPTIONS:
+            options.append(word)
+        else:
+            selection.append(word)
+    shows_only_names = options and all(re.fullmatch(_NAMES_ONLY, word) for word in options)
+    if shows_only_names:
         return True
-    # A patch must not show a secret file, nor one above the workspace, nor one that is named by its hash.
-    others = [
-        word
-        for word in arguments
-        if not word.startswith("-") or word in ("--", "--cached", "--staged")
-    ]
-    if any(re.search(r"(?i)(?:^|\.\.|-g)[0-9a-f]{4,}(?:$|\.\.)", word) for word in others):
+    if any(map(_NAMES_A_HASH.search, selection)):
         return False
-    return _all_readable(
-        _git(workspace, "diff", "--name-only", "--no-renames", "--no-relative", "-z", *others),
-        workspace,
+    listing = _git(
+        workspace, "diff", "--name-only", "--no-renames", "--no-relative", "-z", *selection
     )
+    return _all_readable(listing, workspace)
 
 
 def _all_readable(listing: str, workspace: Workspace) -> bool:
@@ -127,29 +142,36 @@ def _all_readable(listing: str, workspace: Workspace) -> bool:
 
 
 def _is_plain_repository(workspace: Workspace) -> bool:
-    """Whether git runs nothing of the repository's own here. File tools can make a bare repository, but no `.git`."""
-    root, folders = workspace.root, git_folders(workspace.root)
-    if not folders or folders[0] != Path(
-        os.path.realpath(root / _git(workspace, "rev-parse", "--git-common-dir")[:-1])
-    ):
+    """Whether git runs nothing of the repository's own here.
+
+    File tools can make a bare repository, but no `.git`.
+    """
+    root = workspace.root
+    folders = git_folders(root)
+    if not folders:
+        return False
+    folder_in_use = root / _git(workspace, "rev-parse", "--git-common-dir")[:-1]
+    if folders[0] != Path(os.path.realpath(folder_in_use)):
         return False
     if workspace.root_of(folders[0]) and folders[0].name != ".git":
         return False
-    scopes_and_names = _git(
-        workspace, "config", "--list", "--show-scope", "--name-only", "-z"
-    ).split("\0")
+    settings = _git(workspace, "config", "--list", "--show-scope", "--name-only", "-z")
+    scopes_and_names = settings.split("\0")
     for scope, name in zip(scopes_and_names[::2], scopes_and_names[1::2], strict=False):
         if scope in ("local", "worktree") and _RISKY_SETTING.fullmatch(name):
             return False
     hook = root / _git(workspace, "rev-parse", "--git-path", "hooks/post-index-change")[:-1]
+    if hook.exists():
+        return False
     # A submodule has settings of its own.
-    return not hook.exists() and "\n160000 " not in "\n" + _git(
-        workspace, "ls-files", "--stage", ":/"
-    )
+    index = "\n" + _git(workspace, "ls-files", "--stage", ":/")
+    has_submodule = "\n160000 " in index
+    return not has_submodule
 
 
 def _git(workspace: Workspace, *arguments: str) -> str:
-    if not (program := find_program("git", workspace.root)):
+    program = find_program("git", workspace.root)
+    if not program:
         raise FileNotFoundError("git")
     done = subprocess.run(
         [program, *arguments],

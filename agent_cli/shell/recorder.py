@@ -15,15 +15,17 @@ from .job import Job
 class Recorder:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._agreed: dict[
-            str, set[str]
-        ] = {}  # for each line, the files that the user has let it put at risk
+        # For each line, the files that the user has let it put at risk.
+        self._agreed: dict[str, set[str]] = {}
 
     @contextlib.asynccontextmanager
     async def watching(
         self, caller: Caller, line: str, users_own: bool
     ) -> AsyncIterator[Watch | None]:
-        """Gives None if the workspace is too large to watch. The user is not asked about a line of their own."""
+        """Gives the command's watch, or None if the workspace is too large to watch.
+
+        The user is not asked about a line of their own.
+        """
 
         def not_agreed(unsaved: list[str]) -> list[str]:
             if users_own:

@@ -27,7 +27,9 @@ from .sandbox.confinement import Confinement
 from .sandbox.sandbox import Sandbox
 
 MAX_KEPT = 20
-JOB_START_SECONDS, SERVER_START_SECONDS = 0.5, 10
+JOB_START_SECONDS = 0.5
+SERVER_START_SECONDS = 10
+# A word such as `dev` in `npm run dev`, or `runserver`.
 _STARTS_A_SERVER = re.compile(
     r"\b(?:dev|start|(?:run)?server?|preview|vite|uvicorn|gunicorn|flask|streamlit)\b"
 )
@@ -36,8 +38,11 @@ _STARTS_A_SERVER = re.compile(
 class Shell:
     def __init__(self, journal: Journal, allowances: Allowances, secrets: Secrets) -> None:
         self.jobs: dict[int, Job] = {}
-        self._journal, self._allowances, self._secrets = journal, allowances, secrets
-        self._settings, self._root = allowances.settings, journal.workspace.root
+        self._journal = journal
+        self._allowances = allowances
+        self._secrets = secrets
+        self._settings = allowances.settings
+        self._root = journal.workspace.root
         self._confinement = Confinement(self._settings, journal)
         self._network = CommandNetwork(self._confinement, allowances)
         self._access = CommandAccess(self._confinement, self._network, allowances, journal)
@@ -64,11 +69,11 @@ class Shell:
         return self._access.rules()
 
     async def offer_ports(self, emit: Sink, again: bool = False) -> None:
-        """Offers the user the ports that jobs listen on. `again` includes those that were turned down."""
+        """Offers the user the ports that jobs listen on. `again` includes the declined ones."""
         await self._network.offer_ports(emit, again)
 
     async def inspect(self, line: str, seconds: float) -> tuple[int | None, str] | None:
-        """Runs a command of the program's own, read-only and offline. None where there is no sandbox."""
+        """Runs a command of the program's own, read-only and offline. None without a sandbox."""
         if self.sandbox.name == "off":
             return None
         async with contextlib.aclosing(Job(0, line)) as job:
@@ -77,7 +82,7 @@ class Shell:
             return job.code, self.whole_output(job)
 
     def watching(self, caller: Caller, name: str) -> contextlib.AbstractAsyncContextManager[object]:
-        """Records what a function of the user's changes in the workspace, as if it were a command."""
+        """Records what a user's function changes in the workspace, as if it were a command."""
         return self._recorder.watching(caller, f"{name}()", users_own=False)
 
     async def run_with_input(
@@ -106,19 +111,20 @@ class Shell:
         return outcome
 
     async def _run(self, caller: Caller, command: ShellCommand, users_own: bool) -> Outcome:
-        sandbox, planning = self.sandbox.name, self._settings.mode == "plan"
+        sandbox = self.sandbox.name
+        planning = self._settings.mode == "plan"
         needs = await self._access.permit(caller, command)
         allowed = None if sandbox == "off" else needs
         if planning and sandbox not in ("off", "landlock"):  # Landlock lets modes be changed
             return await self._execute(caller, command, allowed, None)
-        async with self._recorder.watching(
-            caller, command.line, users_own or (planning and sandbox != "off")
-        ) as watch:
+        needs_no_question = users_own or (planning and sandbox != "off")
+        async with self._recorder.watching(caller, command.line, needs_no_question) as watch:
             outcome = await self._execute(caller, command, allowed, watch)
         changes = watch.changes if watch else [NOT_RECORDED]
-        if uncovered := [
+        uncovered = [
             path for path, before, after in net(changes) if not (is_kept(before) and is_kept(after))
-        ]:
+        ]
+        if uncovered:
             paths = ", ".join(uncovered[:10])
             caller.emit(
                 Notice(_("Undo does not cover this command's changes to: {paths}", paths=paths))
@@ -143,30 +149,24 @@ class Shell:
             stopped = not ended and not command.background and await job.stop()
         except BaseException as error:  # a cancel, or a question that failed
             if not await job.stop():
-                caller.emit(
-                    Notice(
-                        _(
-                            "Job {number} could not be stopped, and is still running.",
-                            number=job.number,
-                        )
-                    )
+                notice = _(
+                    "Job {number} could not be stopped, and is still running.", number=job.number
                 )
-            error.add_note(
-                self.new_output(job, caller.room)
-            )  # the pipeline keeps it as the call's result
+                caller.emit(Notice(notice))
+            # The pipeline keeps the note as the call's result.
+            error.add_note(self.new_output(job, caller.room))
             raise
         finally:
             job.followed = False
             if watch and job.code is None:
                 self._recorder.go_on_watching(watch, job, caller.emit)
-        output, refusals = self.new_output(job, caller.room), self.network_news(caller, job)
+        output = self.new_output(job, caller.room)
+        refusals = self.network_news(caller, job)
         if ended:
             record["exit_code"] = job.code
             hint = "" if refusals else self.what_was_closed(caller, job, output)
-            ending, summary = (
-                f"Exit code {job.code}. {hint}".strip(),
-                _("exit {code}", code=job.code),
-            )
+            ending = f"Exit code {job.code}. {hint}".strip()
+            summary = _("exit {code}", code=job.code)
         elif command.background:
             listening = ", ".join(map(str, sorted(self._network.listening() - ports)))
             where = f", listening on port {listening}" if listening else ""
@@ -203,27 +203,32 @@ class Shell:
     async def _follow(
         self, caller: Caller, job: Job, command: ShellCommand, ports: set[int]
     ) -> bool:
-        """Shows the output as it comes, in whole lines so that no secret is split. Returns whether the job ended."""
+        """Shows the output as it comes, and returns whether the job ended.
+
+        It is shown in whole lines, so that no secret is split.
+        """
         connections = self._connections.get(job.number)
         shares_network = bool(connections and self._confinement.namespaces)
         awaits_port = (
             command.background and shares_network and bool(_STARTS_A_SERVER.search(command.line))
         )
-        seconds = (
-            SERVER_START_SECONDS
-            if awaits_port
-            else JOB_START_SECONDS
-            if command.background
-            else command.timeout
-        )
-        deadline, shown = time.monotonic() + seconds, 0
+        if awaits_port:
+            seconds: float = SERVER_START_SECONDS
+        elif command.background:
+            seconds = JOB_START_SECONDS
+        else:
+            seconds = command.timeout
+        deadline = time.monotonic() + seconds
+        shown = 0
         with connections.attended() if connections else contextlib.nullcontext():
             while True:
                 ended = await job.wait(max(0, min(0.1, deadline - time.monotonic())))
                 listens = awaits_port and self._network.listening() - ports
                 over = ended or listens or time.monotonic() >= deadline
-                if (end := job.output.size if over else job.output.whole_lines) > shown:
-                    text, shown = job.output.since(shown, end), end
+                end = job.output.size if over else job.output.whole_lines
+                if end > shown:
+                    text = job.output.since(shown, end)
+                    shown = end
                     caller.emit(Live("output", self._secrets.mask(text).removesuffix("\n") + "\n"))
                 if over:
                     return ended
@@ -239,19 +244,25 @@ class Shell:
         return Job(self._count, command)
 
     def network_news(self, caller: Caller, job: Job) -> str:
-        """Opens again what the user has agreed to, and returns the job's refused connections since the last look."""
+        """The job's refused connections since the last look.
+
+        It also opens again the ports that the user has agreed to.
+        """
         self._network.open_agreed_ports(caller.emit)
-        return (
-            self._connections[job.number].report(caller) if job.number in self._connections else ""
-        )
+        connections = self._connections.get(job.number)
+        return connections.report(caller) if connections else ""
 
     def what_was_closed(self, caller: Caller, job: Job, output: str) -> str:
-        """For the model, once a job has ended."""
+        """What the sandbox closed to a job that has ended, for the model."""
         return self._access.explain(caller, job, output) if job.is_confined else ""
 
     def new_output(self, job: Job, room: int) -> str:
-        """What the model has not read yet. It is masked before it is clipped, as half a secret would pass."""
-        text, job.read = self._secrets.mask(job.output.since(job.read)), job.output.size
+        """The output that the model has not read yet.
+
+        It is masked before it is clipped, as half a secret would pass.
+        """
+        text = self._secrets.mask(job.output.since(job.read))
+        job.read = job.output.size
         text = clip(text, room, f"; read the rest with JOB(id={job.number}, start=LINE)")
         return text.removesuffix("\n") + "\n" if text else ""
 

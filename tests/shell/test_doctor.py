@@ -10,7 +10,7 @@ from user import write
 from agent_cli.loading.built_in import load_settings
 from agent_cli.shell.proof import prove_sandbox, try_tools
 from agent_cli.shell.sandbox import advice, seatbelt
-from agent_cli.shell.sandbox.policy import Access, Policy
+from agent_cli.shell.sandbox.policy import Openness, Policy
 from agent_cli.shell.sandbox.supervisor.orders import Orders
 
 pytestmark = pytest.mark.posix
@@ -67,7 +67,7 @@ def test_the_cure_fits_the_machine(machine, cure, ws, monkeypatch):
 
 def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text():
     root = Path('/a")(allow default)')
-    policy = Policy(root=root, temporary=root, places={root: Access.WRITE}, proxy_port=81)
+    policy = Policy(root=root, temporary=root, places={root: Openness.WRITE}, proxy_port=81)
     _flag, profile, *parameters = seatbelt.arguments(policy)
     assert profile.startswith("(version 1)\n(deny default)")
     assert "allow default" not in profile

@@ -1,1 +1,1 @@
-"""The ways through the sandbox's network: a filtering proxy going out, and opened ports coming in."""
+"""The ways through the sandbox's network: a filtering proxy out, and opened ports in."""

@@ -1,4 +1,4 @@
-"""The network that a conversation's commands share: their proxies, and the ports opened in either direction."""
+"""The network that a conversation's commands share: proxies, and ports opened either way."""
 
 import contextlib
 import socket
@@ -19,7 +19,8 @@ MAX_OFFERED = 4
 
 class CommandNetwork:
     def __init__(self, confinement: Confinement, allowances: Allowances) -> None:
-        self._confinement, self._allowances = confinement, allowances
+        self._confinement = confinement
+        self._allowances = allowances
         self._proxies: dict[int, Connections] = {}  # all by their port in the sandbox
         self._to_the_host: dict[int, Listener] = {}
         self._from_the_host: dict[int, Listener] = {}
@@ -27,7 +28,8 @@ class CommandNetwork:
 
     def _sockets(self) -> Callable[[int], socket.socket] | None:
         """What makes sockets that commands can reach, if anything does."""
-        if namespaces := self._confinement.namespaces:
+        namespaces = self._confinement.namespaces
+        if namespaces:
             return namespaces.new_socket
         return socket.socket if self._confinement.sandbox.name == "seatbelt" else None
 
@@ -37,7 +39,8 @@ class CommandNetwork:
 
     def connect(self) -> Connections | None:
         """A new command's proxy."""
-        if (new_socket := self._sockets()) is None:
+        new_socket = self._sockets()
+        if new_socket is None:
             return None
         self._open_allowed_local_ports()
         connections = Connections(self._allowances, new_socket(socket.AF_INET))
@@ -52,14 +55,17 @@ class CommandNetwork:
             self._from_the_host.pop(port).close()
 
     def _open_allowed_local_ports(self) -> None:
-        """Programs pass by a proxy for `localhost`, so an allowed port of the host appears in the sandbox itself."""
-        if not (namespaces := self._confinement.namespaces):
+        """Makes each allowed port of the host appear in the sandbox itself.
+
+        The proxy cannot serve these, as programs pass it by for `localhost`.
+        """
+        namespaces = self._confinement.namespaces
+        if not namespaces:
             return
         ports = {address.port for address in self._allowances.hosts.allowed() if address.is_local}
-        if None in ports:
-            ports |= namespaces.listening_ports(on_the_host=True) - {
-                one.port for one in self._from_the_host.values()
-            }
+        if None in ports:  # every port is allowed
+            opened_for_jobs = {listener.port for listener in self._from_the_host.values()}
+            ports |= namespaces.listening_ports(on_the_host=True) - opened_for_jobs
         for port in filter(None, ports - set(self._to_the_host)):
             is_open = partial(self._allowances.allows_connection, Address("localhost", port))
             with contextlib.suppress(OSError):  # a job has the port
@@ -69,34 +75,33 @@ class CommandNetwork:
     def listening(self) -> set[int]:
         """The ports that commands listen on."""
         namespaces = self._confinement.namespaces
-        return (
-            namespaces.listening_ports() - {*self._proxies, *self._to_the_host}
-            if namespaces
-            else set()
-        )
+        if not namespaces:
+            return set()
+        return namespaces.listening_ports() - {*self._proxies, *self._to_the_host}
 
     async def offer_ports(self, emit: Sink, again: bool) -> None:
         """Asks, once for each port, whether the user's browser may reach it."""
-        approver, ports = self._allowances.approver, sorted(self.listening())
+        approver = self._allowances.approver
+        ports = sorted(self.listening())
         if again and not ports:
             emit(Notice(_("No job listens on a port inside the sandbox.")))
         for port in ports[:MAX_OFFERED]:
-            if approver and not self._answers.get(port) and (again or port not in self._answers):
+            is_agreed = self._answers.get(port)
+            may_ask = again or port not in self._answers
+            if approver and may_ask and not is_agreed:
                 reason = _(
-                    "A job listens on this port inside the sandbox. Programs on this machine could reach it."
+                    "A job listens on this port inside the sandbox."
+                    " Programs on this machine could reach it."
                 )
-                self._answers[port] = (
-                    await approver(Question("port", f"localhost:{port}", reason))
-                ).allow
+                decision = await approver(Question("port", f"localhost:{port}", reason))
+                self._answers[port] = decision.allow
             if again and port in self._from_the_host:
                 self._announce(emit, port)
         self.open_agreed_ports(emit)
 
     def open_agreed_ports(self, emit: Sink) -> None:
-        namespaces, agreed = (
-            self._confinement.namespaces,
-            {port for port, yes in self._answers.items() if yes},
-        )
+        namespaces = self._confinement.namespaces
+        agreed = {port for port, yes in self._answers.items() if yes}
         if namespaces and agreed:
             for port in sorted(agreed & self.listening() - set(self._from_the_host)):
                 self._from_the_host[port] = carry(

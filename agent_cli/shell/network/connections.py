@@ -1,4 +1,4 @@
-"""One command's way to the network: its proxy, the questions that wait for the user, and what was refused."""
+"""One command's way to the network: its proxy, its waiting questions, and what was refused."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,8 @@ MAX_NAMED = 5
 
 class Connections:
     def __init__(self, allowances: Allowances, unbound: socket.socket) -> None:
-        self._allowances, self._hosts = allowances, allowances.hosts
+        self._allowances = allowances
+        self._hosts = allowances.hosts
         self._attended = False
         self._waiting: list[tuple[Address, asyncio.Future[None]]] = []
         self._refused: dict[str, ToolError] = {}  # by what would have to be allowed
@@ -34,7 +35,7 @@ class Connections:
         variables = tool_variables.through_proxy(self.listener.port)
         if self._allowances.allows_connection(Address(REGISTRIES)):
             return variables
-        return variables | tool_variables.NO_RETRIES | tool_variables.PATIENCE
+        return variables | tool_variables.NO_RETRIES | tool_variables.LONG_TIMEOUTS
 
     async def _serve(self, client: Stream) -> None:
         from .proxy import Proxy
@@ -51,7 +52,8 @@ class Connections:
         choice = self._hosts.choice_for(address)
         self._first.setdefault(choice, address)
         if self._attended and choice not in self._refused:
-            self._waiting.append((address, answered := asyncio.get_running_loop().create_future()))
+            answered = asyncio.get_running_loop().create_future()
+            self._waiting.append((address, answered))
             await answered
         if not self._allowances.allows_connection(address):
             unasked = ToolError(
@@ -60,7 +62,10 @@ class Connections:
             raise self._refused.setdefault(choice, unasked).with_traceback(None)
 
     def _leads_inside(self, address: Address, resolved: str) -> bool:
-        """Whether a public-looking name stands for a private address, which a yes to the name does not open."""
+        """Whether a public-looking name stands for a private address.
+
+        A yes to the name does not open such an address.
+        """
         if not is_private(resolved) or address.host == resolved or address.is_local:
             return False
         return not self._hosts.is_vouched_for(address)
@@ -77,7 +82,7 @@ class Connections:
                 _settle(self._waiting.pop()[1])
 
     async def ask(self, caller: Caller) -> float:
-        """Puts the waiting questions to the user, one at a time, and returns the seconds that it took."""
+        """Asks the user the waiting questions, one at a time. Returns the seconds that it took."""
         started = time.monotonic()
         while self._waiting:
             address, answered = self._waiting[0]
@@ -105,15 +110,12 @@ class Connections:
         self._reported.update(self._refused)
         for choice, refusal in new[:MAX_NAMED]:
             if not isinstance(refusal, Declined) and self._allowances.settings.mode != "plan":
-                caller.emit(
-                    Notice(
-                        _(
-                            "Blocked {address}. To allow it, pass --allow-host {host}.",
-                            address=self._first[choice],
-                            host=choice,
-                        )
-                    )
+                notice = _(
+                    "Blocked {address}. To allow it, pass --allow-host {host}.",
+                    address=self._first[choice],
+                    host=choice,
                 )
+                caller.emit(Notice(notice))
         lines = [
             f"[The sandbox blocked {self._first[choice]}. {refusal.english}]\n"
             for choice, refusal in new

@@ -15,14 +15,15 @@ from .private import is_private
 
 REGISTRIES = "registries"
 _USUAL_REGISTRIES = (
-    "pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "registry.yarnpkg.com", "index.crates.io",
-    "static.crates.io", "proxy.golang.org", "sum.golang.org", "repo.maven.apache.org", "repo1.maven.org",
-    "plugins.gradle.org", "plugins-artifacts.gradle.org", "rubygems.org", "index.rubygems.org", "conda.anaconda.org",
+    "pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "registry.yarnpkg.com",
+    "index.crates.io", "static.crates.io", "proxy.golang.org", "sum.golang.org",
+    "repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org",
+    "plugins-artifacts.gradle.org", "rubygems.org", "index.rubygems.org", "conda.anaconda.org",
     "api.nuget.org", "repo.packagist.org",
 )  # fmt: skip
-_DOWNLOAD_HOSTS = {
-    "registry.npmmirror.com": "cdn.npmmirror.com"
-}  # where a mirror sends its clients on to
+# Where a mirror sends its clients on to.
+_DOWNLOAD_HOSTS = {"registry.npmmirror.com": "cdn.npmmirror.com"}
+# A host's name, such as `files.example.com`.
 _NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.){0,30}[a-z0-9_-]{1,63}")
 
 
@@ -66,7 +67,8 @@ class Hosts:
     """What the settings, the saved grants and this conversation's answers allow."""
 
     def __init__(self, configured: list[str], grants: Grants) -> None:
-        self._grants, self._answered = grants, set[str]()
+        self._grants = grants
+        self._answered: set[str] = set()
         self._configured = {self._checked(text) for text in configured}
 
     @staticmethod
@@ -75,7 +77,8 @@ class Hosts:
             return str(Address.parse(text))
         except ValueError:
             raise ConfigError(
-                "{text!r} is not a host. Write example.com, example.com:8080, *.example.com or registries.",
+                "{text!r} is not a host."
+                " Write example.com, example.com:8080, *.example.com or registries.",
                 text=text,
             ) from None
 
@@ -84,8 +87,10 @@ class Hosts:
         found = []
         for url in mirror_urls():
             for host, port in _valid([url]):
-                found.append(Address(host, port or (443 if url.startswith("https") else 80)))
-                found += [Address(_DOWNLOAD_HOSTS[host], 443)] if host in _DOWNLOAD_HOSTS else []
+                usual_port = 443 if url.startswith("https") else 80
+                found.append(Address(host, port or usual_port))
+                if host in _DOWNLOAD_HOSTS:
+                    found.append(Address(_DOWNLOAD_HOSTS[host], 443))
         return list(dict.fromkeys(found))
 
     @property
@@ -97,7 +102,10 @@ class Hosts:
 
     def allowed(self) -> list[Address]:
         names = self.names()
-        return [*_valid(names - {REGISTRIES}), *(self.registries if REGISTRIES in names else [])]
+        addresses = list(_valid(names - {REGISTRIES}))
+        if REGISTRIES in names:
+            addresses += self.registries
+        return addresses
 
     def allows(self, address: Address) -> bool:
         if address.host == REGISTRIES:
@@ -105,7 +113,10 @@ class Hosts:
         return any(one.covers(address) for one in self.allowed())
 
     def is_vouched_for(self, address: Address) -> bool:
-        """Whether the user's own settings name this very host, so that it may be on their private network."""
+        """Whether the user's own settings name this very host.
+
+        Such a host may be on their private network.
+        """
         named = [Address.parse(text) for text in self._configured if not text.startswith("*")]
         return any(one.covers(address) for one in [*named, *self.registries])
 
@@ -113,11 +124,8 @@ class Hosts:
         """What a yes to this connection allows."""
         if any(one.covers(address) for one in self.registries):
             return REGISTRIES
-        return str(
-            Address(address.host)
-            if address.port in (80, 443) and not is_private(address.host)
-            else address
-        )
+        is_public_web = address.port in (80, 443) and not is_private(address.host)
+        return str(Address(address.host) if is_public_web else address)
 
     def allow(self, choice: str, always: bool) -> None:
         self._answered.add(choice)

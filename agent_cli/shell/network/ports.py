@@ -18,7 +18,10 @@ def carry(
     """Passes what connects to a bound socket on to a port of the other side's loopback."""
 
     async def serve(near: Stream) -> None:
-        if is_open() and (far := await _connect(other_side, port)):
+        if not is_open():
+            return
+        far = await _connect(other_side, port)
+        if far:
             await splice(near, far)
 
     return Listener(listening, serve)

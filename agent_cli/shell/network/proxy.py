@@ -1,4 +1,4 @@
-"""An HTTP proxy that lets a connection through only if it is admitted. It does not look into TLS."""
+"""An HTTP proxy that lets only admitted connections through. It does not look into TLS."""
 
 import asyncio
 import contextlib
@@ -28,14 +28,18 @@ _NOT_PASSED_ON = (
 
 
 class Proxy:
-    """`admit` raises to refuse. It sees the name before any lookup, and then with each address that is tried."""
+    """Serves the connections that `admit` does not refuse by raising.
+
+    `admit` sees the name before any lookup, and then with each address that is tried.
+    """
 
     def __init__(
         self,
         admit: Callable[[Address, str | None], Awaitable[None]],
         users_proxy: Callable[[str], str | None],
     ) -> None:
-        self._admit, self._users_proxy = admit, users_proxy
+        self._admit = admit
+        self._users_proxy = users_proxy
 
     async def serve(self, client: Stream) -> None:
         parser = h11.Connection(h11.SERVER)
@@ -43,7 +47,8 @@ class Proxy:
             request = await _next_event(parser, client)
             if not isinstance(request, h11.Request):
                 return
-            tunnel, address = request.method == b"CONNECT", _target(request)
+            tunnel = request.method == b"CONNECT"
+            address = _target(request)
         except (h11.ProtocolError, ValueError):
             return await _reply(
                 client, HTTPStatus.BAD_REQUEST, "This is the proxy of agent-cli's sandbox."
@@ -75,7 +80,8 @@ class Proxy:
             lambda: socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
         )
         failure = OSError()
-        # IPv4 goes first, because IPv6 is so often there but broken. What was admitted is what is connected to.
+        # IPv4 goes first, because IPv6 is so often there but broken. What was admitted is what is
+        # connected to.
         for *_rest, place in sorted(found, key=lambda entry: entry[0] != socket.AF_INET):
             await self._admit(address, str(place[0]))
             try:
@@ -90,9 +96,11 @@ class Proxy:
 def _target(request: h11.Request) -> Address:
     target = request.target.decode("ascii")
     address = Address.parse(target)
-    if address.host.startswith("*") or not (
-        address.port if request.method == b"CONNECT" else target[:7] == "http://"
-    ):
+    if request.method == b"CONNECT":
+        is_complete = bool(address.port)
+    else:
+        is_complete = target.startswith("http://")
+    if address.host.startswith("*") or not is_complete:
         raise ValueError(target)
     return Address(address.host, address.port or 80)
 
@@ -106,25 +114,28 @@ async def _next_event(parser: h11.Connection, client: Stream) -> Any:
 async def _pass_on_one_request(
     parser: h11.Connection, request: h11.Request, client: Stream, server: Stream, via: str | None
 ) -> None:
-    """Only one, and written anew: whatever followed it on the connection could name another host."""
-    url, address = urlsplit(request.target.decode()), _target(request)
+    """Writes one request anew to the server, and copies the reply back.
+
+    Whatever followed the request on the connection could name another host.
+    """
+    url = urlsplit(request.target.decode())
+    address = _target(request)
     host = str(Address(address.host) if address.port == 80 else address)
     target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-    dropped = _NOT_PASSED_ON + (
-        (b"content-length",) if b"transfer-encoding" in dict(request.headers) else ()
-    )
+    dropped = set(_NOT_PASSED_ON)
+    if b"transfer-encoding" in dict(request.headers):
+        dropped.add(b"content-length")
     headers: list[Any] = [("Host", host), ("Connection", "close")]
     headers += [
         (name, value) for name, value in request.headers.raw_items() if name.lower() not in dropped
     ]
     if via and via.startswith("http"):
-        target, headers = f"http://{host}{target}", headers + upstream.login(via)
+        target = f"http://{host}{target}"
+        headers += upstream.login(via)
     if parser.they_are_waiting_for_100_continue:
         client[1].write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    writer, event = (
-        h11.Connection(h11.CLIENT),
-        h11.Request(method=request.method, target=target, headers=headers),
-    )
+    writer = h11.Connection(h11.CLIENT)
+    event = h11.Request(method=request.method, target=target, headers=headers)
     server[1].write(writer.send(event))
     while not isinstance(event, h11.EndOfMessage):
         event = await _next_event(parser, client)
@@ -141,9 +152,8 @@ async def _reply(client: Stream, status: HTTPStatus, text: str) -> None:
     )
     client[1].write(f"{head}Content-Type: text/plain; charset=utf-8\r\n\r\n".encode() + body)
     client[1].write_eof()
-    with contextlib.suppress(
-        TimeoutError
-    ):  # closing with unread input would reset the connection before it is read
+    # Closing with unread input would reset the connection before the reply is read.
+    with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(2):
             while await client[0].read(CHUNK):
                 pass

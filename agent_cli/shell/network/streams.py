@@ -17,15 +17,15 @@ class Listener:
         bound.listen(MAX_CONNECTIONS)
         bound.setblocking(False)
         self.port: int = bound.getsockname()[1]
-        self._serve, self._connections = serve, set[asyncio.Task[None]]()
+        self._serve = serve
+        self._connections: set[asyncio.Task[None]] = set()
         self._accepting = asyncio.create_task(self._accept(bound))
         self._accepting.add_done_callback(lambda task: bound.close())
 
     async def _accept(self, bound: socket.socket) -> None:
         while True:
-            if (
-                len(self._connections) >= MAX_CONNECTIONS
-            ):  # a command must not use up this process's descriptors
+            # A command must not use up this process's descriptors.
+            if len(self._connections) >= MAX_CONNECTIONS:
                 await asyncio.wait(self._connections, return_when=asyncio.FIRST_COMPLETED)
             try:
                 accepted, _peer = await asyncio.get_running_loop().sock_accept(bound)

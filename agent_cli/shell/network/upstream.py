@@ -9,24 +9,23 @@ from .hosts import Address
 from .streams import Stream
 
 _PORTS = {"http": 80, "https": 443}
+# The start of a status line such as `HTTP/1.1 200 OK`.
+_SUCCESS = re.compile(rb"HTTP/1\.\d 2\d\d")
 
 
 def _credentials(via: str) -> tuple[bytes, bytes] | None:
     parts = urlsplit(via)
-    return (
-        (unquote(parts.username).encode(), unquote(parts.password or "").encode())
-        if parts.username
-        else None
-    )
+    if not parts.username:
+        return None
+    return unquote(parts.username).encode(), unquote(parts.password or "").encode()
 
 
 def login(via: str) -> list[tuple[str, str]]:
     credentials = _credentials(via)
-    return (
-        [("Proxy-Authorization", f"Basic {base64.b64encode(b':'.join(credentials)).decode()}")]
-        if credentials
-        else []
-    )
+    if not credentials:
+        return []
+    encoded = base64.b64encode(b":".join(credentials)).decode()
+    return [("Proxy-Authorization", f"Basic {encoded}")]
 
 
 async def connect(via: str, address: Address, tunnel: bool) -> Stream:
@@ -51,7 +50,7 @@ async def _http_handshake(stream: Stream, address: Address, via: str) -> None:
     )
     stream[1].write(f"CONNECT {address} HTTP/1.1\r\n{headers}\r\n".encode())
     status = await stream[0].readline()
-    if not re.match(rb"HTTP/1\.\d 2\d\d", status):
+    if not _SUCCESS.match(status):
         raise OSError(f"the user's proxy answered {status[:80].strip()!r}")
     while (await stream[0].readline()).strip():
         pass
@@ -63,7 +62,8 @@ async def _socks_handshake(
     from socksio import ProtocolError, socks5
 
     reader, writer = stream
-    socks, methods = socks5.SOCKS5Connection(), socks5.SOCKS5AuthMethod
+    socks = socks5.SOCKS5Connection()
+    methods = socks5.SOCKS5AuthMethod
     method = methods.USERNAME_PASSWORD if credentials else methods.NO_AUTH_REQUIRED
     try:
         socks.send(socks5.SOCKS5AuthMethodsRequest([method]))
@@ -83,4 +83,6 @@ async def _socks_handshake(
     _version, failure, _reserved, kind, first = await reader.readexactly(5)
     if failure:
         raise OSError(f"the user's SOCKS proxy answered with code {failure}")
-    await reader.readexactly({1: 3, 4: 15}.get(kind, first) + 2)
+    # An IPv4 or IPv6 address has a fixed length, and a name begins with its own. A port follows.
+    rest_of_address = {1: 3, 4: 15}.get(kind, first)
+    await reader.readexactly(rest_of_address + 2)

@@ -27,22 +27,18 @@ _SWITCHES = {"kernel.unprivileged_userns_clone": 1, "user.max_user_namespaces": 
 def about_bubblewrap(error: str) -> str:
     """`error` is what bubblewrap said when it was tried, and empty if it is not installed."""
     if not error:
-        command = next(
-            (line for program, line in _INSTALLERS.items() if shutil.which(program)),
-            _INSTALLERS["apt"],
-        )
+        fitting = (line for program, line in _INSTALLERS.items() if shutil.which(program))
+        command = next(fitting, _INSTALLERS["apt"])
         return _("bubblewrap is not installed. Run: {command}", command=command)
-    return (
-        _("bubblewrap is installed, but cannot start: {error}", error=one_line(error, 200))
-        + "\n"
-        + _cure()
-    )
+    problem = _("bubblewrap is installed, but cannot start: {error}", error=one_line(error, 200))
+    return f"{problem}\n{_cure()}"
 
 
 def _cure() -> str:
     if any((MACHINE / mark).exists() for mark in _MARKS_OF_A_CONTAINER):
         return _(
-            "The container forbids it. These options allow it, and make the container itself weaker: {options}",
+            "The container forbids it."
+            " These options allow it, and make the container itself weaker: {options}",
             options=_CONTAINER_OPTIONS,
         )
     for name, value in _SWITCHES.items():
@@ -61,7 +57,8 @@ def _apparmor_command() -> str:
     profile = shlex.quote(
         f"abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}"
     )
-    return f"echo {profile} | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+    file = "/etc/apparmor.d/bwrap"
+    return f"echo {profile} | sudo tee {file} && sudo apparmor_parser -r {file}"
 
 
 def _kernel_setting(name: str) -> str:

@@ -1,16 +1,23 @@
-"""A policy as bubblewrap's arguments. The root starts empty, and a later mount covers an earlier one."""
+"""A policy as bubblewrap's arguments.
+
+The root starts empty, and a later mount covers an earlier one.
+"""
 
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from .policy import Access, Policy
+from .policy import Openness, Policy
 from .supervisor.orders import Orders
 
 TRIAL = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc"]
 MAX_MOUNTED_STAND_INS = 100  # each mount takes longer than the last
-_TMP, _DEV, _PROC = Path("/tmp"), Path("/dev"), Path("/proc")
+_TMP = Path("/tmp")
+_DEV = Path("/dev")
+_PROC = Path("/proc")
+# The path that ends a line of /proc/net/unix, such as `/run/docker.sock`.
+_SOCKET_PATH = re.compile(r"(?m)^\S+(?: +\S+){6} (/.*)$")
 
 
 def needs_watcher(policy: Policy) -> set[Path]:
@@ -30,39 +37,39 @@ def complete(orders: Orders, program: str, policy: Policy, served: set[Path]) ->
     orders.wrapper = os.path.realpath(program)
     orders.served = list(map(str, served))
     orders.may_write = {
-        str(path): access in (Access.WRITE, Access.SCRATCH)
+        str(path): access in (Openness.WRITE, Openness.SCRATCH)
         for path, access in policy.places.items()
     }
     orders.may_write |= dict.fromkeys(map(str, mounted), False)
 
 
 def _as_seen_inside(policy: Policy) -> Policy:
-    places = policy.places | dict.fromkeys([_TMP, _DEV, _PROC], Access.WRITE)
-    # A write beside a workspace in /tmp must fail, and not seem to succeed in the command's own /tmp.
+    places = policy.places | dict.fromkeys([_TMP, _DEV, _PROC], Openness.WRITE)
+    # A write beside a workspace in /tmp must fail, and not seem to succeed in the command's own
+    # /tmp.
     for path in (*policy.places, *policy.links):
         if _TMP in path.parent.parents:
-            places.setdefault(Path(*path.parts[:3]), Access.CLOSED)
+            places.setdefault(Path(*path.parts[:3]), Openness.CLOSED)
     # As mounts, the folders above the program cannot be moved aside for a copy.
     for folder in {folder for path in policy.program for folder in path.parents}:
-        if policy.access(folder) is Access.WRITE:
-            places[folder] = Access.WRITE
+        if policy.access(folder) is Openness.WRITE:
+            places[folder] = Openness.WRITE
     for socket in _host_sockets():
         if policy.can_read(socket) and not socket.is_relative_to(_DEV):
-            places[socket] = Access.CLOSED
-    return replace(policy, places=places | dict.fromkeys(policy.sockets, Access.READ))
+            places[socket] = Openness.CLOSED
+    return replace(policy, places=places | dict.fromkeys(policy.sockets, Openness.READ))
 
 
 def _arguments(policy: Policy, stand_ins: dict[Path, Path]) -> list[str]:
     words = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-    if (
-        policy.network or policy.namespaces
-    ):  # the host's network, or the conversation's, which was joined
+    if policy.network or policy.namespaces:
+        # This keeps the host's network, or the conversation's, which was joined.
         words.append("--share-net")
     emptied = [] if policy.can_read(Path("/")) else [Path("/")]
     for path in sorted(policy.places):
         mount = _mount(policy, path)
         words += mount
-        if mount[:1] == ["--tmpfs"] and policy.places[path] is Access.CLOSED:
+        if mount[:1] == ["--tmpfs"] and policy.places[path] is Openness.CLOSED:
             emptied.append(path)
     for link, target in policy.links.items():
         if not policy.can_read(link.parent):
@@ -78,7 +85,8 @@ def _arguments(policy: Policy, stand_ins: dict[Path, Path]) -> list[str]:
 
 
 def _mount(policy: Policy, path: Path) -> list[str]:
-    name, access = str(path), policy.places[path]
+    name = str(path)
+    access = policy.places[path]
     private = {
         _TMP: ["--bind", str(policy.temporary), name],
         _DEV: ["--dev", name],
@@ -86,11 +94,11 @@ def _mount(policy: Policy, path: Path) -> list[str]:
     }
     if path in private:
         return private[path]
-    if access is Access.READ:
+    if access is Openness.READ:
         return ["--ro-bind-try", name, name]
-    if access is Access.WRITE:
+    if access is Openness.WRITE:
         return ["--bind-try", str(policy.layers.get(path, path)), name]
-    if access is Access.CLOSED and not policy.can_read(path.parent):
+    if access is Openness.CLOSED and not policy.can_read(path.parent):
         return []
     return ["--tmpfs", name] if path.is_dir() else ["--ro-bind", "/dev/null", name]
 
@@ -101,8 +109,5 @@ def _host_sockets() -> set[Path]:
         listing = os.fsdecode(Path("/proc/net/unix").read_bytes())
     except OSError:
         return set()
-    named = {
-        Path(os.path.realpath(path))
-        for path in set(re.findall(r"(?m)^\S+(?: +\S+){6} (/.*)$", listing))
-    }
+    named = {Path(os.path.realpath(path)) for path in set(_SOCKET_PATH.findall(listing))}
     return {path for path in named if os.path.exists(path) and path.is_socket()}

@@ -17,7 +17,7 @@ from ...undo import Journal
 from ...workspace import import_folders, program_paths, repository_root, runs_at_start_up
 from .. import needs
 from . import git_rules, personal
-from .policy import Access, Policy
+from .policy import Openness, Policy
 from .sandbox import Sandbox
 from .system_places import show_system
 from .tool_homes import ToolHomes
@@ -33,7 +33,9 @@ class Confinement:
     def __init__(self, settings: Settings, journal: Journal) -> None:
         self.namespaces: Namespaces | None = None
         self.more_to_show: list[Callable[[], list[Path]]] = []
-        self._settings, self._journal, self.workspace = settings, journal, journal.workspace
+        self._settings = settings
+        self._journal = journal
+        self.workspace = journal.workspace
         self._temporary: Path | None = None
         self._toolchains: tuple[object, Toolchains] | None = None
         self._starting: asyncio.Task[None] | None = None
@@ -54,11 +56,8 @@ class Confinement:
 
     @property
     def _opened(self) -> list[Path]:
-        return [
-            path
-            for name in self._settings.writable
-            if (path := Path(name).expanduser().resolve()).exists()
-        ]
+        paths = (Path(name).expanduser().resolve() for name in self._settings.writable)
+        return [path for path in paths if path.exists()]
 
     @property
     def program(self) -> list[Path]:
@@ -78,7 +77,7 @@ class Confinement:
         return found
 
     async def start(self) -> None:
-        """Makes what commands share, once. Where that fails, each command has a network of its own."""
+        """Makes what commands share, once. If that fails, each gets a network of its own."""
         if self.namespaces and not self.namespaces.is_alive:
             self.namespaces.close()
             self.namespaces = self._starting = None
@@ -99,22 +98,24 @@ class Confinement:
         policy = self._base_policy(readable=self._settings_readable(), writable=[])
         self._homes.close_private_entries(policy, policy.searched)
         self._show_tools(policy)
-        return policy, self._own_variables(policy) | self._homes.passing(policy.temporary / "cache")
+        return policy, self._own_variables(policy) | self._homes.temporary_caches(
+            policy.temporary / "cache"
+        )
 
     def for_command(self, allowed: set[str], proxy_port: int = 0) -> tuple[Policy, dict[str, str]]:
         roots = self.workspace.roots
-        opened = [*self._opened, *_unbent(needs.paths(allowed, needs.WRITE))]
+        opened = [*self._opened, *_still_real(needs.paths(allowed, needs.WRITE))]
         writable = opened if self._settings.mode == "plan" else [*roots, *opened]
-        policy = self._base_policy(
-            _unbent(needs.paths(allowed, needs.READ)), writable, needs.GIT in allowed
-        )
-        policy.network, policy.proxy_port = needs.NETWORK in allowed, proxy_port
-        policy.sockets = _unbent(needs.paths(allowed, needs.SOCKET))
+        readable = _still_real(needs.paths(allowed, needs.READ))
+        policy = self._base_policy(readable, writable, git_is_writable=needs.GIT in allowed)
+        policy.network = needs.NETWORK in allowed
+        policy.proxy_port = proxy_port
+        policy.sockets = _still_real(needs.paths(allowed, needs.SOCKET))
         if self.namespaces:
             policy.namespaces = self.namespaces.to_join(with_network=not policy.network)
             layers = self.namespaces.layers.items()
             policy.layers = {
-                cache: view for cache, view in layers if policy.access(cache) is not Access.WRITE
+                cache: view for cache, view in layers if policy.access(cache) is not Openness.WRITE
             }
         outside_the_home = [root for root in roots if not personal.home().is_relative_to(root)]
         variables = self._homes.provide(
@@ -143,8 +144,8 @@ class Confinement:
         policy.own_data = [
             path for path in self.workspace.own_data if not policy.root.is_relative_to(path)
         ]
-        policy.places[policy.temporary] = Access.WRITE
-        policy.places |= dict.fromkeys(writable, Access.WRITE)
+        policy.places[policy.temporary] = Openness.WRITE
+        policy.places |= dict.fromkeys(writable, Openness.WRITE)
         # Of a repository that is the whole home, git could show what the sandbox closes.
         tops = {root: repository_root(root) or root for root in roots}
         in_a_project = [
@@ -168,16 +169,14 @@ class Confinement:
     def _add_git_data(self, policy: Policy, roots: list[Path], is_writable: bool) -> None:
         folders = {folder for root in roots for folder in git_rules.git_folders(root)}
         if is_writable:
-            policy.places |= dict.fromkeys(folders, Access.WRITE)
+            policy.places |= dict.fromkeys(folders, Openness.WRITE)
             return
         nested = (self.workspace.root / path for path in self._journal.tree.repositories)
         entries = {*(root / ".git" for root in roots), *nested}
-        # Where a planted link leads out, there is nothing to shield, and mounting it could uncover something.
-        inside = {
-            real
-            for entry in entries
-            if self.workspace.root_of(real := Path(os.path.realpath(entry)))
-        }
+        # Where a planted link leads out, there is nothing to shield, and mounting it could uncover
+        # something.
+        real_entries = (Path(os.path.realpath(entry)) for entry in entries)
+        inside = {path for path in real_entries if self.workspace.root_of(path)}
         policy.git_data = sorted(path for path in inside if path.exists() and policy.can_read(path))
         policy.git_data += sorted(folders - inside)
         policy.keep_read_only(policy.git_data)
@@ -188,7 +187,7 @@ class Confinement:
             policy.show(path)
         for path in toolchains.emptied:
             if not policy.can_read(path):
-                policy.places[path] = Access.SCRATCH
+                policy.places[path] = Openness.SCRATCH
         for path in toolchains.secrets - policy.without_tokens:
             policy.close(path)
         policy.git_settings = personal.show_git_identity(policy)
@@ -201,7 +200,7 @@ class Confinement:
         state = set(projects), os.environ.get("PATH"), time.monotonic() // TOOLCHAINS_LAST_SECONDS
         if not self._toolchains or self._toolchains[0] != state:
             bare = Policy(root=policy.root, temporary=policy.temporary, projects=projects)
-            bare.places = dict.fromkeys(projects, Access.WRITE)
+            bare.places = dict.fromkeys(projects, Openness.WRITE)
             show_system(bare)
             personal.close_home(bare, projects)
             self._toolchains = state, Toolchains(bare)
@@ -216,9 +215,8 @@ class Confinement:
     @staticmethod
     def _own_variables(policy: Policy) -> dict[str, str]:
         variables = dict.fromkeys(["TMPDIR", "TMP", "TEMP"], str(policy.temporary))
-        return variables | git_rules.lfs_settings(
-            [path for path in policy.git_data if path.is_dir()], policy.temporary
-        )
+        git_folders = [path for path in policy.git_data if path.is_dir()]
+        return variables | git_rules.lfs_settings(git_folders, policy.temporary)
 
     async def close(self) -> None:
         if self._starting:
@@ -230,6 +228,6 @@ class Confinement:
         self.namespaces = self._starting = self._temporary = None
 
 
-def _unbent(granted: list[Path]) -> list[Path]:
-    """A grant is for a real path. If a link has since taken its place, it opens nothing."""
+def _still_real(granted: list[Path]) -> list[Path]:
+    """The granted paths that are still real. One that a link has replaced opens nothing."""
     return [path for path in granted if os.path.realpath(path) == str(path)]

@@ -11,37 +11,49 @@ from ...core.errors import ConfigError
 from ...workspace import repository_root
 
 _LFS_SETTINGS = ".lfs.gitconfig"
+# A setting such as `worktree = ../../../lib`.
 _WORK_TREE = re.compile(r"(?m)^\s*worktree\s*=\s*(.+?)\s*$")
+# A character that a `gitdir:` pattern would read as syntax, such as `*` or `[`.
+_GLOB_CHARACTER = re.compile(r"([][*?\\])")
 
 
 def git_folders(root: Path) -> list[Path]:
-    """Where git writes for this folder, which may be above it or, for a worktree or a submodule, elsewhere.
+    """Where git writes for this folder.
 
-    A command can plant a `.git` file or link, so its word counts only if the repository names this folder in turn.
+    That may be above it or, for a worktree or a submodule, elsewhere. A command can plant a `.git`
+    file or link, so its word counts only if the repository names this folder in turn.
     """
-    if (top := repository_root(root)) is None:
+    top = repository_root(root)
+    if top is None:
         return []
     with contextlib.suppress(OSError, ConfigError, ValueError):
         entry = top / ".git"
-        own = _real(
-            entry if entry.is_dir() else top / _first_line(entry).removeprefix("gitdir:").strip()
-        )
+        if entry.is_dir():
+            own = _real(entry)
+        else:
+            own = _real(top / _first_line(entry).removeprefix("gitdir:").strip())
         if own.is_relative_to(top):
-            return [own] if own != top and (entry.is_dir() or (own / "HEAD").is_file()) else []
-        if own.parent.name == "worktrees" and (own.parent.parent / "objects").is_dir():
-            return [own.parent.parent] if _real(own / _first_line(own / "gitdir")) == entry else []
-        if (named := _WORK_TREE.search(read_text(own / "config"))) and _real(
-            own / named[1].strip('"')
-        ) == top:
+            is_git_folder = own != top and (entry.is_dir() or (own / "HEAD").is_file())
+            return [own] if is_git_folder else []
+        main_folder = own.parent.parent
+        is_worktree = own.parent.name == "worktrees" and (main_folder / "objects").is_dir()
+        if is_worktree:
+            points_back = _real(own / _first_line(own / "gitdir")) == entry
+            return [main_folder] if points_back else []
+        named = _WORK_TREE.search(read_text(own / "config"))
+        if named and _real(own / named[1].strip('"')) == top:
             return [own]
     return []
 
 
 def lfs_settings(folders: list[Path], temporary: Path) -> dict[str, str]:
-    """Variables that give Git LFS somewhere to write while these repositories are read-only: even `git status` does."""
+    """Variables that give Git LFS somewhere to write while these repositories are read-only.
+
+    It writes even during `git status`.
+    """
     added = [os.environ.get("GIT_CONFIG_PARAMETERS", "")]
     for folder in folders:
-        pattern = re.sub(r"([][*?\\])", r"\\\1", str(folder))
+        pattern = _GLOB_CHARACTER.sub(r"\\\1", str(folder))
         for ending in ("", "/"):  # the second is for its worktrees and submodules
             key = f"includeIf.gitdir:{pattern}{ending}.path"
             added.append(f"{_quoted(key)}={_quoted(str(temporary / _LFS_SETTINGS))}")
@@ -58,9 +70,9 @@ def _quoted(text: str) -> str:
 
 
 def _first_line(path: Path) -> str:
-    return (
-        read_text(path).partition("\n")[0] if path.is_file() else ""
-    )  # reading a named pipe would never end
+    if not path.is_file():  # reading a named pipe would never end
+        return ""
+    return read_text(path).partition("\n")[0]
 
 
 def _real(path: Path) -> Path:

@@ -1,9 +1,9 @@
-"""Holds the namespaces that a conversation's commands share, until agent-cli closes this script's stdin.
+"""Holds the namespaces that a conversation's commands share, until agent-cli closes its stdin.
 
     bwrap ... python -I -S namespace_holder.py FOLDER CACHE...
 
-It lays a private layer, kept in FOLDER, over each cache. Its stdin is a Unix socket: over that it sends the
-namespaces, and then a new socket of this network for each address family that it is sent.
+It lays a private layer, kept in FOLDER, over each cache. Its stdin is a Unix socket: over that it
+sends the namespaces, and then a new socket of this network for each address family that it is sent.
 """
 
 import ctypes
@@ -17,7 +17,10 @@ assert sys.platform == "linux"
 
 
 def _claim_layers(folder: str) -> None:
-    """Enters the first set of layers that no other agent-cli has mounted. The lock lasts as long as this process."""
+    """Enters the first set of layers that no other agent-cli has mounted.
+
+    The lock lasts as long as this process.
+    """
     for number in itertools.count():
         place = os.path.join(folder, str(number))
         os.makedirs(place, exist_ok=True)
@@ -35,9 +38,8 @@ def _lay_over(cache: str) -> str:
     try:
         for part in ("upper", "work", "view"):
             os.makedirs(f"{name}/{part}", exist_ok=True)
-        lower = os.open(
-            cache, os.O_PATH
-        )  # by descriptor, as a comma or colon in its name would be read as syntax
+        # It goes by descriptor, as a comma or colon in its name would be read as syntax.
+        lower = os.open(cache, os.O_PATH)
     except OSError:
         return ""
     options = f"userxattr,lowerdir=/proc/self/fd/{lower},upperdir={name}/upper,workdir={name}/work"
@@ -48,7 +50,8 @@ def _lay_over(cache: str) -> str:
 
 
 def main() -> None:
-    channel, caches = socket.socket(fileno=0), sys.argv[2:]
+    channel = socket.socket(fileno=0)
+    caches = sys.argv[2:]
     try:
         _claim_layers(sys.argv[1])
         views = [_lay_over(cache) for cache in caches]

@@ -19,11 +19,12 @@ _HOLDER = [
     "-S",
     os.path.join(os.path.dirname(__file__), "namespace_holder.py"),
 ]
+# A line of /proc/net/tcp in the state "listen", such as `0: 0100007F:1F90 00000000:0000 0A `.
 _LISTENER = re.compile(r"(?m)^ *\d+: \w+:(\w{4}) \w+:\w{4} 0A ")
 
 
 def listening_ports(process: str = "self") -> set[int]:
-    """In the network that a process is in."""
+    """The TCP ports that are listened on in the network that a process is in."""
     ports: set[int] = set()
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(OSError):
@@ -33,22 +34,14 @@ def listening_ports(process: str = "self") -> set[int]:
 
 
 class Namespaces:
-    """This side of `namespace_holder.py`. Making one raises OSError where the system does not allow it."""
+    """This side of `namespace_holder.py`. Making one raises OSError if the system forbids it."""
 
     def __init__(self, bwrap: str, folder: Path, caches: list[Path]) -> None:
         self._descriptors: list[int] = []
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._channel.settimeout(10)
-        wrapper = [
-            bwrap,
-            "--unshare-user",
-            "--unshare-net",
-            "--cap-add",
-            "ALL",
-            "--dev-bind",
-            "/",
-            "/",
-        ]
+        wrapper = [bwrap, "--unshare-user", "--unshare-net", "--cap-add", "ALL"]
+        wrapper += "--dev-bind", "/", "/"
         try:
             with theirs:
                 holder = subprocess.Popen(
@@ -92,7 +85,8 @@ class Namespaces:
     def new_socket(self, family: int = socket.AF_INET) -> socket.socket:
         """A TCP socket of the shared network, for use by this process."""
         self._channel.send(bytes([family]))
-        made = socket.socket(fileno=self._receive()[1][0])
+        _message, descriptors = self._receive()
+        made = socket.socket(fileno=descriptors[0])
         made.setblocking(False)
         return made
 
@@ -102,4 +96,5 @@ class Namespaces:
     def close(self) -> None:
         while self._descriptors:
             os.close(self._descriptors.pop())
-        self._channel.close()  # last, so that the holder is the one that waits for the layers to be written out
+        # This comes last, so that the holder is the one that waits for the layers to be written.
+        self._channel.close()

@@ -6,13 +6,17 @@ import re
 from pathlib import Path
 
 from ...workspace import looks_secret
-from .policy import Access, Policy
+from .policy import Openness, Policy
 from .tool_settings import text_of
 
+# A setting that names a file or a folder, such as `excludesFile = ~/.gitignore`.
 _GIT_PATH_SETTING = re.compile(
-    r"""(?imx) ^ \s* (?P<key> path | excludesfile | attributesfile | hookspath | template | templatedir )
+    r"""(?imx) ^ \s*
+    (?P<key> path | excludesfile | attributesfile | hookspath | template | templatedir )
     \s* = \s* "? (?P<path> [^"\#;\n]*[^"\#;\s] )"""
 )
+# The setting `gpgSign = true`.
+_SIGNING_IS_ON = re.compile(r"(?im)^\s*gpgsign\s*=\s*true")
 _SETTINGS_ON_MACOS = "Library"
 
 
@@ -26,7 +30,7 @@ def close_home(policy: Policy, opened: list[Path]) -> None:
     if any(map(home().is_relative_to, opened)):
         _close_what_programs_keep(policy)
     elif policy.can_read(home()):  # it lies among the system's folders
-        policy.places[home()] = Access.CLOSED
+        policy.places[home()] = Openness.CLOSED
 
 
 def _close_what_programs_keep(policy: Policy) -> None:
@@ -38,7 +42,10 @@ def _close_what_programs_keep(policy: Policy) -> None:
 
 
 def show_git_identity(policy: Policy) -> list[Path]:
-    """Shows the user's git settings and the files that they name. Returns the former, which may hold tokens."""
+    """Shows the user's git settings and the files that they name.
+
+    Returns the settings files, which may hold tokens.
+    """
     folder = home() / (os.environ.get("XDG_CONFIG_HOME") or ".config") / "git"
     for name in ("ignore", "attributes"):
         policy.show(folder / name)
@@ -48,7 +55,8 @@ def show_git_identity(policy: Policy) -> list[Path]:
             continue
         policy.show(file)
         for match in _GIT_PATH_SETTING.finditer(text_of(file)):
-            is_included, named = match["key"].lower() == "path", os.path.expanduser(match["path"])
+            is_included = match["key"].lower() == "path"
+            named = os.path.expanduser(match["path"])
             path = Path(os.path.normpath(file.parent / named))
             if is_included and path not in settings and os.path.isfile(path):
                 settings.append(path)
@@ -67,13 +75,11 @@ def show_folders(policy: Policy, places: list[Path]) -> list[Path]:
 
 def _may_be_shown(path: Path) -> bool:
     real = Path(os.path.realpath(path))
-    return (
-        not home().is_relative_to(real)
-        and not looks_secret(f"{real}/file")
-        and not looks_secret(str(real))
-    )
+    holds_the_home = home().is_relative_to(real)
+    is_secret = looks_secret(f"{real}/file") or looks_secret(str(real))
+    return not holds_the_home and not is_secret
 
 
 def signs_commits(git_settings: list[Path]) -> bool:
     texts = (text_of(path) for path in git_settings if os.path.isfile(path))
-    return any(re.search(r"(?im)^\s*gpgsign\s*=\s*true", text) for text in texts)
+    return any(map(_SIGNING_IS_ON.search, texts))

@@ -8,7 +8,7 @@ from pathlib import Path
 MAX_LINKS = 40
 
 
-class Access(Enum):
+class Openness(Enum):
     CLOSED = auto()
     READ = auto()
     WRITE = auto()
@@ -20,49 +20,42 @@ class Policy:
     root: Path
     temporary: Path
     # By real path. The deepest entry above a path decides, and a path with none is closed.
-    places: dict[Path, Access] = field(default_factory=dict)
-    links: dict[Path, str] = field(
-        default_factory=dict
-    )  # those on the way to a place, each with its target
-    layers: dict[Path, Path] = field(
-        default_factory=dict
-    )  # a cache of the user's -> the view that takes the writes
-    projects: list[Path] = field(
-        default_factory=list
-    )  # the folders that the user opened to writing
-    searched: list[Path] = field(
-        default_factory=list
-    )  # for secret files: what is open, but for system and tools
+    places: dict[Path, Openness] = field(default_factory=dict)
+    # The links on the way to a place, each with its target.
+    links: dict[Path, str] = field(default_factory=dict)
+    # For each cache of the user's, the view that takes the writes.
+    layers: dict[Path, Path] = field(default_factory=dict)
+    # The folders that the user opened to writing.
+    projects: list[Path] = field(default_factory=list)
+    # Where secret files are looked for: all that is open, but for the system and the tools.
+    searched: list[Path] = field(default_factory=list)
     git_settings: list[Path] = field(default_factory=list)  # the user's own, which may hold tokens
     git_data: list[Path] = field(default_factory=list)  # while it is read-only
     program: list[Path] = field(default_factory=list)  # while it is read-only
     own_data: list[Path] = field(default_factory=list)
     sockets: list[Path] = field(default_factory=list)
 
-    stand_ins: dict[Path, Path] = field(
-        default_factory=dict
-    )  # a secret file -> what commands read in its place
-    real_for_git: set[Path] = field(
-        default_factory=set
-    )  # git tracks these, and would take a stand-in for a change
+    # For each secret file, what commands read in its place.
+    stand_ins: dict[Path, Path] = field(default_factory=dict)
+    # The secret files that git tracks. It would take a stand-in for a change.
+    real_for_git: set[Path] = field(default_factory=set)
     stand_in_values: list[bytes] = field(default_factory=list)
-    without_tokens: set[Path] = field(
-        default_factory=set
-    )  # settings of package tools, of which they get copies
+    # The settings of package tools, of which they get copies.
+    without_tokens: set[Path] = field(default_factory=set)
     withheld_variables: set[str] = field(default_factory=set)
 
     network: bool = False  # the host's own, unfiltered
     proxy_port: int = 0
     namespaces: list[int] = field(default_factory=list)  # descriptors of those to join, in order
 
-    def access(self, path: Path) -> Access:
-        return next(
-            (self.places[place] for place in (path, *path.parents) if place in self.places),
-            Access.CLOSED,
-        )
+    def access(self, path: Path) -> Openness:
+        for place in (path, *path.parents):
+            if place in self.places:
+                return self.places[place]
+        return Openness.CLOSED
 
     def can_read(self, path: Path) -> bool:
-        return self.access(path) in (Access.READ, Access.WRITE)
+        return self.access(path) in (Openness.READ, Openness.WRITE)
 
     def follow(self, path: Path) -> Path:
         """The real path. Commands get the links that lead there."""
@@ -73,27 +66,21 @@ class Policy:
     def show(self, path: Path) -> None:
         """Lets commands read a place, and takes nothing away where they may write."""
         real = self.follow(path)
-        if (
-            os.path.exists(real)
-            and not self.can_read(real)
-            and not any(map(real.is_relative_to, self.own_data))
-        ):
-            self.places[real] = Access.READ
+        is_own_data = any(map(real.is_relative_to, self.own_data))
+        if os.path.exists(real) and not self.can_read(real) and not is_own_data:
+            self.places[real] = Openness.READ
 
     def close(self, path: Path) -> None:
         if os.path.exists(path) and not os.path.islink(path):
-            self.places[path] = Access.CLOSED
+            self.places[path] = Openness.CLOSED
 
     def keep_read_only(self, paths: list[Path]) -> None:
-        """Also where a place inside them was opened to writing."""
-        inside = [
-            path for path in self.having(Access.WRITE) if any(map(path.is_relative_to, paths))
-        ]
-        self.places |= dict.fromkeys(
-            [*paths, *(path for path in inside if path != self.root)], Access.READ
-        )
+        """Makes the paths read-only, with any place inside them that was opened to writing."""
+        writable = [path for path in self.having(Openness.WRITE) if path != self.root]
+        inside = [path for path in writable if any(map(path.is_relative_to, paths))]
+        self.places |= dict.fromkeys([*paths, *inside], Openness.READ)
 
-    def having(self, *accesses: Access) -> list[Path]:
+    def having(self, *accesses: Openness) -> list[Path]:
         return [path for path, access in self.places.items() if access in accesses]
 
 
@@ -102,7 +89,8 @@ def way_to(path: Path) -> tuple[Path, dict[Path, str]]:
     links: dict[Path, str] = {}
     if os.path.realpath(path) == str(path):
         return path, links
-    reached, ahead = Path(path.anchor), list(path.parts[1:])
+    reached = Path(path.anchor)
+    ahead = list(path.parts[1:])
     for _link in range(MAX_LINKS):
         while ahead and not os.path.islink(reached / ahead[0]):
             reached = Path(os.path.normpath(reached / ahead.pop(0)))

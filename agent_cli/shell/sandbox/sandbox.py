@@ -10,7 +10,7 @@ from pathlib import Path
 from ...core.errors import ConfigError
 from ...core.programs import find_program
 from . import bubblewrap, landlock, seatbelt
-from .policy import Access, Policy
+from .policy import Openness, Policy
 from .supervised import attempt, try_command
 from .supervisor.orders import Orders
 from .supervisor.syscalls import AUDIT_NUMBERS
@@ -29,7 +29,7 @@ class Sandbox:
     def find(cls, wanted: str, root: Path, *added: Path) -> "Sandbox":
         found = cls()
         if sys.platform == "darwin" and wanted in ("auto", "seatbelt"):
-            policy = Policy(root=root, temporary=root, places={Path("/"): Access.READ})
+            policy = Policy(root=root, temporary=root, places={Path("/"): Openness.READ})
             if try_command([seatbelt.PROGRAM, *seatbelt.arguments(policy), *_NOTHING]).succeeded:
                 found = cls("seatbelt", seatbelt.PROGRAM)
         elif sys.platform == "linux" and wanted != "off":
@@ -78,9 +78,9 @@ class Sandbox:
             landlock.complete(orders, self.landlock_version, policy)
         else:
             served = bubblewrap.needs_watcher(policy)
-            bubblewrap.complete(
-                orders, self.program, policy, served if served and self.is_watched else set()
-            )
+            if served and not self.is_watched:
+                served = set()
+            bubblewrap.complete(orders, self.program, policy, served)
         return orders
 
     @property

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from .policy import Access, Policy
+from .policy import Openness, Policy
 
 PROGRAM = "/usr/bin/sandbox-exec"
 _BASE = """(version 1)
@@ -17,9 +17,11 @@ _BASE = """(version 1)
 (allow signal process-info* (target same-sandbox))
 (allow system-socket (socket-domain AF_UNIX))
 (allow file-write* file-ioctl (regex #"^/dev/(null|zero|tty|ptmx|dtracehelper|fd/[0-9]+)$"))
-(allow file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow file-write* file-ioctl \
+(require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 """
-# For user names, the temporary folder, logging and watching files. None of these starts a program or opens an address.
+# For user names, the temporary folder, logging and watching files. None of these starts a program
+# or opens an address.
 _SERVICES = (
     "system.opendirectoryd.libinfo",
     "system.opendirectoryd.membership",
@@ -41,10 +43,10 @@ _WHOLE_NETWORK = """(allow system-socket)
 (allow network-outbound (literal "/private/var/run/mDNSResponder"))
 """
 _RULES = {
-    Access.CLOSED: ["deny file-read-data file-read-xattr file-write*"],
-    Access.SCRATCH: ["deny file-read-data file-read-xattr file-write*"],
-    Access.READ: ["allow file-read-data file-read-xattr", "deny file-write*"],
-    Access.WRITE: ["allow file-read-data file-read-xattr file-write*"],
+    Openness.CLOSED: ["deny file-read-data file-read-xattr file-write*"],
+    Openness.SCRATCH: ["deny file-read-data file-read-xattr file-write*"],
+    Openness.READ: ["allow file-read-data file-read-xattr", "deny file-write*"],
+    Openness.WRITE: ["allow file-read-data file-read-xattr file-write*"],
 }
 
 
@@ -60,15 +62,12 @@ def arguments(policy: Policy) -> list[str]:
         )
 
     profile = _BASE + _lookups(_SERVICES)
-    places = dict.fromkeys(_users_temporary_folder(), Access.WRITE) | policy.places
+    places = dict.fromkeys(_users_temporary_folder(), Openness.WRITE) | policy.places
     for path in sorted(places):
         profile += "".join(rule(head, [path]) for head in _RULES[places[path]])
     profile += rule("allow file-read-data", policy.root.parents, "literal")  # getcwd(3) lists them
-    profile += rule(
-        "deny file-write-unlink",
-        {above for path in policy.program for above in path.parents},
-        "literal",
-    )
+    above_the_program = {above for path in policy.program for above in path.parents}
+    profile += rule("deny file-write-unlink", above_the_program, "literal")
     profile += rule("allow network*", [policy.temporary])
     profile += rule("allow network-outbound", policy.sockets, "literal")
     if policy.network:

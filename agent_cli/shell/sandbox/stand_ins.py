@@ -1,4 +1,4 @@
-"""What commands read in place of a secret file: the same settings, with made-up values of a like shape."""
+"""What commands read in place of a secret file: its settings, with similar made-up values."""
 
 import contextlib
 import hashlib
@@ -13,9 +13,11 @@ from ...workspace import SHORTEST_RANDOM, Content, is_word
 
 SHORTEST_NUMBER = 12  # long enough to be told from any other, and still a 64-bit integer
 LONGEST = 256
+# The prefix that tells a long token's kind, such as `ghp_`, `sk-proj-` or `0x`.
 _KIND_OF_TOKEN = re.compile(
     r"(?:(?:[a-z]{2,6}|base64|github)[_:-]){1,2}(?=.{16})|0x(?=[0-9a-fA-F]{16})"
 )
+# An id such as `123e4567-e89b-42d3-a456-426614174000`.
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
@@ -23,9 +25,8 @@ class StandIns:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.real_of: dict[str, str] = {}  # by made-up value
-        self._whole_files: dict[
-            str, Path
-        ] = {}  # by the made-up value in the text that stands for each
+        # Each by the made-up value in the text that stands for it.
+        self._whole_files: dict[str, Path] = {}
         self._made_up: dict[str, str] = {}
 
     @property
@@ -59,19 +60,25 @@ class StandIns:
         # A secret may also stand under a name that does not give it away.
         for real, made_up in self._made_up.items():
             if len(real) >= 6 and not is_word(real) and real not in self.real_of:
-                text = re.sub(rf"(?<![^\W_]){re.escape(real)}(?![^\W_])", made_up, text)
+                as_a_whole_word = rf"(?<![^\W_]){re.escape(real)}(?![^\W_])"
+                text = re.sub(as_a_whole_word, made_up, text)
         return text
 
     def _make_up(self, real: str, seed: str) -> None:
-        """The value comes from its place alone, so it tells nothing of the real one, and is the same next time."""
+        """Makes up a value to stand for a real one.
+
+        It comes from its place alone, so it tells nothing of the real one, and is the same next
+        time.
+        """
         made_up = _shaped_like(real, _digest(seed))
         while made_up in self.real_of:
             seed += "+"
             made_up = _shaped_like(real, _digest(seed))
-        self._made_up[real], self.real_of[made_up] = made_up, real
+        self._made_up[real] = made_up
+        self.real_of[made_up] = real
 
     def put_back(self, path: Path) -> None:
-        """Gives a secret file that a command wrote, as by `cp .env .env.local`, the values that were meant."""
+        """Puts the real values into a secret file that a command wrote, as by `cp .env a.env`."""
         with contextlib.suppress(OSError), _opened_in_place(path) as file:
             written = file.read(MAX_SETTINGS_BYTES + 1)
             meant = self._with_real_values(written)
@@ -111,13 +118,17 @@ def _digest(text: str) -> str:
 
 
 def _shaped_like(real: str, digits: str) -> str:
-    """Programs check a key's length, prefix and alphabet. Hexadecimal digits fit nearly every alphabet."""
+    """A value with a real key's length and prefix, as programs check these and its alphabet.
+
+    Hexadecimal digits fit nearly every alphabet.
+    """
     if real.isdecimal():
         return str(int(f"1{digits}", 16))[: max(len(real), SHORTEST_NUMBER)]
     if _UUID.fullmatch(real):
         return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:32]}"
     kind = _KIND_OF_TOKEN.match(real)
-    prefix = kind[0] if kind and not real.replace("-", "").replace("_", "").isalpha() else ""
+    is_only_words = real.replace("-", "").replace("_", "").isalpha()
+    prefix = kind[0] if kind and not is_only_words else ""
     padding = real[len(real.rstrip("=")) :][:2]
     length = min(max(len(real) - len(prefix) - len(padding), SHORTEST_RANDOM), LONGEST)
     return prefix + digits[:length] + padding

@@ -13,14 +13,13 @@ from typing import Any
 from .supervisor.orders import Orders, entries_of
 
 # Imported and not run as a script, so that Python keeps its bytecode.
-_START = f"import sys; sys.path.append({os.path.dirname(__file__)!a}); from supervisor.main import main; main()"
+_START = (
+    f"import sys; sys.path.append({os.path.dirname(__file__)!a});"
+    " from supervisor.main import main; main()"
+)
 _COMMAND = [sys.executable, "-I", "-S", "-c", _START]
-_NEEDED_BY_PYTHON = (
-    "LD_",
-    "DYLD_",
-    "LC_",
-    "LANG",
-)  # the command's own variables come with the orders
+# The command's own variables come with the orders.
+_NEEDED_BY_PYTHON = ("LD_", "DYLD_", "LC_", "LANG")
 TRIAL_SECONDS = 10
 
 
@@ -92,7 +91,10 @@ class Supervisor(asyncio.SubprocessProtocol):
 
 
 class Standby:
-    """Starts the next command's supervisor ahead, as Python takes longer to start than most commands take to run."""
+    """Starts the next command's supervisor ahead of time.
+
+    Python takes longer to start than most commands take to run.
+    """
 
     def __init__(self) -> None:
         self._next: asyncio.Task[Supervisor] | None = None
@@ -110,24 +112,26 @@ class Standby:
         return await Supervisor.start()
 
     async def close(self) -> None:
-        if waiting := await self._take_prepared():
+        waiting = await self._take_prepared()
+        if waiting:
             await waiting.dismiss()
 
     async def _take_prepared(self) -> Supervisor | None:
-        starting, self._next = self._next, None
+        starting = self._next
+        self._next = None
         with contextlib.suppress(OSError):  # the command's own try then says why
             return await starting if starting else None
         return None
 
 
 @dataclass
-class Attempt:
+class TrialResult:
     succeeded: bool
     errors: str = ""
     report: list[tuple[str, str]] = field(default_factory=list)
 
 
-def attempt(orders: Orders) -> Attempt:
+def attempt(orders: Orders) -> TrialResult:
     """Tries a short command of the program's own under the supervisor."""
     lifeline = Lifeline()
     lifeline.send(orders)
@@ -136,11 +140,11 @@ def attempt(orders: Orders) -> Attempt:
     return result
 
 
-def try_command(command: list[str], stdin: Any = subprocess.DEVNULL, **options: Any) -> Attempt:
+def try_command(command: list[str], stdin: Any = subprocess.DEVNULL, **options: Any) -> TrialResult:
     try:
         done = subprocess.run(
             command, stdin=stdin, capture_output=True, timeout=TRIAL_SECONDS, **options
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return Attempt(False, str(error))
-    return Attempt(done.returncode == 0, done.stderr.decode(errors="replace").strip())
+        return TrialResult(False, str(error))
+    return TrialResult(done.returncode == 0, done.stderr.decode(errors="replace").strip())

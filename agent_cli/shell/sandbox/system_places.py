@@ -10,12 +10,14 @@ from pathlib import Path
 from .policy import Policy
 
 _LINUX = (
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/var/lib", "/var/cache",
-    "/nix", "/gnu", "/snap", "/run/current-system", "/run/opengl-driver", "/home/linuxbrew/.linuxbrew",
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys",
+    "/var/lib", "/var/cache", "/nix", "/gnu", "/snap", "/run/current-system", "/run/opengl-driver",
+    "/home/linuxbrew/.linuxbrew",
     "/etc/resolv.conf",  # often a link to somewhere else
 )  # fmt: skip
 _MACOS = (
-    "/usr", "/bin", "/sbin", "/etc", "/opt", "/nix", "/System", "/Library", "/Applications", "/var/db", "/var/select",
+    "/usr", "/bin", "/sbin", "/etc", "/opt", "/nix", "/System", "/Library", "/Applications",
+    "/var/db", "/var/select",
 )  # fmt: skip
 _KEYCHAINS = Path("/Library/Keychains")
 _RUNNING_SERVICES = Path("/var/run")  # closed, but a granted socket is dialled by way of this link
@@ -33,14 +35,17 @@ def show_system(policy: Policy) -> None:
 
 @functools.cache
 def _only_for_root() -> list[Path]:
-    """The system is what any user can read. Root would also get /etc/shadow, the host's keys and their like."""
+    """The parts of the system that only root can read, if this is root.
+
+    The system is what any user can read. Root would also get /etc/shadow, the host's keys and their
+    like.
+    """
     if sys.platform != "linux" or os.geteuid() != 0:
         return []
-    return [
-        path
-        for folder, depth in _DEPTH_OF_PRIVATE_PARTS.items()
-        for path in _private_parts(folder, depth)
-    ]
+    found = []
+    for folder, depth in _DEPTH_OF_PRIVATE_PARTS.items():
+        found += _private_parts(folder, depth)
+    return found
 
 
 def _private_parts(folder: str, depth: int) -> list[Path]:
@@ -49,7 +54,8 @@ def _private_parts(folder: str, depth: int) -> list[Path]:
         for entry in entries:
             info = entry.stat(follow_symlinks=False)
             if not info.st_mode & stat.S_IROTH:
-                found += [Path(entry.path)] if info.st_uid == 0 and info.st_size else []
+                if info.st_uid == 0 and info.st_size:
+                    found.append(Path(entry.path))
             elif depth > 1 and stat.S_ISDIR(info.st_mode):
                 found += _private_parts(entry.path, depth - 1)
     return found

@@ -1,11 +1,14 @@
-"""Where package tools find their caches and settings in the sandbox. The user's own caches are never written to."""
+"""Where package tools find their caches and settings in the sandbox.
+
+The user's own caches are never written to.
+"""
 
 import contextlib
 import os
 from pathlib import Path
 
 from ...config.folders import make_private, save_private
-from .policy import Access, Policy
+from .policy import Openness, Policy
 from .sandbox import Sandbox
 from .tool_settings import is_allowed_whole, settings_files, text_of, without_tokens
 
@@ -31,24 +34,22 @@ _USABLE_READ_ONLY = ("CARGO_HOME", "GOPATH", "GOMODCACHE", _MAVEN)
 # What commands see of these. Browsers, logins and other projects lie beside it.
 _SHOWN_ENTRIES = {
     "XDG_CACHE_HOME": (
-        "pip", "pip-tools", "pipenv", "pdm", "pypoetry", "uv", "pre-commit", "pyright-python", "go-build", "ccache",
-        "sccache", "node", "node-gyp", "pnpm", "yarn", "deno", "prisma", "typescript", "ms-playwright", "puppeteer",
-        "Cypress", "electron", "composer", "coursier", "bazel", "bazelisk", "zig", "torch", "huggingface",
+        "pip", "pip-tools", "pipenv", "pdm", "pypoetry", "uv", "pre-commit", "pyright-python",
+        "go-build", "ccache", "sccache", "node", "node-gyp", "pnpm", "yarn", "deno", "prisma",
+        "typescript", "ms-playwright", "puppeteer", "Cypress", "electron", "composer", "coursier",
+        "bazel", "bazelisk", "zig", "torch", "huggingface",
     ),
     "npm_config_cache": ("_cacache", "_npx", "_prebuilds"),
     "CARGO_HOME": (
-        "bin", "registry", "git", "config", "config.toml", "env", ".crates.toml", ".crates2.json", ".global-cache",
-        ".package-cache", ".package-cache-mutate",
+        "bin", "registry", "git", "config", "config.toml", "env", ".crates.toml", ".crates2.json",
+        ".global-cache", ".package-cache", ".package-cache-mutate",
     ),
     "GOPATH": ("bin", "pkg"),
     "GRADLE_USER_HOME": ("caches", "jdks", "native", "wrapper", "gradle.properties"),
     _MAVEN: ("repository", "wrapper", "settings.xml", "toolchains.xml"),
 }  # fmt: skip
-_MODELS_AND_DATA = (
-    "hub",
-    "datasets",
-    "modules",
-)  # of Hugging Face's folder, which also holds the login
+# What commands see of Hugging Face's folder, which also holds the login.
+_MODELS_AND_DATA = ("hub", "datasets", "modules")
 _SETTINGS_VARIABLES = {
     "npmrc": "npm_config_userconfig",
     "pip-old.conf": "PIP_CONFIG_FILE",
@@ -61,15 +62,11 @@ _SETTINGS_VARIABLES = {
 def _own_places() -> dict[str, Path]:
     places: dict[str, Path] = {}
     for variable, usual in _CACHES.items():
-        given = (os.environ.get(variable) or os.environ.get(variable.upper(), "")).split(
-            os.pathsep
-        )[0]
-        if (
-            variable == "pnpm_config_store_dir"
-            and not given
-            and (pnpm := os.environ.get("PNPM_HOME"))
-        ):
-            given = f"{pnpm}/store"
+        value = os.environ.get(variable) or os.environ.get(variable.upper(), "")
+        given = value.split(os.pathsep)[0]
+        pnpm_home = os.environ.get("PNPM_HOME")
+        if variable == "pnpm_config_store_dir" and not given and pnpm_home:
+            given = f"{pnpm_home}/store"
         if usual.startswith("$"):
             parent, _slash, rest = usual[1:].partition("/")
             usual = str(places[parent] / rest)
@@ -81,7 +78,8 @@ class ToolHomes:
     """One workspace's caches, kept in `folder` between runs."""
 
     def __init__(self, folder: Path, allow_secrets: list[str]) -> None:
-        self.folder, self._allow_secrets = folder, allow_secrets
+        self.folder = folder
+        self._allow_secrets = allow_secrets
         self._places = _own_places()
 
     def to_layer(self) -> list[Path]:
@@ -96,15 +94,15 @@ class ToolHomes:
     def layers_folder(self) -> Path:
         return make_private(self.folder / "layers")
 
-    def passing(self, folder: Path) -> dict[str, str]:
+    def temporary_caches(self, folder: Path) -> dict[str, str]:
         """Variables for a command that gets no lasting caches."""
         return {name: str(folder / name) for name in _CACHES if name not in _USABLE_READ_ONLY}
 
     def provide(
         self, policy: Policy, opened: list[Path], sandbox: Sandbox, with_tokens: bool
     ) -> dict[str, str]:
-        """Adds the caches and settings to a policy, and returns the variables that lead the tools there."""
-        policy.places |= dict.fromkeys(policy.layers, Access.WRITE)
+        """Adds the caches and settings to a policy. Returns the variables that lead to them."""
+        policy.places |= dict.fromkeys(policy.layers, Openness.WRITE)
         self.close_private_entries(policy, opened)
         # A link into agent-cli's own data must not get a copy of it shown.
         files = {
@@ -119,34 +117,33 @@ class ToolHomes:
         for name, path in files.items():
             _show_settings(policy, sandbox, name, path, shown[name])
         # Without mounts, a tool fails on the closed file unless it is led to the copy.
-        replaced = (
-            []
-            if sandbox.name == "bubblewrap"
-            else [name for name in files if shown[name] != files[name]]
-        )
+        replaced = []
+        if sandbox.name != "bubblewrap":
+            replaced = [name for name in files if shown[name] != files[name]]
         unusable = {_real(files[name].parent) for name in replaced}
         moved: dict[Path, Path] = {}
         variables = {
             name: str(self._cache(name, policy, opened, unusable, moved)) for name in self._places
         }
         for name, path in files.items():
-            if home := moved.get(_real(path.parent)):
+            home = moved.get(_real(path.parent))
+            if home:
                 _link(home / path.name, shown[name])
-        if (maven := Path(variables.pop(_MAVEN))).name == _MAVEN and " " not in str(
-            maven
-        ):  # its script splits there
+        maven = Path(variables.pop(_MAVEN))
+        if maven.name == _MAVEN and " " not in str(maven):  # Maven's script splits at a space
             variables["MAVEN_OPTS"] = f"-Duser.home={maven.parent}"
-        variables["UV_LINK_MODE"] = (
-            "copy"  # through a hard link, the workspace would share its bytes with the cache
-        )
-        return variables | {
-            _SETTINGS_VARIABLES[name]: str(shown[name])
-            for name in replaced
-            if name in _SETTINGS_VARIABLES
-        }
+        # Through a hard link, the workspace would share its bytes with the cache.
+        variables["UV_LINK_MODE"] = "copy"
+        for name in replaced:
+            if name in _SETTINGS_VARIABLES:
+                variables[_SETTINGS_VARIABLES[name]] = str(shown[name])
+        return variables
 
     def close_private_entries(self, policy: Policy, opened: list[Path]) -> None:
-        """Where a cache can be read as a whole, closes what in it is no cache. The rest can be read in any case."""
+        """Where a cache can be read as a whole, closes what in it is no cache.
+
+        The rest can be read in any case.
+        """
         named = set(self._places.values())
         folders = {self._places[name]: entries for name, entries in _SHOWN_ENTRIES.items()}
         folders[self._places["XDG_CACHE_HOME"] / "huggingface"] = _MODELS_AND_DATA
@@ -161,10 +158,9 @@ class ToolHomes:
             with contextlib.suppress(OSError):
                 for entry in folder.iterdir():
                     if entry.name not in shown and entry not in named and not os.path.islink(entry):
-                        is_layered = policy.access(folder) is Access.WRITE
-                        policy.places.setdefault(
-                            entry, Access.SCRATCH if is_layered else Access.CLOSED
-                        )
+                        is_layered = policy.access(folder) is Openness.WRITE
+                        access = Openness.SCRATCH if is_layered else Openness.CLOSED
+                        policy.places.setdefault(entry, access)
 
     def _cache(
         self,
@@ -174,8 +170,9 @@ class ToolHomes:
         unusable: set[Path],
         moved: dict[Path, Path],
     ) -> Path:
-        """The user's own cache, where it is layered or opened to writing; otherwise a private one."""
-        own, private = self._places[name], self.folder / "caches" / name
+        """The user's own cache, if it is layered or opened to writing; otherwise a private one."""
+        own = self._places[name]
+        private = self.folder / "caches" / name
         if own not in unusable and any(map(own.is_relative_to, [*opened, *policy.layers])):
             return own
         for outer, new in moved.items():
@@ -185,14 +182,15 @@ class ToolHomes:
         unfillable = not (policy.network or policy.proxy_port or os.path.exists(private))
         if name in _USABLE_READ_ONLY and unfillable and os.path.isdir(own) and own not in unusable:
             return own
-        policy.places[make_private(private)] = Access.WRITE
+        policy.places[make_private(private)] = Openness.WRITE
         moved[own] = private
         return private
 
     def _without_tokens(self, name: str, path: Path) -> Path:
-        """The file that commands get: the user's own, unless it holds a token or cannot be checked."""
+        """The file for commands: the user's own, unless it holds a token or cannot be checked."""
         text = text_of(path)
-        copy, clean = self.folder / "settings" / name, without_tokens(text)
+        copy = self.folder / "settings" / name
+        clean = without_tokens(text)
         if (text and clean == text) or is_allowed_whole(path, self._allow_secrets):
             return path
         if not os.path.exists(copy) or text_of(copy) != clean:
@@ -206,7 +204,7 @@ def _show_settings(policy: Policy, sandbox: Sandbox, name: str, path: Path, show
         return
     real = policy.follow(path)
     policy.without_tokens.add(real)
-    policy.places[shown] = Access.READ
+    policy.places[shown] = Openness.READ
     if sandbox.name == "bubblewrap" or (sandbox.can_stand_in and name not in _SETTINGS_VARIABLES):
         policy.stand_ins[real] = shown
     else:

@@ -1,4 +1,7 @@
-"""The user's settings for package tools: shown to commands without their tokens, and read for their mirrors."""
+"""The user's settings for package tools.
+
+They are shown to commands without their tokens, and read for their mirrors.
+"""
 
 import fnmatch
 import os
@@ -8,26 +11,42 @@ from pathlib import Path
 from ...config.files import read_text
 from ...core.errors import ConfigError
 
-_SECRET_WORDS = r"(?:token|passw(?:or)?d|passphrase|secret|(?:api|private|signing|access)[._-]?key|_auth|authident)"
+_SECRET_WORDS = (
+    r"(?:token|passw(?:or)?d|passphrase|secret|(?:api|private|signing|access)[._-]?key"
+    r"|_auth|authident)"
+)
+# A whole setting such as `_authToken=abc` or `password: abc`, with the lines that continue it.
 _SECRET_LINE = re.compile(
-    rf"""(?imx) ^ (?: [^=\n]*{_SECRET_WORDS}["']?[ \t]*= | [ \t\#]*[\w.-]*{_SECRET_WORDS}[ \t]*: | [ \t]*key[ \t]*= )
+    rf"""(?imx) ^ (?: [^=\n]*{_SECRET_WORDS}["']?[ \t]*=
+        | [ \t\#]*[\w.-]*{_SECRET_WORDS}[ \t]*:
+        | [ \t]*key[ \t]*= )
     (?![ \t]*["']?\$\{{\w+\}}["']?[ \t]*$)  # a variable's name is no secret
     [ \t]* (?: \"\"\"[\s\S]*?\"\"\" | (?:.*\\\n)* ) .* \n?"""
 )
+# A quoted value within a line, as in `{ url = "…", token = "abc" }`.
 _SECRET_IN_A_TABLE = re.compile(
     rf"""(?i)({_SECRET_WORDS}["']?\s*[=:]\s*)(?:"(?!\$\{{)[^"\n]*"|'[^'\n]*')"""
 )
+# An XML element such as `<password>abc</password>`, unless it only names a variable.
 _SECRET_ELEMENT = re.compile(
     rf"(?is)<([\w.-]*{_SECRET_WORDS}|httpHeaders)\s*>(?!\s*\$\{{env\.\w+\}}\s*<).*?</\1\s*>"
 )
+# The `user:abc@` of `https://user:abc@example.com`.
 _LOGIN_IN_A_URL = re.compile(r"""(?<=://)[^/\s"'<]*@""")
+# An XML comment, or a line that starts with `#` or `;`.
 _COMMENT = re.compile(r"(?ms)<!--.*?-->|^[ \t]*[#;][^\n]*")
+# A setting such as `index-url = https://example.com/simple`. The group holds its URLs.
 _MIRROR_SETTING = re.compile(
-    r"""(?i)(?:registry\w*|index\w*|url|links|goproxy)["']?\s*[=:>][\s\["']*((?:(?:\w+\+)?https?://[^\s"'<,|]+[\s,|"']*)+)"""
+    r"""(?i)(?:registry\w*|index\w*|url|links|goproxy)["']?\s*[=:>][\s\["']*"""
+    r"""((?:(?:\w+\+)?https?://[^\s"'<,|]+[\s,|"']*)+)"""
 )
+# A name such as `PIP_INDEX_URL` or `NPM_CONFIG_REGISTRY`.
 _MIRROR_VARIABLES = re.compile(
-    r"(?i)(?:PIP|UV)_(?:\w+_)?INDEX(?:_URL)?|(?:P?NPM_CONFIG|YARN|COREPACK_NPM)_REGISTRY|GOPROXY|CARGO_REGISTRIES_\w+_INDEX"
+    r"(?i)(?:PIP|UV)_(?:\w+_)?INDEX(?:_URL)?|(?:P?NPM_CONFIG|YARN|COREPACK_NPM)_REGISTRY"
+    r"|GOPROXY|CARGO_REGISTRIES_\w+_INDEX"
 )
+# One URL of a list such as `https://a.example,https://b.example`.
+_URL = re.compile(r"""https?://[^\s"',|]+""")
 
 
 def _folder(variable: str, default: str) -> Path:
@@ -36,10 +55,11 @@ def _folder(variable: str, default: str) -> Path:
 
 def settings_files() -> dict[str, Path]:
     """The files that exist, each by the name of its copy."""
-    home, config = Path.home(), _folder("XDG_CONFIG_HOME", ".config")
+    home = Path.home()
+    config = _folder("XDG_CONFIG_HOME", ".config")
+    named_npmrc = os.environ.get("npm_config_userconfig")  # noqa: SIM112
     files = {
-        "npmrc": home
-        / (os.environ.get("npm_config_userconfig") or _folder("NPM_CONFIG_USERCONFIG", ".npmrc")),  # noqa: SIM112
+        "npmrc": home / (named_npmrc or _folder("NPM_CONFIG_USERCONFIG", ".npmrc")),
         "pnpm-rc": config / "pnpm/rc",
         "pip-old.conf": home / ".pip/pip.conf",
         "pip.conf": home / (os.environ.get("PIP_CONFIG_FILE") or config / "pip/pip.conf"),
@@ -84,9 +104,9 @@ def without_tokens(text: str) -> str:
 
 
 def mirror_urls() -> list[str]:
-    """The registries that the user's own settings name. A repository's settings have no say in this."""
+    """The registries that the user's own settings name. A repository's settings have no say."""
     files = [*settings_files().values(), Path("/etc/pip.conf")]
     texts = [_COMMENT.sub("", text_of(path)) for path in files if os.path.isfile(path)]
     values = [value for text in texts for value in _MIRROR_SETTING.findall(text)]
     values += [value for name, value in os.environ.items() if _MIRROR_VARIABLES.fullmatch(name)]
-    return re.findall(r"""https?://[^\s"',|]+""", _LOGIN_IN_A_URL.sub("", " ".join(values)))
+    return _URL.findall(_LOGIN_IN_A_URL.sub("", " ".join(values)))

@@ -1,4 +1,4 @@
-"""The variables that lead package tools through the sandbox's proxy, and keep them from waiting in vain."""
+"""Variables that lead package tools through the proxy, and keep them from waiting in vain."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,7 @@ NO_RETRIES = dict.fromkeys(
     "0",
 )
 # And these would give up while the user reads the question.
-PATIENCE = {
+LONG_TIMEOUTS = {
     **dict.fromkeys(
         ["PIP_DEFAULT_TIMEOUT", "UV_HTTP_TIMEOUT", "UV_HTTP_CONNECT_TIMEOUT", "CARGO_HTTP_TIMEOUT"],
         "600",
@@ -31,23 +31,21 @@ def through_proxy(port: int) -> dict[str, str]:
     url = f"http://127.0.0.1:{port}"
     usual = dict.fromkeys(["http_proxy", "https_proxy", "all_proxy"], url)
     usual["no_proxy"] = "localhost,127.0.0.1,::1,0.0.0.0"
-    variables = (
-        usual | {name.upper(): value for name, value in usual.items()} | {"NODE_USE_ENV_PROXY": "1"}
-    )
+    variables = usual | {name.upper(): value for name, value in usual.items()}
+    variables["NODE_USE_ENV_PROXY"] = "1"
     java = [
         f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"
         for scheme in ("http", "https")
     ]
-    variables |= dict.fromkeys(
-        _JAVA_OPTIONS, " ".join([*java, "-Daether.connector.http.useSystemProperties=true"])
-    )
-    if (
-        _tools_name_a_proxy()
-    ):  # that one would outrank the usual variables, and is out of the sandbox's reach
+    java.append("-Daether.connector.http.useSystemProperties=true")
+    variables |= dict.fromkeys(_JAVA_OPTIONS, " ".join(java))
+    if _tools_name_a_proxy():
+        # That one would outrank the usual variables, and is out of the sandbox's reach.
         variables |= dict.fromkeys(
             ["npm_config_proxy", "npm_config_https_proxy", "PIP_PROXY", "CARGO_HTTP_PROXY"], url
         )
-        count = int(given) if (given := os.environ.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+        given_count = os.environ.get("GIT_CONFIG_COUNT", "")
+        count = int(given_count) if given_count.isdecimal() else 0
         variables |= {f"GIT_CONFIG_KEY_{count}": "http.proxy", f"GIT_CONFIG_VALUE_{count}": url}
         variables["GIT_CONFIG_COUNT"] = str(count + 1)
     return variables
@@ -66,7 +64,10 @@ def _tools_name_a_proxy() -> bool:
 
 
 def for_older_pnpm(variables: dict[str, str]) -> dict[str, str]:
-    """Up to version 10 it reads npm's variables, and npm warns of this one, so it is set only where pnpm is used."""
+    """The variable that leads pnpm to its store up to version 10, which reads npm's variables.
+
+    npm warns of this one, so it is set only where pnpm is used.
+    """
     return {"npm_config_store_dir": variables["pnpm_config_store_dir"]}
 
 

@@ -1,8 +1,9 @@
 """Finding the user's toolchains, by what they hold and not by their names.
 
-A folder on PATH is one. So is the installation around it, and a folder that keeps installations, as ~/.pyenv does.
-Of a folder that may hold more than a toolchain, only the parts that toolchains are known to have are shown.
-Paths are tested with `os.path`, as `Path.exists` raises for one that the user may not enter, which `su` leaves on PATH.
+A folder on PATH is one. So is the installation around it, and a folder that keeps installations, as
+~/.pyenv does. Of a folder that may hold more than a toolchain, only the parts that toolchains are
+known to have are shown. Paths are tested with `os.path`, as `Path.exists` raises for one that the
+user may not enter, which `su` leaves on PATH.
 """
 
 import contextlib
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...workspace import looks_secret
-from .policy import Access, Policy, way_to
+from .policy import Openness, Policy, way_to
 from .tool_settings import text_of
 
 _LIBRARIES = {"lib", "lib64", "libexec", "pyvenv.cfg", "conda-meta", "go.env"}
@@ -31,8 +32,8 @@ _STORES = {
 }
 _STORE_PATTERNS = ("*/bin", "*/*/bin", "image/*/*/bin")
 _PARTS = _LIBRARIES | _STORES | {
-    "bin", "sbin", "shims", "condabin", "include", "plugins", "packages", "pkg", "pkgs", "node_modules", "shared",
-    "alias", "aliases", "version", "settings.toml", "Cellar", "opt",
+    "bin", "sbin", "shims", "condabin", "include", "plugins", "packages", "pkg", "pkgs",
+    "node_modules", "shared", "alias", "aliases", "version", "settings.toml", "Cellar", "opt",
 }  # fmt: skip
 _PARTS_IN_THE_HOME = ("lib", "lib64", "libexec", "include")
 _VERSION_FILES = (
@@ -44,10 +45,12 @@ _VERSION_FILES = (
     ".editorconfig",
 )
 _SEARCH_PATHS = (
-    "PATH", "PYTHONPATH", "NODE_PATH", "CLASSPATH", "GEM_PATH", "PERL5LIB", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH",
-    "PKG_CONFIG_PATH", "PIP_FIND_LINKS",
+    "PATH", "PYTHONPATH", "NODE_PATH", "CLASSPATH", "GEM_PATH", "PERL5LIB", "LD_LIBRARY_PATH",
+    "LIBRARY_PATH", "CPATH", "PKG_CONFIG_PATH", "PIP_FIND_LINKS",
 )  # fmt: skip
+# A variable such as `JAVA_HOME`, `GOROOT` or `NVM_DIR`.
 _NAMES_AN_INSTALLATION = re.compile(r".*(?:_HOME|ROOT|_DIR|_PREFIX)|VIRTUAL_ENV")
+# A variable such as `SSL_CERT_FILE` or `REQUESTS_CA_BUNDLE`.
 _NAMES_CERTIFICATES = re.compile(r".*(?:CERTS?(?:_FILE)?|CA_BUNDLE|CAINFO|CAFILE)", re.IGNORECASE)
 _PACKAGE = Path(__file__).parents[2]
 
@@ -81,21 +84,16 @@ class Toolchains:
                 and _holds_certificates(value)
             ):
                 self.paths[Path(value)] = None
-        for folder in (
-            *_entries(self._home, hidden_only=True),
-            *_entries(self._data),
-            self._home / ".local/pipx",
-        ):
+        hidden_folders = _entries(self._home, hidden_only=True)
+        for folder in (*hidden_folders, *_entries(self._data), self._home / ".local/pipx"):
             if _keeps_installations(folder):
                 self._add_parts(folder)
-        for name in (
-            *_VERSION_FILES,
-            ".local/lib",
-        ):  # the last is where `pip install --user` puts packages
+        for name in _VERSION_FILES:
             self._add(self._home / name)
+        self._add(self._home / ".local/lib")  # where `pip install --user` puts packages
 
     def _is_closed(self, path: Path) -> bool:
-        """Whether it is still to be opened. A path that a command could have bent counts for nothing."""
+        """Whether a path is still to be opened. One that a command could have bent never is."""
         if not path.is_absolute() or not os.path.exists(path):
             return False
         real, links = way_to(path)
@@ -105,7 +103,7 @@ class Toolchains:
 
     def _may_be_planted(self, path: Path) -> bool:
         in_a_project = any(map(path.is_relative_to, self._policy.projects))
-        return in_a_project and self._policy.access(path) is not Access.CLOSED
+        return in_a_project and self._policy.access(path) is not Openness.CLOSED
 
     def _is_too_wide(self, folder: Path) -> bool:
         real = Path(os.path.realpath(folder))
@@ -122,11 +120,8 @@ class Toolchains:
             return
         self.paths[path] = None
         for entry in _entries(Path(os.path.realpath(path))):
-            if (
-                looks_secret(entry.name)
-                and os.path.isfile(entry)
-                and not _holds_certificates(entry)
-            ):
+            is_secret_file = looks_secret(entry.name) and os.path.isfile(entry)
+            if is_secret_file and not _holds_certificates(entry):
                 self.secrets.add(entry)
 
     def _add_searched(self, folder: Path, holds_programs: bool) -> None:
@@ -139,9 +134,8 @@ class Toolchains:
             self._add(folder)
             if holds_programs:
                 self._add_installation(real.parent)
-        if (holds_programs and not real.is_relative_to(Path("/usr"))) or real == Path(
-            "/usr/local/bin"
-        ):
+        holds_users_programs = holds_programs and not real.is_relative_to(Path("/usr"))
+        if holds_users_programs or real == Path("/usr/local/bin"):
             for link in _links_in(real):
                 self._add_program(link)
 
@@ -176,24 +170,16 @@ class Toolchains:
         is_a_manager = _keeps_installations(folder)
         for entry in _entries(folder):
             # A manager's own code: nvm.sh, pyenv.d and their like.
-            is_its_code = (
-                is_a_manager
-                and entry.name.startswith(folder.name.lstrip("."))
-                and entry.suffix in (".sh", ".d")
-            )
+            has_its_name = entry.name.startswith(folder.name.lstrip("."))
+            is_its_code = is_a_manager and has_its_name and entry.suffix in (".sh", ".d")
             if entry.name in _PARTS or is_its_code:
                 self._add(entry)
-            elif (
-                is_a_manager
-                and os.path.isdir(entry)
-                and not os.path.islink(entry)
-                and self._is_closed(entry)
-            ):
+            elif is_a_manager and _is_real_folder(entry) and self._is_closed(entry):
                 self.emptied.add(Path(os.path.realpath(entry)))
 
 
 def interpreters_of(root: Path) -> Iterator[Path]:
-    """The Python installations that the workspace's virtual environments stand on, and the links that lead there.
+    """The Python installations under the workspace's virtual environments, and the links to them.
 
     A command can write these links, so one counts only if it ends at a Python with its library.
     """
@@ -203,6 +189,10 @@ def interpreters_of(root: Path) -> Iterator[Path]:
         has_library = any(prefix.glob("lib/p*/os.py"))
         if real.parent.name == "bin" and has_library and not Path.home().is_relative_to(prefix):
             yield from (link, prefix / "bin", prefix / "lib", prefix / "include")
+
+
+def _is_real_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _may_be_a_project(names: set[str]) -> bool:

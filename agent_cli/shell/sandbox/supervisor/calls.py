@@ -9,8 +9,17 @@ from .syscalls import STAND_IN_DESCRIPTORS, Place
 
 assert sys.platform == "linux"
 
-_RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
-_CONTINUE, _UNDER_THIS_NUMBER, _ADD_AND_ANSWER, _WAKE_ON_THE_SAME_PROCESSOR = 1, 1, 2, 1
+# The requests that a seccomp listener takes.
+_RECEIVE = 0xC0502100
+_SEND = 0xC0182101
+_ADD_DESCRIPTOR = 0x40182103
+_SET_FLAGS = 0x40082104
+# The flags of those requests.
+_CONTINUE = 1
+_UNDER_THIS_NUMBER = 1
+_ADD_AND_ANSWER = 2
+_WAKE_ON_THE_SAME_PROCESSOR = 1
+
 _NOTIFICATION = struct.Struct("QIIiIQ6Q")
 _ANSWER = struct.Struct("QqiI")
 _CURRENT_FOLDER = -100 & 0xFFFFFFFF
@@ -43,13 +52,14 @@ def speed_up(listener: int) -> None:
         return
 
 
-class Call:
+class WaitingCall:
     def __init__(self, listener: int) -> None:
         """Waits for the next call."""
         received = bytearray(_NOTIFICATION.size)
         fcntl.ioctl(listener, _RECEIVE, received)
         fields = _NOTIFICATION.unpack(received)
-        self._listener, self._id = listener, fields[0]
+        self._listener = listener
+        self._id = fields[0]
         self.process = f"/proc/{fields[1]}"
         self.number: int = fields[3]
         self.arguments: tuple[int, ...] = fields[6:]

@@ -1,4 +1,7 @@
-"""Giving a file bytes of its own before a write, if it shares them with a file outside, such as pnpm's store."""
+"""Giving a file bytes of its own before a write, if it shares them with a file outside.
+
+The files that pnpm links from its store are an example.
+"""
 
 import errno
 import os
@@ -37,7 +40,8 @@ class HardLinks:
         return 0
 
     def _count_names(self) -> None:
-        self._counted_at, self._names = time.time_ns(), {}
+        self._counted_at = time.time_ns()
+        self._names = {}
         folders = list(self._trees)
         while folders:
             try:
@@ -52,20 +56,21 @@ class HardLinks:
 
 
 def _replace_with_copy(path: str) -> None:
-    """This process has no sandbox, so it works in an open folder that it has seen to be the right one."""
+    """Puts a copy of a file in its place.
+
+    This process has no sandbox, so it works in an open folder that it has seen to be the right one.
+    """
     parent, name = os.path.split(path)
     folder = os.open(parent, os.O_PATH | os.O_DIRECTORY)
     draft = f".copy-{os.urandom(8).hex()}"
     try:
         if os.readlink(f"/proc/self/fd/{folder}") != parent:
             raise OSError(errno.EAGAIN, "the folder was swapped")
+        reading = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        creating = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         with (
-            open(
-                os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb"
-            ) as source,
-            open(
-                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
-            ) as copy,
+            open(os.open(name, reading, dir_fd=folder), "rb") as source,
+            open(os.open(draft, creating, 0o600, dir_fd=folder), "wb") as copy,
         ):
             try:
                 _copy(source.fileno(), copy.fileno())

@@ -13,9 +13,15 @@ assert sys.platform == "linux"
 KEEPS_SIGNALS_AND_ABSTRACT_SOCKETS = 6  # the version from which it does
 JUDGES_UNIX_SOCKETS = 9
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_ASK_VERSION = _PATH_BENEATH = 1
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
+_ASK_VERSION = 1
+_PATH_BENEATH = 1
+_EXECUTE = 1
+_WRITE_FILE = 2
+_READ_FILE = 4
+_READ_DIR = 8
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _TRUNCATE = 1 << 14
 _RESOLVE_UNIX = 1 << 16
@@ -47,9 +53,8 @@ def confine(orders: Orders) -> None:
     for path in orders.sockets:
         _allow(ruleset, path, handled & _RESOLVE_UNIX)
     checked(libc.prctl(_SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0))
-    checked(
-        libc.capset(struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(24))
-    )  # root gives up what it has
+    # Root gives up the capabilities that it has.
+    checked(libc.capset(struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(24)))
     checked(libc.syscall(_RESTRICT_SELF, ruleset, 0))
     os.close(ruleset)
 

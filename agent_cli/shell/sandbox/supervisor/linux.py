@@ -6,7 +6,7 @@ import os
 import struct
 import sys
 
-from . import orders as said
+from . import orders as report_kinds
 from . import seccomp
 from .landlock import confine
 from .libc import checked, libc
@@ -24,10 +24,10 @@ class Supervision:
     """Made before the fork. `enter` runs in the child, and the rest in the supervisor."""
 
     def __init__(self, orders: Orders, report: Report) -> None:
-        self._orders, self._report = orders, report
-        libc.prctl(
-            _SET_CHILD_SUBREAPER, 1, 0, 0, 0
-        )  # daemons that leave the group become this process's children
+        self._orders = orders
+        self._report = report
+        # Daemons that leave the group become this process's children.
+        libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._ours, self._childs = _socket.socketpair()
         self._reads = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if orders.stand_ins else -1
         self._secret_by_watch = {
@@ -47,9 +47,8 @@ class Supervision:
     def _hand_over_calls(self) -> None:
         try:
             listener = seccomp.install(self._orders)
-        except (
-            OSError
-        ):  # a process can have only one watcher, and some containers and WSL bring their own
+        except OSError:
+            # A process can have only one watcher, and some containers and WSL bring their own.
             if self._orders.landlock or self._orders.served:
                 raise
             return
@@ -62,7 +61,8 @@ class Supervision:
         self._childs.close()
         if not self._orders.watch:
             return
-        if descriptors := receive_descriptors(self._ours):
+        descriptors = receive_descriptors(self._ours)
+        if descriptors:
             (listener,) = descriptors
             _thread.start_new_thread(Watcher(self._orders, self._report).serve, (listener,))
 
@@ -73,4 +73,4 @@ class Supervision:
             return
         for watch, *_rest in struct.iter_unpack(_INOTIFY_EVENT, events):
             if watch in self._secret_by_watch:
-                self._report.add(said.STAND_IN, self._secret_by_watch[watch])
+                self._report.add(report_kinds.STAND_IN, self._secret_by_watch[watch])

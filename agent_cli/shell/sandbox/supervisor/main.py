@@ -1,4 +1,7 @@
-"""Runs one command, and ends all that it started when it ends or when agent-cli closes this program's stdin."""
+"""Runs one command.
+
+All that the command started is ended when it ends, or when agent-cli closes this program's stdin.
+"""
 
 import _signal  # type: ignore[import-not-found]
 import _thread

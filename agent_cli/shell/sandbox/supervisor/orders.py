@@ -1,4 +1,4 @@
-"""What agent-cli tells the supervisor, and what the supervisor reports back. Each travels in an unnamed file."""
+"""What agent-cli tells the supervisor, and what it reports. Each travels in an unnamed file."""
 
 import _socket
 import marshal
@@ -34,9 +34,8 @@ class Orders:
         self.write_trees: list[str] = []
 
         self.watch = False
-        self.wrapper = (
-            ""  # the program that sets the sandbox up, whose own calls are not the command's
-        )
+        # The program that sets the sandbox up, whose own calls are not the command's.
+        self.wrapper = ""
         self.may_write: dict[str, bool] = {}  # the deepest entry above a path decides
         self.project_trees: list[str] = []  # where a file may share its bytes with one outside
         self.sockets: list[str] = []  # the host's that were granted
@@ -92,13 +91,17 @@ class Report:
 
 
 def receive_descriptors(line: _socket.socket) -> list[int]:
-    """Those of the next message, or none if the line closes first. `socket.recv_fds` is slow to import."""
+    """The descriptors in the next message, or none if the line closes first.
+
+    `socket.recv_fds` does the same, but is slow to import.
+    """
     if sys.platform == "win32":
         raise OSError("Windows has no supervisor")
     _byte, attached, _flags, _address = line.recvmsg(1, _socket.CMSG_SPACE(4 * _MAX_DESCRIPTORS))
-    return [
-        number for _level, _kind, data in attached for (number,) in struct.iter_unpack("i", data)
-    ]
+    descriptors: list[int] = []
+    for _level, _kind, data in attached:
+        descriptors += [number for (number,) in struct.iter_unpack("i", data)]
+    return descriptors
 
 
 def entries_of(report: bytes) -> list[tuple[str, str]]:

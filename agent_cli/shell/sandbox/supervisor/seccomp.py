@@ -19,7 +19,12 @@ WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 # A step is an operation, the steps to skip if it holds, those to skip if not, and a constant.
 Step = tuple[int, int, int, int]
-_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
+_LOAD = 0x20
+_AND = 0x54
+_IF_EQUAL = 0x15
+_IF_AT_LEAST = 0x35
+_IF_ANY_BIT = 0x45
+_RETURN = 0x06
 _ALLOW: Step = (_RETURN, 0, 0, 0x7FFF0000)
 _ASK: Step = (_RETURN, 0, 0, 0x7FC00000)
 _REFUSE: Step = (_RETURN, 0, 0, 0x50000 | errno.EPERM)
@@ -30,12 +35,13 @@ _SOCKET_TYPE_BITS = 0xF
 
 _SET_NO_NEW_PRIVILEGES = 38
 _SET_FILTER = 1
-# Without the second flag, some kernels slow the whole process down. The third keeps signals from cutting a call short.
+# Without the second flag, some kernels slow the whole process down. The third keeps signals from
+# cutting a call short.
 _FLAGS = 1 << 3 | 1 << 2 | 1 << 5
 
 
 def install(orders: Orders) -> int:
-    """Filters this process and all that it starts. Returns the descriptor at which their calls arrive."""
+    """Filters this process and all that it starts. Returns the descriptor for their calls."""
     steps = _program(orders)
     program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     header = struct.pack("HP", len(steps), ctypes.addressof(program))
@@ -69,7 +75,11 @@ def _steps_for(syscall: Syscall, orders: Orders) -> list[Step]:
 
 
 def _for_open(orders: Orders) -> list[Step]:
-    """Reads are far more frequent than writes, so they wait only where a stand-in has to be handed out."""
+    """The steps for open(2).
+
+    Reads are far more frequent than writes, so they wait only where a stand-in has to be handed
+    out.
+    """
     if orders.served:
         return [(_IF_ANY_BIT, 0, 1, os.O_DIRECTORY | os.O_PATH), _ALLOW, _ASK]
     return [(_IF_ANY_BIT, 0, 1, WRITING), _ASK, _ALLOW]
@@ -87,7 +97,11 @@ def _for_stand_in_descriptors() -> list[Step]:
 
 
 def _for_socket(orders: Orders) -> list[Step]:
-    """Landlock knows neither UDP nor addresses, so without the network there are no such sockets at all."""
+    """The steps for socket(2).
+
+    Landlock knows neither UDP nor addresses, so without the network there are no such sockets at
+    all.
+    """
     steps = [_load_argument(0), *_if_equal(_socket.AF_NETLINK, [_ALLOW])]
     for family in (_socket.AF_INET, _socket.AF_INET6):
         steps += _if_equal(family, [_ALLOW if orders.network else _ASK])

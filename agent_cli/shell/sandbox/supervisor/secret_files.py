@@ -6,7 +6,7 @@ import stat
 import struct
 import sys
 
-from .calls import Call, Target
+from .calls import Target, WaitingCall
 from .libc import checked, libc
 from .orders import Orders
 from .syscalls import SYSCALLS
@@ -39,8 +39,11 @@ class SecretFiles:
     def any_in(self, folder: str) -> bool:
         return any(path.startswith(f"{folder}/") for path in self._served)
 
-    def stand_in_for(self, call: Call, way: str) -> str | None:
-        """What a read gets in place of the file that it names. Every read comes here, so most must leave early."""
+    def stand_in_for(self, call: WaitingCall, way: str) -> str | None:
+        """What a read gets in place of the file that it names.
+
+        Every read comes here, so most must leave early.
+        """
         try:
             info = os.stat(way)
         except FileNotFoundError:
@@ -51,26 +54,26 @@ class SecretFiles:
         return self._stand_ins[secret] if secret else None
 
     def description_of(self, way: str) -> bytes | None:
-        """What fstat(2) says of an open stand-in. `cp` checks that it has opened the very file that it named."""
+        """What fstat(2) says of an open stand-in.
+
+        `cp` checks that it has opened the very file that it named.
+        """
         path = os.readlink(way)
         secret = next((secret for secret in self._served if self._stand_ins[secret] == path), None)
         if secret is None:
             return None
-        real, buffer = (
-            os.stat(secret),
-            ctypes.create_string_buffer(_SIZE_OF_A_STAT[os.uname().machine]),
-        )
+        real = os.stat(secret)
+        machine = os.uname().machine
+        buffer = ctypes.create_string_buffer(_SIZE_OF_A_STAT[machine])
         with open(path, "rb") as file:
-            checked(
-                libc.syscall(SYSCALLS["fstat"].numbers[os.uname().machine], file.fileno(), buffer)
-            )
+            checked(libc.syscall(SYSCALLS["fstat"].numbers[machine], file.fileno(), buffer))
         identity = struct.pack("QQ", real.st_dev, real.st_ino)
         return identity + buffer.raw[len(identity) :]
 
-    def is_withheld(self, call: Call, target: Target) -> bool:
+    def is_withheld(self, call: WaitingCall, target: Target) -> bool:
         return bool(self._served and self._secret_at(call, target))
 
-    def _secret_at(self, call: Call, target: Target) -> str | None:
+    def _secret_at(self, call: WaitingCall, target: Target) -> str | None:
         if target.path in self._served:
             secret: str | None = target.path
         else:
@@ -79,18 +82,21 @@ class SecretFiles:
             return None
         return secret
 
-    def stand_in_being_stored(self, call: Call, created: Target) -> str | None:
-        """The file with a stand-in that git is about to store. It has a file open while it creates its object."""
+    def stand_in_being_stored(self, call: WaitingCall, created: Target) -> str | None:
+        """The file with a stand-in that git is about to store.
+
+        Git has a file open while it creates that file's object.
+        """
         folder, _slash, name = created.path.rpartition("/")
-        if not (self._values and name.startswith("tmp_") and "/objects" in folder):
+        is_a_git_object = name.startswith("tmp_") and "/objects" in folder
+        if not (self._values and is_a_git_object):
             return None
         for descriptor in os.listdir(f"{call.process}/fd"):
             way = f"{call.process}/fd/{descriptor}"
             if int(descriptor) > 2 and self._holds_stand_in(way):
                 path = os.readlink(way)
-                return next(
-                    (secret for secret, copy in self._stand_ins.items() if copy == path), path
-                )
+                secrets = (secret for secret, copy in self._stand_ins.items() if copy == path)
+                return next(secrets, path)
         return None
 
     def _holds_stand_in(self, way: str) -> bool:

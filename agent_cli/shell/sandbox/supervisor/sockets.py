@@ -7,8 +7,8 @@ import stat
 import struct
 import sys
 
-from . import orders as said
-from .calls import Call
+from . import orders as report_kinds
+from .calls import WaitingCall
 from .landlock import KEEPS_SIGNALS_AND_ABSTRACT_SOCKETS
 from .orders import Orders, Report
 from .syscalls import Syscall
@@ -30,25 +30,27 @@ class Sockets:
     def __init__(
         self, orders: Orders, report: Report, is_writable: "Callable[[str], bool]"
     ) -> None:
-        self._orders, self._report, self._is_writable = orders, report, is_writable
+        self._orders = orders
+        self._report = report
+        self._is_writable = is_writable
         self._own_abstract_names: set[bytes] = set()
 
-    def create(self, call: Call, _syscall: Syscall) -> int:
+    def create(self, call: WaitingCall, _syscall: Syscall) -> int:
         """Only sockets for a network that is closed come here."""
-        family, kind = call.arguments[0], call.arguments[1] & _SOCKET_TYPE_BITS
-        if (
-            family == _socket.AF_INET or kind != _socket.SOCK_STREAM
-        ):  # libraries make the other kind to detect IPv6
-            self._report.add(said.NETWORK)
+        family = call.arguments[0]
+        kind = call.arguments[1] & _SOCKET_TYPE_BITS
+        # Libraries make an IPv6 stream socket only to detect IPv6, so that is not reported.
+        if family == _socket.AF_INET or kind != _socket.SOCK_STREAM:
+            self._report.add(report_kinds.NETWORK)
         return errno.EPERM
 
-    def bind(self, call: Call, _syscall: Syscall) -> int:
+    def bind(self, call: WaitingCall, _syscall: Syscall) -> int:
         family, address = _address(call)
         if family == _socket.AF_UNIX and address.startswith(b"\0") and not _is_taken(address):
             self._own_abstract_names.add(address)
         return _GO_ON
 
-    def connect(self, call: Call, _syscall: Syscall) -> int:
+    def connect(self, call: WaitingCall, _syscall: Syscall) -> int:
         family, address = _address(call)
         if family in (_socket.AF_INET, _socket.AF_INET6):
             self._note_connection(family, address)
@@ -62,31 +64,31 @@ class Sockets:
 
     def _note_connection(self, family: int, address: bytes) -> None:
         port = int.from_bytes(address[:2])
-        host = (
-            address[2:6] if family == _socket.AF_INET else address[6:22].removeprefix(_IPV4_IN_IPV6)
-        )
+        if family == _socket.AF_INET:
+            host = address[2:6]
+        else:
+            host = address[6:22].removeprefix(_IPV4_IN_IPV6)
         is_local = int.from_bytes(host) <= 1 or (len(host) == 4 and host[0] == 127)
         if is_local and port != _DNS_PORT:
-            self._report.add(said.LOCAL_PORT, str(port))
+            self._report.add(report_kinds.LOCAL_PORT, str(port))
         elif not self._orders.network:
-            self._report.add(said.NETWORK)
+            self._report.add(report_kinds.NETWORK)
 
-    def _connect_to_path(self, call: Call, name: str) -> int:
+    def _connect_to_path(self, call: WaitingCall, name: str) -> int:
         target = call.target(call.way_from(name), follow=True)
         if target.info and stat.S_ISSOCK(target.info.st_mode):
             if target.path in self._orders.sockets or self._is_writable(target.path):
                 return _GO_ON
-            self._report.add(said.SOCKET, target.path)
+            self._report.add(report_kinds.SOCKET, target.path)
             return errno.EACCES
         on_the_host = os.path.realpath(target.path)
-        if os.path.exists(on_the_host) and stat.S_ISSOCK(
-            os.stat(on_the_host).st_mode
-        ):  # the mounts leave it out
-            self._report.add(said.SOCKET, on_the_host)
+        if os.path.exists(on_the_host) and stat.S_ISSOCK(os.stat(on_the_host).st_mode):
+            # The mounts leave it out.
+            self._report.add(report_kinds.SOCKET, on_the_host)
         return _GO_ON
 
 
-def _address(call: Call) -> tuple[int, bytes]:
+def _address(call: WaitingCall) -> tuple[int, bytes]:
     raw = call.memory(call.arguments[1], min(call.arguments[2] & 0xFFFFFFFF, _MAX_ADDRESS))
     return struct.unpack("H", raw[:2])[0], raw[2:]
 

@@ -1,12 +1,23 @@
-"""The system calls that are watched: their numbers on each processor, and where their arguments stand."""
+"""The watched system calls: their numbers on each processor, and where their arguments stand."""
 
 import os
 
-OPEN, TRUNCATE, CREATE, REMOVE, RENAME, LINK, MODE, ATTRIBUTES, CONNECT, BIND, SOCKET, DESCRIBE = (
-    range(12)
-)
+# The kinds of call.
+OPEN = 0
+TRUNCATE = 1
+CREATE = 2
+REMOVE = 3
+RENAME = 4
+LINK = 5
+MODE = 6
+ATTRIBUTES = 7
+CONNECT = 8
+BIND = 9
+SOCKET = 10
+DESCRIBE = 11
 
-# A path among the arguments: the place of its folder's descriptor, and of its name. Either may be missing.
+# A path among the arguments: the place of its folder's descriptor, and of its name. Either may be
+# missing.
 Place = tuple[int | None, int | None]
 _NAME: Place = (None, 0)
 _AT: Place = (0, 1)

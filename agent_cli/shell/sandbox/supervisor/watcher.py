@@ -1,8 +1,9 @@
 """Looks at a command's writes and connections before the kernel carries them out.
 
-It reports what the sandbox closes, and keeps a write from reaching a file's other names. Under Landlock it also
-refuses what Landlock cannot: changes to what is read-only inside the workspace, and to modes and times anywhere.
-The kernel reads a call's arguments again after the answer, so this stops mistakes, but no program written to race it.
+It reports what the sandbox closes, and keeps a write from reaching a file's other names. Under
+Landlock it also refuses what Landlock cannot: changes to what is read-only inside the workspace,
+and to modes and times anywhere. The kernel reads a call's arguments again after the answer, so this
+stops mistakes, but no program written to race it.
 """
 
 import errno
@@ -11,9 +12,9 @@ import stat
 import struct
 import sys
 
-from . import orders as said
+from . import orders as report_kinds
 from . import syscalls
-from .calls import Call, Target, speed_up
+from .calls import Target, WaitingCall, speed_up
 from .hard_links import HardLinks
 from .orders import Orders, Report
 from .seccomp import WRITING
@@ -25,14 +26,16 @@ assert sys.platform == "linux"
 
 GO_ON = 0  # a verdict; any other is the error with which the call fails
 ANSWERED = -1
-_AT_NO_FOLLOW, _AT_FOLLOW = 0x100, 0x400
+_AT_NO_FOLLOW = 0x100
+_AT_FOLLOW = 0x400
 _KERNELS_OWN = ("/dev/", "/proc/", "/sys/")
 _DEVICES_OF_THE_COMMAND = ("/dev/shm/", "/dev/pts/")
 
 
 class Watcher:
     def __init__(self, orders: Orders, report: Report) -> None:
-        self._orders, self._report = orders, report
+        self._orders = orders
+        self._report = report
         self._may_write = orders.may_write
         self._is_being_set_up = bool(orders.wrapper)
         self._syscalls = syscalls.by_number()
@@ -59,44 +62,39 @@ class Watcher:
         try:
             while True:
                 try:
-                    self._answer(Call(listener))
-                except (
-                    FileNotFoundError,
-                    InterruptedError,
-                    ProcessLookupError,
-                ):  # the caller was killed meanwhile
-                    continue
+                    self._answer(WaitingCall(listener))
+                except (FileNotFoundError, InterruptedError, ProcessLookupError):
+                    continue  # the caller was killed meanwhile
         finally:
             os.close(listener)  # calls then fail, where they would otherwise wait for ever
 
-    def _answer(self, call: Call) -> None:
+    def _answer(self, call: WaitingCall) -> None:
         syscall = self._syscalls[call.number]
         try:
             verdict = GO_ON if self._sets_up(call) else self._judges[syscall.kind](call, syscall)
         except (OSError, OverflowError, RecursionError, ValueError, struct.error) as error:
-            # Mostly a path that the kernel would refuse too. Under Landlock, what cannot be judged does not happen.
-            verdict = (
-                (getattr(error, "errno", None) or errno.EINVAL) if self._orders.landlock else GO_ON
-            )
+            # This is mostly a path that the kernel would refuse too. Under Landlock, what cannot
+            # be judged does not happen.
+            refusal = getattr(error, "errno", None) or errno.EINVAL
+            verdict = refusal if self._orders.landlock else GO_ON
         if verdict == GO_ON:
             call.go_on()
         elif verdict != ANSWERED:
             call.fail(verdict)
 
-    def _sets_up(self, call: Call) -> bool:
+    def _sets_up(self, call: WaitingCall) -> bool:
         """Building the sandbox takes hundreds of calls, which end with the command's first."""
         if self._is_being_set_up:
             self._is_being_set_up = call.program() == self._orders.wrapper
         return self._is_being_set_up
 
-    def _open(self, call: Call, syscall: Syscall) -> int:
-        flags, way = _open_flags(call, syscall), call.way_to(syscall.paths[0])
+    def _open(self, call: WaitingCall, syscall: Syscall) -> int:
+        flags = _open_flags(call, syscall)
+        way = call.way_to(syscall.paths[0])
         if not flags & WRITING:
-            stand_in = (
-                None
-                if flags & (os.O_PATH | os.O_DIRECTORY)
-                else self._secrets.stand_in_for(call, way)
-            )
+            if flags & (os.O_PATH | os.O_DIRECTORY):
+                return GO_ON
+            stand_in = self._secrets.stand_in_for(call, way)
             if stand_in is None:
                 return GO_ON
             call.give(stand_in, flags)
@@ -106,12 +104,13 @@ class Watcher:
             return GO_ON  # it fails, as the file exists
         if not target.info and not flags & os.O_CREAT:
             return GO_ON
-        if source := self._secrets.stand_in_being_stored(call, target):
-            self._report.add(said.COMMIT, source)
+        source = self._secrets.stand_in_being_stored(call, target)
+        if source:
+            self._report.add(report_kinds.COMMIT, source)
             return errno.EACCES
         return self._write(call, target) or self._hard_links.separate(target)
 
-    def _describe(self, call: Call, syscall: Syscall) -> int:
+    def _describe(self, call: WaitingCall, syscall: Syscall) -> int:
         way = call.way_to(syscall.paths[0])
         names_a_descriptor = os.path.dirname(way) == f"{call.process}/fd" and os.path.islink(way)
         description = self._secrets.description_of(way) if names_a_descriptor else None
@@ -121,19 +120,16 @@ class Watcher:
         call.succeed_with(call.arguments[buffer_at], description)
         return ANSWERED
 
-    def _change(self, call: Call, syscall: Syscall) -> int:
+    def _change(self, call: WaitingCall, syscall: Syscall) -> int:
         flags = 0 if syscall.flags is None else call.arguments[syscall.flags]
-        target = call.target(
-            call.way_to(syscall.paths[0]), follow=syscall.follows and not flags & _AT_NO_FOLLOW
-        )
+        follows_link = syscall.follows and not flags & _AT_NO_FOLLOW
+        target = call.target(call.way_to(syscall.paths[0]), follow=follows_link)
         if not target.info:
             return GO_ON
-        is_device = target.path.startswith("/dev/") and not target.path.startswith(
-            _DEVICES_OF_THE_COMMAND
-        )
-        if (
-            is_device and self._orders.landlock
-        ):  # it may be written to, but root could change its mode too
+        is_the_commands_own = target.path.startswith(_DEVICES_OF_THE_COMMAND)
+        is_device = target.path.startswith("/dev/") and not is_the_commands_own
+        if is_device and self._orders.landlock:
+            # It may be written to, but root could change its mode too.
             return errno.EPERM
         if syscall.kind == syscalls.ATTRIBUTES:
             return self._write(call, target)
@@ -141,28 +137,30 @@ class Watcher:
             return self._write(call, target)
         return self._write(call, target) or self._hard_links.separate(target)
 
-    def _create(self, call: Call, syscall: Syscall) -> int:
+    def _create(self, call: WaitingCall, syscall: Syscall) -> int:
         target = call.target(call.way_to(syscall.paths[0]), follow=False)
         if target.info:
             return GO_ON
         makes_a_folder = syscall in (syscalls.SYSCALLS["mkdir"], syscalls.SYSCALLS["mkdirat"])
-        return self._write(call, target, said.NEW_FOLDER if makes_a_folder else said.WRITE)
+        return self._write(
+            call, target, report_kinds.NEW_FOLDER if makes_a_folder else report_kinds.WRITE
+        )
 
-    def _remove(self, call: Call, syscall: Syscall) -> int:
+    def _remove(self, call: WaitingCall, syscall: Syscall) -> int:
         target = call.target(call.way_to(syscall.paths[0]), follow=False)
         return self._write(call, target) if target.info else GO_ON
 
-    def _link(self, call: Call, syscall: Syscall) -> int:
+    def _link(self, call: WaitingCall, syscall: Syscall) -> int:
         flags = 0 if syscall.flags is None else call.arguments[syscall.flags]
         source = call.target(call.way_to(syscall.paths[0]), follow=bool(flags & _AT_FOLLOW))
-        if source.info and (
-            self._secrets.is_withheld(call, source) or not self._is_writable(source.path)
-        ):
-            return errno.EXDEV  # as between two mounts, which makes tools copy instead
+        if source.info:
+            is_withheld = self._secrets.is_withheld(call, source)
+            if is_withheld or not self._is_writable(source.path):
+                return errno.EXDEV  # as between two mounts, which makes tools copy instead
         new = call.target(call.way_to(syscall.paths[1]), follow=False)
         return GO_ON if new.info else self._write(call, new)
 
-    def _rename(self, call: Call, syscall: Syscall) -> int:
+    def _rename(self, call: WaitingCall, syscall: Syscall) -> int:
         old, new = (call.target(call.way_to(place), follow=False) for place in syscall.paths)
         if not old.info:
             return GO_ON
@@ -175,16 +173,19 @@ class Watcher:
             for path, writable in self._may_write.items()
             if not writable and _is_in(path, old.path)
         ]
-        stays = any(
+        stays_in_its_project = any(
             _is_in(old.path, tree) and _is_in(new.path, tree) for tree in self._orders.project_trees
         )
-        if (inside or self._secrets.any_in(old.path)) and not stays:
+        holds_protected_files = inside or self._secrets.any_in(old.path)
+        if holds_protected_files and not stays_in_its_project:
             return errno.EXDEV
         for path in inside:
             self._may_write[new.path + path.removeprefix(old.path)] = False
         return GO_ON
 
-    def _write(self, call: Call, target: Target, reported_as: str = said.WRITE) -> int:
+    def _write(
+        self, call: WaitingCall, target: Target, reported_as: str = report_kinds.WRITE
+    ) -> int:
         """The verdict on any change to what is at a path."""
         has_no_name = not target.path.startswith("/") or (target.info and not target.info.st_nlink)
         if has_no_name:
@@ -202,7 +203,7 @@ class Watcher:
         return self._may_write.get(path or "/", False)
 
 
-def _open_flags(call: Call, syscall: Syscall) -> int:
+def _open_flags(call: WaitingCall, syscall: Syscall) -> int:
     if syscall.flags is not None:
         return call.arguments[syscall.flags]
     if syscall is syscalls.SYSCALLS["creat"]:
@@ -210,12 +211,13 @@ def _open_flags(call: Call, syscall: Syscall) -> int:
     return int(struct.unpack("Q", call.memory(call.arguments[2], 8))[0])
 
 
-def _is_mode_unchanged(call: Call, syscall: Syscall, info: os.stat_result) -> bool:
+def _is_mode_unchanged(call: WaitingCall, syscall: Syscall, info: os.stat_result) -> bool:
     """Package managers set modes that are set already, which is no reason to copy a file."""
     _folder_at, name_at = syscall.paths[0]
-    return name_at is not None and stat.S_IMODE(
-        call.arguments[name_at + 1] & 0xFFFF
-    ) == stat.S_IMODE(info.st_mode)
+    if name_at is None:
+        return False
+    new_mode = stat.S_IMODE(call.arguments[name_at + 1] & 0xFFFF)
+    return new_mode == stat.S_IMODE(info.st_mode)
 
 
 def _is_in(path: str, folder: str) -> bool:
