@@ -1,6 +1,7 @@
-"""The changes to the disk themselves: replacing a file in one step, and making and removing folders.
+"""The changes to the disk: replacing a file in one step, and making and removing folders.
 
-Every path is a real one, and no link on the way to it is followed. `borrow` is that of `places.opened_folder`.
+Every path is a real one, and no link on the way to it is followed. `borrow` is that of
+`places.opened_folder`.
 """
 
 import contextlib
@@ -33,7 +34,10 @@ _WAITS_FOR_A_FILE = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0) if sys.platform == "win32" 
 
 
 def once_free(operation: Callable[[], T]) -> T:
-    """Retries for two seconds on Windows, which refuses a file that another program, such as a scanner, has open."""
+    """Runs an operation, and on Windows retries it for two seconds.
+
+    Windows refuses a file that another program, such as a scanner, has open.
+    """
     for seconds in _WAITS_FOR_A_FILE:
         with contextlib.suppress(PermissionError):
             return operation()
@@ -42,7 +46,10 @@ def once_free(operation: Callable[[], T]) -> T:
 
 
 def draft_of(path: Path) -> Path:
-    """The temporary file for a path. Its name is fixed, so that the draft of a killed process can be found."""
+    """The temporary file for a path.
+
+    Its name is fixed, so that the draft of a killed process can be found.
+    """
     return path.with_name(f".agent-cli-{zlib.crc32(os.fsencode(path.name)):08x}.tmp")
 
 
@@ -51,10 +58,8 @@ def _undisturbed() -> Iterator[None]:
     """Puts off a request to end the process that nothing would handle, as it skips all clean-up."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    fatal, arrived = (
-        [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL],
-        list[int](),
-    )
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    arrived: list[int] = []
     for number in fatal:
         signal.signal(number, lambda number, _frame: arrived.append(number))
     try:
@@ -108,7 +113,7 @@ def remove_empty_folder(path: Path, borrow: int = 0) -> None:
 
 
 def remove(path: Path, borrow: int = 0) -> None:
-    """Deletes a file, a link or a whole folder, however deep, and whether or not it is read-only."""
+    """Deletes a file, a link or a whole folder, however deep, and even if it is read-only."""
     with place_of(path, borrow) as place:
         if not is_folder_status(place.status()):
             _unlink(place)
@@ -157,7 +162,10 @@ def write_atomically(path: Path, data: bytes, mode: int) -> None:
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: int, borrow: int = 0) -> Iterator[BinaryIO]:
-    """A new file to fill, which then takes the path. Any failure, a full disk included, leaves the old file whole."""
+    """A new file to fill, which then takes the path.
+
+    Any failure, a full disk included, leaves the old file whole.
+    """
     with _undisturbed(), opened_folder(path.parent, borrow) as folder:
         target = place_in(folder, path.parent, path.name)
         draft = place_in(folder, path.parent, draft_of(path).name)
@@ -183,7 +191,10 @@ def replacing(path: Path, mode: int, borrow: int = 0) -> Iterator[BinaryIO]:
 
 
 def _inherit(old: Place, new: int) -> None:
-    """Gives a draft what the file has beside its bytes and mode, as far as the file system and the user's rights go."""
+    """Gives a draft what the file has beside its bytes and mode.
+
+    It does so as far as the file system and the user's rights allow.
+    """
     if sys.platform == "linux":
         with contextlib.suppress(OSError), open_file(old) as file:
             for name in os.listxattr(file.fileno()):
@@ -191,7 +202,8 @@ def _inherit(old: Place, new: int) -> None:
                     os.setxattr(new, name, os.getxattr(file.fileno(), name))
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
-            if stat.S_ISREG((info := old.status()).st_mode):
+            info = old.status()
+            if stat.S_ISREG(info.st_mode):
                 os.fchown(new, info.st_uid, info.st_gid)
                 if sys.platform == "darwin" and info.st_flags:
                     os.chflags(f"/dev/fd/{new}", info.st_flags)

@@ -25,49 +25,36 @@ _GRAMMARS = {
     for suffix in suffixes.split()
 }
 _FUNCTIONS = {
-    *(
-        "function_definition",
-        "function_declaration",
-        "generator_function_declaration",
-        "function_item",
-    ),
-    *(
-        "method_definition",
-        "method_declaration",
-        "constructor_declaration",
-        "macro_definition",
-        "preproc_function_def",
-    ),
+    "function_definition",
+    "function_declaration",
+    "generator_function_declaration",
+    "function_item",
+    "method_definition",
+    "method_declaration",
+    "constructor_declaration",
+    "macro_definition",
+    "preproc_function_def",
 }
 _TYPES = {
-    *(
-        "class_definition",
-        "class_declaration",
-        "abstract_class_declaration",
-        "interface_declaration",
-    ),
-    *(
-        "enum_declaration",
-        "record_declaration",
-        "type_alias_declaration",
-        "internal_module",
-        "type_spec",
-    ),
-    *(
-        "struct_item",
-        "enum_item",
-        "trait_item",
-        "type_item",
-        "mod_item",
-        "impl_item",
-        "type_definition",
-    ),
+    "class_definition",
+    "class_declaration",
+    "abstract_class_declaration",
+    "interface_declaration",
+    "enum_declaration",
+    "record_declaration",
+    "type_alias_declaration",
+    "internal_module",
+    "type_spec",
+    "struct_item",
+    "enum_item",
+    "trait_item",
+    "type_item",
+    "mod_item",
+    "impl_item",
+    "type_definition",
 }
-_C_TYPES = {
-    "struct_specifier",
-    "enum_specifier",
-    "union_specifier",
-}  # without a body, these only name a type
+# Without a body, these only name a type.
+_C_TYPES = {"struct_specifier", "enum_specifier", "union_specifier"}
 _VARIABLES = {"variable_declarator", "public_field_definition", "field_definition"}
 _FUNCTION_VALUES = {"arrow_function", "function_expression"}
 _IMPORTS = {"import_statement", "import_from_statement", "import_declaration", "use_declaration"}
@@ -82,7 +69,7 @@ class Definition:
 
 
 def language_of(path: str) -> str:
-    """The same word for files that can use each other's definitions; empty if the language is not known."""
+    """The same word for files that can use each other's definitions. Empty if it is not known."""
     package = _GRAMMARS.get(os.path.splitext(path)[1].lower(), ("", ""))[0]
     return package.replace("typescript", "javascript")
 
@@ -102,17 +89,13 @@ class Source:
 
     def definitions(self) -> list[Definition]:
         """Functions, types and methods in order, without what is local to a function."""
-        found, pending = [], [(node, 0) for node in self._top]
+        found = []
+        pending = [(node, 0) for node in self._top]
         while pending:
             node, depth = pending.pop()
-            value = node.child_by_field_name("value") if node.type in _VARIABLES else None
-            is_function = node.type in _FUNCTIONS or (
-                value is not None and value.type in _FUNCTION_VALUES
-            )
-            is_type = node.type in _TYPES or (
-                node.type in _C_TYPES and bool(node.child_by_field_name("body"))
-            )
-            if (is_function or is_type) and (name := _name(node)):
+            is_function = _is_function(node)
+            name = _name(node) if is_function or _is_type(node) else None
+            if name:
                 found.append(Definition(self._text(name), name.start_point.row + 1, depth))
                 depth += 1
             if not is_function:
@@ -123,7 +106,10 @@ class Source:
         """The first line on which code, and not a comment or a string, has each name."""
         lines: dict[str, int] = {}
         for node in _below(self._top):
-            if node.type.endswith("identifier") and (name := self._text(node)) in names:
+            if not node.type.endswith("identifier"):
+                continue
+            name = self._text(node)
+            if name in names:
                 lines.setdefault(name, node.start_point.row + 1)
         return lines
 
@@ -133,30 +119,44 @@ class Source:
         for node in _below(self._top):
             if node.type in _IMPORTS:
                 places.append(node)
-            elif node.type in _BINDINGS and (
-                target := node.child_by_field_name(_BINDINGS[node.type])
-            ):
-                places.append(target)
+            elif node.type in _BINDINGS:
+                target = node.child_by_field_name(_BINDINGS[node.type])
+                if target:
+                    places.append(target)
         return {self._text(node) for node in _below(places) if node.type.endswith("identifier")}
 
     def _text(self, node: "Node") -> str:
         return self._bytes[node.start_byte : node.end_byte].decode(errors="replace")
 
 
+def _is_function(node: "Node") -> bool:
+    if node.type in _VARIABLES:
+        value = node.child_by_field_name("value")
+        return value is not None and value.type in _FUNCTION_VALUES
+    return node.type in _FUNCTIONS
+
+
+def _is_type(node: "Node") -> bool:
+    if node.type in _C_TYPES:
+        return bool(node.child_by_field_name("body"))
+    return node.type in _TYPES
+
+
 def _below(nodes: list["Node"]) -> Iterator["Node"]:
     pending = nodes[::-1]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         pending += reversed(node.named_children)
 
 
 def _name(node: "Node") -> "Node | None":
-    if name := node.child_by_field_name("name") or node.child_by_field_name("property"):
+    name = node.child_by_field_name("name") or node.child_by_field_name("property")
+    if name:
         return name
     if node.type == "impl_item":
         return node.child_by_field_name("type")
-    while inner := node.child_by_field_name(
-        "declarator"
-    ):  # C wraps a name in its pointers and parameters
+    # C wraps a name in its pointers and parameters.
+    while inner := node.child_by_field_name("declarator"):
         name = node = inner
     return name

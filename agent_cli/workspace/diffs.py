@@ -13,18 +13,21 @@ _MOST_COMPARED = 5000  # difflib is quadratic; a longer stretch is cut at lines 
 
 
 def common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    return next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
-        min(len(old), len(new)),
-    )
+    """How many items at the start are the same in both."""
+    for index, (before, after) in enumerate(zip(old, new, strict=False)):
+        if before != after:
+            return index
+    return min(len(old), len(new))
 
 
 def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
     front = common_start(old, new)
-    back, most = 0, min(len(old), len(new)) - front
+    back = 0
+    most = min(len(old), len(new)) - front
     while back < most and old[-1 - back] == new[-1 - back]:
         back += 1
-    old, new = old[front : len(old) - back], new[front : len(new) - back]
+    old = old[front : len(old) - back]
+    new = new[front : len(new) - back]
     if not old and not new:
         return []
     if not old or not new:
@@ -42,7 +45,8 @@ def _halves(old: Sequence[str], new: Sequence[str]) -> list[Range]:
     for index, line in enumerate(new):
         places[line] = -1 if line in places else index
     middle = range(len(old) // 2, len(old) * 3 // 4)
-    if (i := next((index for index in middle if places.get(old[index], -1) >= 0), None)) is None:
+    i = next((index for index in middle if places.get(old[index], -1) >= 0), None)
+    if i is None:
         return [(0, len(old), 0, len(new))]
     j = places[old[i]]
     second = [(a + i, b + i, c + j, d + j) for a, b, c, d in changed_ranges(old[i:], new[j:])]
@@ -56,7 +60,8 @@ class Hunk:
 
 
 def hunks(change: FileDiff) -> list[Hunk]:
-    old, new = split_lines(change.old or ""), split_lines(change.new or "")
+    old = split_lines(change.old or "")
+    new = split_lines(change.new or "")
     groups: list[list[Range]] = []
     for span in changed_ranges(old, new):
         if groups and span[0] - groups[-1][-1][1] <= 2 * CONTEXT:
@@ -69,9 +74,8 @@ def hunks(change: FileDiff) -> list[Hunk]:
         position = max(0, group[0][2] - CONTEXT)
         for i1, i2, j1, j2 in group:
             rows += [(" ", j + 1, new[j]) for j in range(position, j1)]
-            rows += [("-", i + 1, old[i]) for i in range(i1, i2)] + [
-                ("+", j + 1, new[j]) for j in range(j1, j2)
-            ]
+            rows += [("-", i + 1, old[i]) for i in range(i1, i2)]
+            rows += [("+", j + 1, new[j]) for j in range(j1, j2)]
             position = j2
         rows += [(" ", j + 1, new[j]) for j in range(position, min(len(new), position + CONTEXT))]
         result.append(Hunk(group, rows))
@@ -79,7 +83,8 @@ def hunks(change: FileDiff) -> list[Hunk]:
 
 
 def apply_hunks(change: FileDiff, taken: list[Hunk]) -> str:
-    lines, new = split_lines(change.old or ""), split_lines(change.new or "")
+    lines = split_lines(change.old or "")
+    new = split_lines(change.new or "")
     for i1, i2, j1, j2 in sorted((span for hunk in taken for span in hunk.ranges), reverse=True):
         lines[i1:i2] = new[j1:j2]
     return "".join(lines)
@@ -88,7 +93,9 @@ def apply_hunks(change: FileDiff, taken: list[Hunk]) -> str:
 def line_counts(change: FileDiff) -> tuple[int, int]:
     """How many lines were added, and how many removed."""
     ranges = changed_ranges(split_lines(change.old or ""), split_lines(change.new or ""))
-    return sum(j2 - j1 for _, _, j1, j2 in ranges), sum(i2 - i1 for i1, i2, _, _ in ranges)
+    added = sum(j2 - j1 for _, _, j1, j2 in ranges)
+    removed = sum(i2 - i1 for i1, i2, _, _ in ranges)
+    return added, removed
 
 
 def counts(change: FileDiff) -> str:
@@ -107,16 +114,15 @@ def unified_hunks(change: FileDiff) -> str:
     lines = []
     for hunk in hunks(change):
         lead = next(index for index, row in enumerate(hunk.rows) if row[0] != " ")
-        old_size, new_size = (sum(sign != other for sign, _, _ in hunk.rows) for other in "+-")
-        old_start, new_start = (
-            hunk.ranges[0][0] - lead + bool(old_size),
-            hunk.ranges[0][2] - lead + bool(new_size),
-        )
+        old_size = sum(sign != "+" for sign, _, _ in hunk.rows)
+        new_size = sum(sign != "-" for sign, _, _ in hunk.rows)
+        old_start = hunk.ranges[0][0] - lead + bool(old_size)
+        new_start = hunk.ranges[0][2] - lead + bool(new_size)
         lines.append(f"@@ -{old_start},{old_size} +{new_start},{new_size} @@\n")
         for sign, _, text in hunk.rows:
-            lines.append(
-                sign + text + ("" if text.endswith("\n") else "\n\\ No newline at end of file\n")
-            )
+            lines.append(sign + text)
+            if not text.endswith("\n"):
+                lines.append("\n\\ No newline at end of file\n")
     return "".join(lines)
 
 

@@ -9,7 +9,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,10 @@ BLOCK_BYTES = 4 << 20
 MAX_SHOWN = 240
 _UTF16_BOMS = tuple(mark for mark, codec in BOMS.items() if codec != "utf-8")
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+# Syntax that ripgrep may read in another way, such as `\h`, `[a&&b]`, `[[:alpha:]]` or `a*+`.
+_UNPORTABLE_SYNTAX = re.compile(
+    r"\\[^wWsSdDb.()\[\]{}*+?|^$\\/t-]|&&|--|~~|\[[^\]]*\[|\{(?!\d)|[*+?}]\+"
+)
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,16 @@ class Hit:
 
 
 class Finder:
-    """Searches below one place, which may be in an added folder. Filters get paths that begin at that folder."""
+    """Searches below one place, which may be in an added folder.
+
+    Filters get paths that begin at that folder.
+    """
 
     SECONDS_PER_MATCH = 2
 
     def __init__(self, workspace: Workspace, start: Path, seconds: float = SECONDS) -> None:
-        self._workspace, self._part = workspace, workspace.part(start)
+        self._workspace = workspace
+        self._part = workspace.part(start)
         self.start = "" if start == self._part.root else self._part.relative(start)
         self.deadline = time.monotonic() + seconds
         self._ignore = Ignore(self._part)
@@ -60,12 +68,12 @@ class Finder:
         """The paths that fit. If there are `parts`, every name that fits holds one of them."""
         narrowing = [f"--type-add=wanted:*{part}*" for part in parts]
         listed = self._ripgrep(["--files", *narrowing, "--type=wanted"] if parts else ["--files"])
-        for path in (
-            self._walk()
-            if listed is None
-            else _in_order([path for path in listed if self._in_time(fits(path))])
-        ):
-            if (listed is not None or self._in_time(fits(path))) and self._is_reached(path):
+        if listed is None:
+            fitting: Iterable[str] = (path for path in self._walk() if self._in_time(fits(path)))
+        else:
+            fitting = _in_order([path for path in listed if self._in_time(fits(path))])
+        for path in fitting:
+            if self._is_reached(path):
                 yield Hit(self._prefix + path)
 
     def lines(
@@ -78,14 +86,15 @@ class Finder:
         """The lines that match, or the first of each file."""
         required, folded = required_bytes(pattern.pattern)
         if required:
-            options = ["-e", ("(?i-u)" if folded else "(?-u)") + "|".join(map(_escaped, required))]
-        else:  # ripgrep reads neither legacy encodings nor every regex as we do, so all that is not ASCII is looked at
+            flags = "(?i-u)" if folded else "(?-u)"
+            options = ["-e", flags + "|".join(map(_escaped, required))]
+        else:
+            # ripgrep reads neither legacy encodings nor every regex as we do, so all that is not
+            # ASCII is looked at.
             options = ["--crlf", "-e", pattern.pattern, "-e", r"(?-u:[\x80-\xff])"]
-        listed = (
-            self._ripgrep(["--files-with-matches", *options])
-            if required or _portable(pattern.pattern)
-            else None
-        )
+        listed = None
+        if required or _portable(pattern.pattern):
+            listed = self._ripgrep(["--files-with-matches", *options])
         for path in self._walk() if listed is None else _in_order(listed):
             if wanted and not wanted(path):
                 continue
@@ -119,7 +128,10 @@ class Finder:
     def _ripgrep(self, options: list[str]) -> list[str] | None:
         """The paths that ripgrep lists. None where it is not there, or cannot do this search."""
         root = self._part.root
-        if not self._is_folder or not (program := find_program("rg", self._workspace.root)):
+        if not self._is_folder:
+            return None
+        program = find_program("rg", self._workspace.root)
+        if not program:
             return None
         command = [
             program,
@@ -145,18 +157,16 @@ class Finder:
         if done.returncode not in (0, 1) and not done.stdout:
             return None
         self._met_unreadable |= done.returncode == 2
-        return (
-            os.fsdecode(b"\0" + done.stdout)
-            .replace(os.sep, "/")
-            .replace("\0./", "\0")
-            .split("\0")[1:-1]
-        )
+        listing = os.fsdecode(b"\0" + done.stdout).replace(os.sep, "/")
+        return listing.replace("\0./", "\0").split("\0")[1:-1]
 
     def _blocks(self, path: str, required: list[bytes], folded: bool) -> Iterator[tuple[str, int]]:
         """The stretches of a file's text that may match, each with the number of its first line."""
         handle = os.open(self._root + path, _READ)
         try:
-            block, number, bom = os.read(handle, 1 << 16), 1, b""
+            block = os.read(handle, 1 << 16)
+            number = 1
+            bom = b""
             if block.startswith(_UTF16_BOMS):
                 bom = block[:2]
             elif b"\0" in block:
@@ -166,13 +176,17 @@ class Finder:
                     stop_if_abandoned()
                     block += os.read(handle, BLOCK_BYTES)
                 rest = b""
-                if len(block) > BLOCK_BYTES and not bom and (cut := block.rfind(b"\n") + 1):
-                    block, rest = block[:cut], block[cut:]
+                if len(block) > BLOCK_BYTES and not bom:
+                    cut = block.rfind(b"\n") + 1
+                    if cut:
+                        block, rest = block[:cut], block[cut:]
                 haystack = block.lower() if folded else block
-                if self._in_time(bom or not required or any(part in haystack for part in required)):
+                may_match = bom or not required or any(part in haystack for part in required)
+                if self._in_time(may_match):
                     if self._workspace.is_secret(self._prefix + path) or not self._is_reached(path):
                         return
-                    # It was opened by name, which is quicker, and a link may have taken that name since the walk.
+                    # It was opened by name, which is quicker, and a link may have taken that name
+                    # since the walk.
                     if not os.path.samestat(os.fstat(handle), status_of(self._root + path)):
                         return
                     file = decode(block if block.startswith(bom) else bom + block)
@@ -189,45 +203,55 @@ class Finder:
     def _matches(
         self, path: str, text: str, number: int, pattern: Any, context: int
     ) -> Iterator[Hit]:
-        text, position = text.replace("\r\n", "\n"), 0
+        text = text.replace("\r\n", "\n")
+        position = 0
         while position < len(text):
-            if not (
-                match := pattern.search(
-                    text, position, timeout=self.SECONDS_PER_MATCH, concurrent=True
-                )
-            ):
+            match = pattern.search(text, position, timeout=self.SECONDS_PER_MATCH, concurrent=True)
+            if not match:
                 return
             begin = text.rfind("\n", 0, match.start()) + 1
-            end = len(text) if (end := text.find("\n", match.start())) < 0 else end
+            end = _end_of_line(text, match.start())
             number += text.count("\n", position, begin)
             # A match that runs on into the next line does not count; the line may hold another.
             if begin < len(text) and (
                 match.end() <= end
                 or pattern.search(text[begin:end], timeout=self.SECONDS_PER_MATCH)
             ):
-                first = max(begin, min(match.start() - MAX_SHOWN // 2, end - MAX_SHOWN))
-                before, after = "…" if first > begin else "", "…" if first + MAX_SHOWN < end else ""
-                line = before + text[first : min(end, first + MAX_SHOWN)] + after
-                yield self._in_time(
-                    Hit(path, number, line, _around(text, begin, end, number, context))
-                )
-            position, number = end + 1, number + 1
+                line = _excerpt(text, begin, end, match.start())
+                around = _around(text, begin, end, number, context)
+                yield self._in_time(Hit(path, number, line, around))
+            position = end + 1
+            number += 1
+
+
+def _end_of_line(text: str, position: int) -> int:
+    end = text.find("\n", position)
+    return len(text) if end < 0 else end
+
+
+def _excerpt(text: str, begin: int, end: int, centre: int) -> str:
+    """The line from `begin` to `end`, or if it is too long, its part around `centre`."""
+    first = max(begin, min(centre - MAX_SHOWN // 2, end - MAX_SHOWN))
+    before = "…" if first > begin else ""
+    after = "…" if first + MAX_SHOWN < end else ""
+    return before + text[first : min(end, first + MAX_SHOWN)] + after
 
 
 def _around(
     text: str, begin: int, end: int, number: int, context: int
 ) -> tuple[tuple[int, str], ...]:
-    spans = []
+    """The lines before and after the one from `begin` to `end`, each with its number."""
+    lines = []
     for distance in range(1, context + 1):
         if begin > 0:
-            last, begin = begin - 1, text.rfind("\n", 0, begin - 1) + 1
-            spans.append((number - distance, begin, last))
+            last = begin - 1
+            begin = text.rfind("\n", 0, last) + 1
+            lines.append((number - distance, _excerpt(text, begin, last, centre=begin)))
         if end + 1 < len(text):
-            first, end = end + 1, len(text) if (found := text.find("\n", end + 1)) < 0 else found
-            spans.append((number + distance, first, end))
-    return tuple(
-        (n, text[a:b] if b - a <= MAX_SHOWN else text[a : a + MAX_SHOWN] + "…") for n, a, b in spans
-    )
+            first = end + 1
+            end = _end_of_line(text, first)
+            lines.append((number + distance, _excerpt(text, first, end, centre=first)))
+    return tuple(lines)
 
 
 def _in_order(paths: list[str]) -> list[str]:
@@ -240,6 +264,4 @@ def _escaped(part: bytes) -> str:
 
 def _portable(pattern: str) -> bool:
     """Whether both regex engines read the pattern alike."""
-    return pattern.isascii() and not re.search(
-        r"\\[^wWsSdDb.()\[\]{}*+?|^$\\/t-]|&&|--|~~|\[[^\]]*\[|\{(?!\d)|[*+?}]\+", pattern
-    )
+    return pattern.isascii() and not _UNPORTABLE_SYNTAX.search(pattern)

@@ -16,6 +16,7 @@ from .own_program import is_part_of_program
 
 Use = Literal["list", "read", "create", "change", "remove"]
 _WRITING = ("create", "change", "remove")
+# A file's name such as `.env.local`, `id_rsa`, `server.pem` or `credentials.json`.
 _SECRET_NAME = re.compile(
     r"""(?ix)
       \.env(?:[._-].*|rc)? | .+\.env | \.dev\.vars(?:\..*)?
@@ -25,25 +26,38 @@ _SECRET_NAME = re.compile(
     | \.?(?:secrets|credentials)\.(?:json|toml) | (?:client_secret|service[_-]?account).*\.json
     """
 )
+# A path such as `.ssh/config` or `home/.aws/credentials`.
 _SECRET_PLACE = re.compile(
-    r"(?i)(?:^|/)(?:\.(?:ssh|gnupg)/.+|\.(?:aws|cargo|gem)/credentials|\.kube/config|\.docker/config\.json)$"
+    r"(?i)(?:^|/)(?:\.(?:ssh|gnupg)/.+|\.(?:aws|cargo|gem)/credentials"
+    r"|\.kube/config|\.docker/config\.json)$"
 )
+# A path through a folder in which such a place may be, such as `home/.aws/`.
 _FOLDERS_WITH_SECRETS = re.compile(r"(?i)(?:^|/)\.(?:ssh|gnupg|aws|cargo|gem|kube|docker)/")
+# The ending of a file that is meant to be shared, as in `.env.example` or `id_rsa.pub`.
 _TEMPLATE = re.compile(
     r"(?:[./_-]|^)(?:example|sample|template|dist|pub)(?:\.env)?$", re.IGNORECASE
 )
+# A name that Windows takes for something else, such as `a.txt:stream`, `a.` or `nul.txt`.
 _WINDOWS_TRAP = re.compile(r":|[. ]$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
+# A control character such as a line break, or a surrogate that stands for no byte.
+_INVALID_CHARACTER = re.compile("[\x00-\x1f\ud800-\udbff]")
+# The start of `C:/Users`.
+_DRIVE = re.compile(r"[A-Za-z]:/")
+# The start of `~`, `~/notes` or `~alice/notes`.
+_HOME = re.compile(r"~(?:[/\\]|$)|~[a-z]\w*/")
 
 
 def looks_secret(relative: str) -> bool:
-    is_named_so = _SECRET_NAME.fullmatch(relative.rpartition("/")[2]) or _SECRET_PLACE.search(
-        relative
-    )
+    name = relative.rpartition("/")[2]
+    is_named_so = _SECRET_NAME.fullmatch(name) or _SECRET_PLACE.search(relative)
     return bool(is_named_so) and not _TEMPLATE.search(relative)
 
 
 class Workspace:
-    """The root and any added folders. A path's name is relative under the root, and absolute in an added folder."""
+    """The root and any added folders.
+
+    A path's name is relative under the root, and absolute in an added folder.
+    """
 
     def __init__(
         self,
@@ -54,12 +68,12 @@ class Workspace:
     ) -> None:
         self.root = root
         self.buffers = Buffers()
-        self.withheld: Callable[[str], bool] = lambda relative: (
-            False
-        )  # whether a rule keeps a file from the model
+        # Whether a rule keeps a file from the model.
+        self.withheld: Callable[[str], bool] = lambda relative: False
         self.roots: tuple[Path, ...] = (root,)  # the root comes first, and none lies in another
         self.own_data = tuple(own_data)
-        self._allowed_secrets, self._writable = tuple(allow_secrets), tuple(writable)
+        self._allowed_secrets = tuple(allow_secrets)
+        self._writable = tuple(writable)
         # The program's own folders that lie inside the root, as relative paths.
         self.hidden = {
             self.relative(folder) for folder in self.own_data if folder.is_relative_to(root)
@@ -67,7 +81,10 @@ class Workspace:
         self.hidden_links = self._find_hidden_links()
 
     def add(self, folder: str | Path) -> Path:
-        """Opens one more folder to the tools, and returns its real path. A relative one starts at the root."""
+        """Opens one more folder to the tools, and returns its real path.
+
+        A relative one starts at the root.
+        """
         try:
             real = real_path(self.root / os.path.expanduser(folder))
         except (OSError, ValueError):
@@ -81,9 +98,9 @@ class Workspace:
                 "{path} holds the workspace. Start there with -C, or add a folder beside it.",
                 path=real,
             )
-        if ".git" in map(str.casefold, real.parts) or any(
-            real.is_relative_to(own) for own in self.own_data
-        ):
+        belongs_to_git = ".git" in map(str.casefold, real.parts)
+        is_own_data = any(map(real.is_relative_to, self.own_data))
+        if belongs_to_git or is_own_data:
             raise ConfigError(
                 "{path} belongs to git or to agent-cli itself, so it cannot be added.", path=real
             )
@@ -96,7 +113,7 @@ class Workspace:
         return next((root for root in self.roots if path.is_relative_to(root)), None)
 
     def part(self, path: Path) -> "Workspace":
-        """The root or added folder that holds a real path, as a workspace of its own, to walk or search it."""
+        """The root or added folder that holds a real path, as a workspace to walk or search."""
         root = self.root_of(path) or path
         if root == self.root:
             return self
@@ -139,7 +156,7 @@ class Workspace:
         )
 
     def _find_hidden_links(self) -> list[tuple[str, str]]:
-        """Links such as `.env` and `.ssh` at the top of each root, each with the name of its target."""
+        """Links such as `.env` and `.ssh` at the top of each root, each with its target's name."""
         links = []
         for root in self.roots:
             with contextlib.suppress(OSError), os.scandir(root) as entries:
@@ -149,7 +166,7 @@ class Workspace:
 
     def resolve(self, given: str, use: Use) -> Path:
         """The real path. For `remove`, a link stands for itself; otherwise for its target."""
-        if len(given) > 4096 or re.search("[\x00-\x1f\ud800-\udbff]", given):
+        if len(given) > 4096 or _INVALID_CHARACTER.search(given):
             raise ToolError(
                 "{path!r} is not a valid path. Separate folders with /.", path=given[:200]
             )
@@ -159,9 +176,9 @@ class Workspace:
             )
         if sys.platform != "win32" and "\\" in given and not os.path.lexists(self.root / given):
             given = given.replace("\\", "/")
-        foreign_drive = sys.platform != "win32" and re.match(r"[A-Za-z]:/", given)
-        share = given.replace("\\", "/").startswith("//") and not self.root_of(Path(given))
-        if re.match(r"~(?:[/\\]|$)|~[a-z]\w*/", given) or foreign_drive or share:
+        is_foreign_drive = sys.platform != "win32" and _DRIVE.match(given)
+        is_share = given.replace("\\", "/").startswith("//") and not self.root_of(Path(given))
+        if _HOME.match(given) or is_foreign_drive or is_share:
             raise ToolError(
                 "{path} is outside the workspace. Use a path relative to it.", path=given
             )
@@ -174,14 +191,14 @@ class Workspace:
                 real = real_path(named)
                 aliases = names_of(named)
         except (OSError, UnicodeError) as error:
-            if self.root_of(
-                real := Path(os.path.normpath(named))
-            ):  # else it is refused below, for a plainer reason
+            real = Path(os.path.normpath(named))
+            if self.root_of(real):  # else it is refused below, for a plainer reason
                 reason = getattr(error, "strerror", None) or type(error).__name__
                 raise ToolError(
                     "{path} cannot be followed ({reason}).", path=given[:200], reason=reason
                 ) from None
-        if not (root := self.root_of(real)):
+        root = self.root_of(real)
+        if not root:
             shown = given if str(real) == given else f"{given} ({real})"
             raise ToolError(
                 "{path} is outside the workspace. Use a path relative to it.", path=shown
@@ -191,18 +208,12 @@ class Workspace:
         return real
 
     def _check_place(self, given: str, real: Path, root: Path, use: Use) -> None:
-        parts, folded = (
-            real.relative_to(root).parts,
-            Path(str(real).casefold()),
-        )  # many file systems ignore case
+        parts = real.relative_to(root).parts
+        folded = Path(str(real).casefold())  # many file systems ignore case
         own = [Path(str(folder).casefold()) for folder in self.own_data]
-        if (
-            any(
-                folded.is_relative_to(folder) or (use == "remove" and folder.is_relative_to(folded))
-                for folder in own
-            )
-            and parts
-        ):
+        is_own_data = any(map(folded.is_relative_to, own))
+        removes_own_data = use == "remove" and any(folder.is_relative_to(folded) for folder in own)
+        if parts and (is_own_data or removes_own_data):
             raise ToolError(
                 "{path} holds agent-cli's own data, which no tool can reach.", path=given
             )
@@ -215,12 +226,16 @@ class Workspace:
         ):
             raise ToolError(
                 "{path} is a part of the running agent-cli, which no tool can change. "
-                "The user can run agent-cli from another install, or name the folder in the writable setting.",
+                "The user can run agent-cli from another install,"
+                " or name the folder in the writable setting.",
                 path=given,
             )
 
     def _check_names(self, given: str, paths: list[Path], use: Use) -> None:
-        """Judges every name that the file has on the way: a link to a secret is one, and so is a secret's target."""
+        """Judges every name that the file has on the way.
+
+        A link to a secret is a secret, and so is a secret's target.
+        """
         names = [self.relative(path) for path in paths]
         if use in _WRITING and any(".git" in name.casefold().split("/") for name in names):
             raise ToolError("Tools cannot change .git.")
@@ -228,6 +243,7 @@ class Workspace:
             self.hidden_links = self._find_hidden_links()
         if use in ("read", "change") and any(map(self.is_secret, names)):
             raise ToolError(
-                "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.",
+                "{path} is a secret file."
+                " Only the user can allow it, with allow_secrets in config.toml.",
                 path=given,
             )

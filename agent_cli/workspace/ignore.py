@@ -13,15 +13,17 @@ from ..core.programs import find_program
 from ..core.threads import stop_if_abandoned
 from .gate import Workspace
 
-Rules = tuple[
-    tuple[int, Any], ...
-]  # each spec, nearest first, with the length of its folder's path
+# Each file's rules, nearest first, with the length of its folder's path.
+Rules = tuple[tuple[int, Any], ...]
+# A setting such as `excludesFile = ~/.gitignore`.
+_EXCLUDES_FILE = re.compile(r'(?im)^\s*excludesfile\s*=\s*"?([^"\n]+)')
 
 
 def repository_root(folder: Path) -> Path | None:
-    return next(
-        (place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), None
-    )
+    for place in (folder, *folder.parents):
+        if os.path.lexists(place / ".git"):
+            return place
+    return None
 
 
 def _read_rules(file: str) -> Any:
@@ -37,9 +39,8 @@ def _read_rules(file: str) -> Any:
     ):
         for line in lines.read(1 << 20).split("\n"):
             folders_only = line.rstrip(" ").endswith("/")
-            with contextlib.suppress(
-                ValueError, re.error
-            ):  # git, too, skips a pattern that it cannot read
+            # Git, too, skips a pattern that it cannot read.
+            with contextlib.suppress(ValueError, re.error):
                 pattern = GitIgnoreSpecPattern(line.rstrip(" ")[:-1] if folders_only else line)
                 if pattern.regex and pattern.include is not None:
                     rules.append((pattern.match_file, pattern.include, folders_only))
@@ -51,15 +52,17 @@ def _personal_ignore_file() -> str:
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
     for config in (home / ".gitconfig", settings / "config"):
         with contextlib.suppress(OSError):
-            if match := re.search(
-                r'(?im)^\s*excludesfile\s*=\s*"?([^"\n]+)', config.read_text("utf-8", "replace")
-            ):
+            match = _EXCLUDES_FILE.search(config.read_text("utf-8", "replace"))
+            if match:
                 return os.path.expanduser(match[1].strip())
     return str(settings / "ignore")
 
 
 class Ignore:
-    """Says what git ignores. It remembers the rule files that it has read, so make a new one for each search."""
+    """Says what git ignores.
+
+    It remembers the rule files that it has read, so make a new one for each search.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -69,9 +72,12 @@ class Ignore:
         self.met_unreadable = False  # a walk could not list some folder
 
     def _rules_in(self, folder: str) -> Rules:
-        unread, above = [], folder  # a loop, as a tree can be deeper than Python's stack
+        unread = []
+        above = folder
+        # This is a loop, as a tree can be deeper than Python's stack.
         while above not in self._rules:
-            unread.append((above, is_repository := os.path.lexists(above + ".git")))
+            is_repository = os.path.lexists(above + ".git")
+            unread.append((above, is_repository))
             if is_repository or above == self._top:
                 break
             above = above[: above.rindex("/", 0, -1) + 1]
@@ -80,35 +86,36 @@ class Ignore:
             files = [place + ".gitignore"]
             if is_repository:
                 files += place + ".git/info/exclude", _personal_ignore_file()
-            rules = self._rules[place] = (
-                tuple((len(place), spec) for file in files if (spec := _read_rules(file))) + rules
-            )
+            specs = map(_read_rules, files)
+            rules = tuple((len(place), spec) for spec in specs if spec) + rules
+            self._rules[place] = rules
         return rules
 
     def ignores(self, relative: str, is_folder: bool) -> bool:
         """Whether this entry itself is left out; its folders are not looked at."""
         path = self._root + relative
         folder, _slash, name = path.rpartition("/")
-        if (
-            name == ".git"
-            or relative in self._workspace.hidden
-            or (not is_folder and self._workspace.withheld(relative))
-        ):
+        if name == ".git" or relative in self._workspace.hidden:
+            return True
+        if not is_folder and self._workspace.withheld(relative):
             return True
         for length, spec in self._rules_in(folder + "/"):
             below = path[length:]
             for matches, ignores, folders_only in spec:
-                # A match that ends in a named group is of a folder above; git decides one level at a time.
-                if (
-                    (is_folder or not folders_only)
-                    and (found := matches(below))
-                    and not found.match.lastgroup
-                ):
+                if folders_only and not is_folder:
+                    continue
+                found = matches(below)
+                # A match that ends in a named group is of a folder above, and git decides one
+                # level at a time.
+                if found and not found.match.lastgroup:
                     return bool(ignores)
         return False
 
     def holds_tracked_files(self, folder: str) -> bool:
-        """Whether git's index names a file in a folder, or may. The ignore rules do not hold for such files."""
+        """Whether git's index names a file in a folder, or may.
+
+        The ignore rules do not hold for such files.
+        """
         if self._tracked is None:
             return True
         start = re.escape(os.fsencode((self._root + folder)[len(self._top) :]))
@@ -117,14 +124,15 @@ class Ignore:
 
     @cached_property
     def _tracked(self) -> bytes | None:
-        """The paths in git's index, each after a NUL. None if there is an index and git cannot list it."""
+        """The paths in git's index, each after a NUL. None if git cannot list the index."""
         repository = Path(self._top, ".git")
         if not (repository.is_file() or (repository / "index").is_file()):
             return b""
         git = find_program("git", Path(self._top))
         if git is None:
             return None
-        # This runs outside the sandbox, so the repository's settings must not start a program or a fetch.
+        # This runs outside the sandbox, so the repository's settings must not start a program or a
+        # fetch.
         command = [git, f"--git-dir={repository}", "-c", "core.fsmonitor=", "ls-files", "-z"]
         environment = {
             name: value for name, value in os.environ.items() if not name.startswith("GIT_")
@@ -147,14 +155,15 @@ class Ignore:
     def reaches(self, relative: str, start: str) -> bool:
         """Whether a walk from `start` would list this file."""
         cuts = [match.start() for match in re.finditer("/", relative) if match.start() > len(start)]
-        return not any(self.ignores(relative[:cut], True) for cut in cuts) and not self.ignores(
-            relative, False
-        )
+        if any(self.ignores(relative[:cut], is_folder=True) for cut in cuts):
+            return False
+        return not self.ignores(relative, is_folder=False)
 
     def walk(self, start: str = "") -> Iterator[str]:
-        """Regular files below a folder, in order, without entering ignored folders or following links.
+        """Regular files below a folder, in order. It enters no ignored folder and follows no link.
 
-        Ignored files are still yielded: it is much cheaper to ask `ignores` about the few that a search finds.
+        Ignored files are still yielded: it is much cheaper to ask `ignores` about the few that a
+        search finds.
         """
         pending = [(start, True)]
         while pending:
@@ -163,15 +172,16 @@ class Ignore:
                 yield path
                 continue
             stop_if_abandoned()
-            prefix, found = path + "/" if path else "", []
+            prefix = path + "/" if path else ""
+            found = []
             try:
                 with os.scandir(self._root + path) as entries:
                     for entry in entries:
                         if entry.is_file(follow_symlinks=False):
                             found.append((entry.name, False))
-                        elif entry.is_dir(follow_symlinks=False) and not self.ignores(
-                            prefix + entry.name, True
-                        ):
+                            continue
+                        is_real_folder = entry.is_dir(follow_symlinks=False)
+                        if is_real_folder and not self.ignores(prefix + entry.name, is_folder=True):
                             found.append((entry.name, True))
             except OSError:
                 self.met_unreadable = True

@@ -5,7 +5,9 @@ import re
 
 from .diffs import common_start
 
+# The end of a line such as `if ready:` or `items = [  # note`.
 _OPENS_A_BLOCK = re.compile(r"[:{(\[]\s*(?:(?:#|//).*)?$")
+# The start of a line such as `}`, `</div>` or `end`, but not `end = 1`.
 _CLOSES_A_BLOCK = re.compile(r"\s*(?:[)\]}]|</|end\b(?!\s*(?:[-+*/:]?=|[:.(\[])))")
 _WIDTHS = (4, 2, 8)  # of a tab, most likely first
 
@@ -15,12 +17,14 @@ def indent_of(line: str) -> str:
 
 
 def loses_indentation(place: str, given: str, new: list[str]) -> bool:
-    """Whether later lines look indented from `given`, the first line's indentation, and not from the place's."""
+    """Whether later lines look indented from `given`, and not from the place's indentation.
+
+    `given` is the indentation of the first line.
+    """
     if not new:
         return False
-    later = list(
-        itertools.takewhile(str.strip, new[1:])
-    )  # after a blank line, a new definition may begin
+    # After a blank line, a new definition may begin.
+    later = list(itertools.takewhile(str.strip, new[1:]))
     if later and _OPENS_A_BLOCK.search(new[0]) and len(indent_of(later[0])) <= len(place):
         return not _CLOSES_A_BLOCK.match(later[0])
     statements = itertools.takewhile(lambda line: not _CLOSES_A_BLOCK.match(line), later)
@@ -28,7 +32,7 @@ def loses_indentation(place: str, given: str, new: list[str]) -> bool:
 
 
 def interrupts_a_block(new: list[str], rest: str) -> bool:
-    """Whether new lines end in a statement at the margin, though the rest of the file goes on indented."""
+    """Whether new lines end in a statement at the margin, though the file goes on indented."""
     last = next((line for line in reversed(new[1:]) if line.strip()), " ")
     following = next((line for line in rest.split("\n")[1:] if line.strip()), "")
     is_statement = not (
@@ -38,7 +42,10 @@ def interrupts_a_block(new: list[str], rest: str) -> bool:
 
 
 def fit_indentation(found: list[str], wanted: list[str], new: list[str]) -> list[str] | None:
-    """`new`, moved as `wanted` must be moved to become `found`. None if that is uneven or can be read in two ways."""
+    """`new`, moved as `wanted` must be moved to become `found`.
+
+    None if that is uneven or can be read in two ways.
+    """
     pairs = [
         (indent_of(given), indent_of(real))
         for given, real in zip(wanted, found, strict=True)
@@ -48,11 +55,8 @@ def fit_indentation(found: list[str], wanted: list[str], new: list[str]) -> list
     if all(given == real for given, real in pairs) or not written:
         return new
     given, place = pairs[0]
-    if (
-        len(pairs) > 1
-        and place.startswith(given)
-        and all(given == real for given, real in pairs[1:])
-    ):
+    later_lines_agree = len(pairs) > 1 and all(given == real for given, real in pairs[1:])
+    if later_lines_agree and place.startswith(given):
         return _first_line_only(given, place, wanted, new)
     if indent_of(written[0]) == place != given and written[0] not in wanted:
         return None  # perhaps only `old` slipped
@@ -60,8 +64,11 @@ def fit_indentation(found: list[str], wanted: list[str], new: list[str]) -> list
         return None
     for before, after in _tab_conversions(pairs, written):
         shifts = {_shift(given.replace(before, after), real) for given, real in pairs}
-        if len(shifts) == 1 and not all(shift := shifts.pop()):
-            return _moved(new, before, after, *shift)
+        if len(shifts) != 1:
+            continue
+        taken, added = shifts.pop()
+        if not (taken and added):
+            return _reindented(new, before, after, taken, added)
     return None
 
 
@@ -71,10 +78,9 @@ def _first_line_only(given: str, place: str, wanted: list[str], new: list[str]) 
         return new
     if not new[0].strip() or indent_of(new[0]) != given:
         return None
-    if any(
-        line.strip() and indent_of(line) == given and line not in wanted[1:] for line in new[1:]
-    ):
-        return None
+    for line in new[1:]:
+        if line.strip() and indent_of(line) == given and line not in wanted[1:]:
+            return None
     return [place + new[0][len(given) :], *new[1:]]
 
 
@@ -87,7 +93,10 @@ def _may_be_absolute(place: str, written: list[str]) -> bool:
 
 
 def _tab_conversions(pairs: list[tuple[str, str]], written: list[str]) -> list[tuple[str, str]]:
-    """Ways to turn the model's tabs or spaces into the file's. One that needs no shift as well comes first."""
+    """Ways to turn the model's tabs or spaces into the file's.
+
+    One that needs no shift as well comes first.
+    """
     model = "".join([*(given for given, _real in pairs), *map(indent_of, written)])
     file = "".join(real for _given, real in pairs)
     if "\t" in file and " " in model and "\t" not in model:
@@ -109,7 +118,9 @@ def _shift(given: str, real: str) -> tuple[str, str]:
     return given[: len(given) - shared], real[: len(real) - shared]
 
 
-def _moved(lines: list[str], before: str, after: str, taken: str, added: str) -> list[str] | None:
+def _reindented(
+    lines: list[str], before: str, after: str, taken: str, added: str
+) -> list[str] | None:
     result = []
     for line in lines:
         indent = indent_of(line).replace(before, after)

@@ -1,4 +1,4 @@
-"""Following links as the kernel does. `os.path.realpath` alone guesses where the kernel would fail."""
+"""Following links as the kernel does. `os.path.realpath` guesses where the kernel would fail."""
 
 import errno
 import os
@@ -9,7 +9,10 @@ _MOST_LINKS = 64
 
 
 def real_path(path: Path) -> Path:
-    """Where a path leads, or would once its missing folders were made. Raises OSError if that is not certain."""
+    """Where a path leads, or would once its missing folders were made.
+
+    Raises OSError if that is not certain.
+    """
     missing: list[str] = []
     links = 0
     while links < _MOST_LINKS:
@@ -19,7 +22,8 @@ def real_path(path: Path) -> Path:
             if path.name in ("..", ""):
                 raise
             if os.path.islink(path):
-                path, links = path.parent / os.readlink(path), links + 1
+                path = path.parent / os.readlink(path)
+                links += 1
             else:
                 missing.append(path.name)
                 path = path.parent

@@ -1,7 +1,7 @@
 """Finding the place that an edit means. Every line ends in LF here.
 
-Text that ends in a line break stands for whole lines; other text is matched exactly. A near miss is forgiven only
-over whole lines, and what the edit does not change is then kept as the file has it.
+Text that ends in a line break stands for whole lines; other text is matched exactly. A near miss is
+forgiven only over whole lines, and what the edit does not change is then kept as the file has it.
 """
 
 import difflib
@@ -16,10 +16,13 @@ from .indentation import fit_indentation, indent_of, interrupts_a_block, loses_i
 
 Edit = tuple[int, int, str]  # a span of the text, and what takes its place
 _PLAIN_PUNCTUATION = str.maketrans("‘’‚‛“”„‟‐‑‒–—―−，：；（）！？", "''''\"\"\"\"-------,:;()!?")
+# A run of space, a word, or one other character: `a  += 1` has six.
 _TOKEN = re.compile(r"\s+|\w+|.")
-_WORD_PAIR = re.compile(
-    r"[\wÀ-ɏͰ-ӿ]{2}|\d\.\d", re.ASCII
-)  # not Chinese, which has no gaps between words
+# Two characters of one word, as `ab`, or a decimal point, as `1.5`. Chinese is left out, as it has
+# no gaps between words.
+_WORD_PAIR = re.compile(r"[\wÀ-ɏͰ-ӿ]{2}|\d\.\d", re.ASCII)
+# A name such as `total_2`, which does not start with a digit.
+_NAME = re.compile(r"[^\W\d]\w*")
 _MOST_COUNTED = 1000
 
 
@@ -30,13 +33,18 @@ class NotFound(ToolError):
 def find_edits(text: str, old: str, new: str, every: bool) -> list[Edit]:
     """The edits that put `new` in the place of `old`. Raises unless the place is beyond doubt."""
     whole_lines = old.endswith("\n") and bool(old.strip())
-    if not whole_lines and (edits := _exact(text, old, new, every)):
-        return edits
-    if old.strip() and (edits := _by_lines(text, old, new, every and whole_lines)):
-        return edits
+    if not whole_lines:
+        edits = _exact(text, old, new, every)
+        if edits:
+            return edits
+    if old.strip():
+        edits = _by_lines(text, old, new, every and whole_lines)
+        if edits:
+            return edits
     if whole_lines and old.strip() in text:
         raise NotFound(
-            "old was not found as whole lines. For a part of a line, end it without a line break. {closest}",
+            "old was not found as whole lines."
+            " For a part of a line, end it without a line break. {closest}",
             closest=_closest(text, old),
         )
     raise NotFound(
@@ -46,7 +54,8 @@ def find_edits(text: str, old: str, new: str, every: bool) -> list[Edit]:
 
 def _ambiguous(numbers: list[int], count: int) -> ToolError:
     return ToolError(
-        "old matches {count} places, at lines {lines}. Add neighbouring lines to it, or pass all=True.",
+        "old matches {count} places, at lines {lines}."
+        " Add neighbouring lines to it, or pass all=True.",
         count=count,
         lines=", ".join(map(str, numbers)),
     )
@@ -54,7 +63,8 @@ def _ambiguous(numbers: list[int], count: int) -> ToolError:
 
 def _unclear_indentation(found: str) -> ToolError:
     return ToolError(
-        "The indentation is unclear. Give old and new as whole lines, indented as in the file:\n{lines}",
+        "The indentation is unclear."
+        " Give old and new as whole lines, indented as in the file:\n{lines}",
         lines=found[:2000].rstrip("\n"),
     )
 
@@ -74,32 +84,38 @@ def _exact(text: str, old: str, new: str, every: bool) -> list[Edit]:
         if len(starts) > 1:
             raise _ambiguous([text.count("\n", 0, start) + 1 for start in starts[:12]], len(starts))
     starts = [start for start in starts if not _cuts_a_word(text, start, old, new)]
-    lines = split_lines(new)
-    for start in starts if "\n" in new and "\n" not in old else ():
-        before = text[text.rfind("\n", 0, start) + 1 : start]
-        given = indent_of(old) if before.isspace() else ""
-        if indent_of(before) and (
-            loses_indentation(indent_of(before + old), given, lines)
-            or interrupts_a_block(lines, text[start + len(old) : start + len(old) + 2000])
-        ):
-            raise _unclear_indentation(before + old)
+    if "\n" in new and "\n" not in old:
+        lines = split_lines(new)
+        for start in starts:
+            _refuse_unclear_indentation(text, start, old, lines)
     return [(start, start + len(old), new) for start in starts]
+
+
+def _refuse_unclear_indentation(text: str, start: int, old: str, new: list[str]) -> None:
+    """Raises if several lines that replace a part of an indented line seem not to fit there."""
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    if not indent_of(before):
+        return
+    given = indent_of(old) if before.isspace() else ""
+    end = start + len(old)
+    is_indentation_lost = loses_indentation(indent_of(before + old), given, new)
+    if is_indentation_lost or interrupts_a_block(new, text[end : end + 2000]):
+        raise _unclear_indentation(before + old)
 
 
 def _cuts_a_word(text: str, start: int, old: str, new: str) -> bool:
     """Whether the edit changes a piece of a longer word or number, as `n = 1` would in `n = 16`."""
     end = start + len(old)
-    if re.fullmatch(r"[^\W\d]\w*", old) and not re.match(r"\d\d", text[end - 1 : end + 1]):
+    ends_between_digits = re.match(r"\d\d", text[end - 1 : end + 1])
+    if _NAME.fullmatch(old) and not ends_between_digits:
         return False  # a piece of a name is taken at its word
     sides = (
         (text[max(0, start - 2) : start][::-1], old, new),
         (text[end : end + 2], old[::-1], new[::-1]),
     )
     for outside, old_side, new_side in sides:
-        if (
-            _WORD_PAIR.match(old_side[0] + outside)
-            and _TOKEN.findall(old_side)[:1] != _TOKEN.findall(new_side)[:1]
-        ):
+        is_inside_a_word = _WORD_PAIR.match(old_side[0] + outside)
+        if is_inside_a_word and _TOKEN.findall(old_side)[:1] != _TOKEN.findall(new_side)[:1]:
             return True
     return False
 
@@ -111,12 +127,16 @@ def _folded(line: str) -> str:
 def _by_lines(text: str, old: str, new: str, every: bool) -> list[Edit]:
     lines = split_lines(text if text.endswith("\n") else text + "\n")
     if not old.endswith("\n"):
-        old, new = old + "\n", new and new + "\n"
+        old += "\n"
+        if new:
+            new += "\n"
     given = split_lines(old), split_lines(new)
     places = [(first, *given) for first in _places(lines, given[0], every)]
-    offsets, edits = [0, *itertools.accumulate(map(len, lines))], []
+    offsets = [0, *itertools.accumulate(map(len, lines))]
+    edits = []
     for first, wanted, replacement in places or _with_stray_blank_edges(lines, *given):
-        start, end = offsets[first], offsets[first + len(wanted)]
+        start = offsets[first]
+        end = offsets[first + len(wanted)]
         result = _adapted(lines[first : first + len(wanted)], wanted, replacement)
         removes_line_break = new.rstrip(" ") == old[:-1] or end == len(text)
         if end > len(text) or (not new.endswith("\n") and removes_line_break):
@@ -126,16 +146,22 @@ def _by_lines(text: str, old: str, new: str, every: bool) -> list[Edit]:
 
 
 def _places(lines: list[str], wanted: list[str], every: bool) -> list[int]:
-    """Where the wanted lines begin: the one closest fit or, with `every`, all that differ only in outer space."""
-    if every and (places := _runs(lines, wanted, str.strip, overlapping=False)):
-        return places
+    """Where the wanted lines begin.
+
+    That is the one closest fit or, with `every`, all that differ only in outer space.
+    """
+    if every:
+        places = _runs(lines, wanted, str.strip, overlapping=False)
+        if places:
+            return places
     places = _runs(lines, wanted, _folded, overlapping=True)
     exact = [
         first
         for first in places
         if lines[first].endswith(wanted[0]) and lines[first + 1 : first + len(wanted)] == wanted[1:]
     ]
-    if len(places := exact or places) > 1:
+    places = exact or places
+    if len(places) > 1:
         raise _ambiguous([first + 1 for first in places[:12]], len(places))
     return places
 
@@ -143,7 +169,8 @@ def _places(lines: list[str], wanted: list[str], every: bool) -> list[int]:
 def _runs(
     lines: list[str], wanted: list[str], key: Callable[[str], str], overlapping: bool
 ) -> list[int]:
-    keys, wanted_keys = list(map(key, lines)), list(map(key, wanted))
+    keys = list(map(key, lines))
+    wanted_keys = list(map(key, wanted))
     places: list[int] = []
     for index, line in enumerate(keys):
         free = overlapping or not places or index >= places[-1] + len(wanted)
@@ -159,10 +186,17 @@ def _blanks(lines: Iterable[str]) -> int:
 def _with_stray_blank_edges(
     lines: list[str], wanted: list[str], new: list[str]
 ) -> list[tuple[int, list[str], list[str]]]:
-    """The one place that fits once both texts lose the blank first and last lines that the file does not have."""
-    front, back = _blanks(wanted), _blanks(reversed(wanted))
+    """The one place that fits once both texts lose their stray blank lines.
+
+    Those are the blank first and last lines that the file does not have.
+    """
+    front = _blanks(wanted)
+    back = _blanks(reversed(wanted))
     core = wanted[front : len(wanted) - back]
-    if core == wanted or not (places := _places(lines, core, every=False)):
+    if core == wanted:
+        return []
+    places = _places(lines, core, every=False)
+    if not places:
         return []
     above = min(front, _blanks(reversed(lines[: places[0]])))
     below = min(back, _blanks(lines[places[0] + len(core) :]))
@@ -176,9 +210,11 @@ def _adapted(found: list[str], wanted: list[str], new: list[str]) -> str:
     new = [line.removesuffix("\n") + "\n" for line in new]
     if found == wanted:
         return "".join(new)
-    if (indented := fit_indentation(found, wanted, new)) is None:
+    indented = fit_indentation(found, wanted, new)
+    if indented is None:
         raise _unclear_indentation("".join(found))
-    result, position = [], 0
+    result = []
+    position = 0
     for i1, i2, j1, j2 in changed_ranges(wanted, new):
         result += found[position:i1]
         if i2 - i1 == j2 - j1:
@@ -206,12 +242,12 @@ def _changed_or_added(found: list[str], wanted: list[str], new: str) -> str:
 
 
 def _changed_line(real: str, given: str, new: str) -> str:
-    """The new line, with the file's own spaces and punctuation wherever the model left its copy alone."""
+    """The new line, with the file's spaces and punctuation where the model left its copy alone."""
     if not real.strip() or not new.strip():
         return new
-    real_tokens, given_tokens, new_tokens = (
-        _TOKEN.findall(line.lstrip()) for line in (real, given, new)
-    )
+    real_tokens = _TOKEN.findall(real.lstrip())
+    given_tokens = _TOKEN.findall(given.lstrip())
+    new_tokens = _TOKEN.findall(new.lstrip())
     for i1, i2, j1, j2 in reversed(changed_ranges(given_tokens, new_tokens)):
         real_tokens[i1:i2] = new_tokens[j1:j2]
     space = _other_space(real if _other_space(given) == _other_space(new) else new)
@@ -219,12 +255,13 @@ def _changed_line(real: str, given: str, new: str) -> str:
 
 
 def _other_space(line: str) -> str:
-    """The space that follows a line's indentation, such as the ideographic spaces that begin a Chinese paragraph."""
+    """The space after a line's indentation, such as that which begins a Chinese paragraph."""
     return line[len(indent_of(line)) : len(line) - len(line.lstrip())]
 
 
 def _closest(text: str, old: str) -> str:
-    lines, wanted = text.split("\n"), old.strip("\n").split("\n")
+    lines = text.split("\n")
+    wanted = old.strip("\n").split("\n")
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
     words = re.findall(r"\w+", wanted[anchor])[:8]
     likely = sorted(

@@ -10,8 +10,12 @@ _START_UP_MODULES = ("sitecustomize", "usercustomize")
 
 
 def program_paths(roots: Iterable[Path], opened: Iterable[str] = ()) -> list[Path]:
-    """The package, its environment and its interpreter, but for those that the `writable` setting names exactly."""
-    roots, named = list(roots), {_real(os.path.expanduser(name)) for name in opened}
+    """The package, its environment and its interpreter.
+
+    Those that the `writable` setting names exactly are left out.
+    """
+    roots = list(roots)
+    named = {_real(os.path.expanduser(name)) for name in opened}
     libraries = [
         entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")
     ]
@@ -30,14 +34,14 @@ def program_paths(roots: Iterable[Path], opened: Iterable[str] = ()) -> list[Pat
 
 
 def import_folders(roots: Iterable[Path]) -> list[Path]:
-    """The folders inside the roots that this Python imports from, as it does after an editable install."""
+    """The folders inside the roots that this Python imports from, as after an editable install."""
     roots = list(roots)
     folders = {_real(entry) for entry in sys.path if os.path.isabs(entry)}
     return sorted(folder for folder in folders if any(map(folder.is_relative_to, roots)))
 
 
 def runs_at_start_up(name: str) -> bool:
-    """Whether Python runs an entry of this name, in an import folder, before the program's first line."""
+    """Whether Python runs an import folder's entry of this name before the program starts."""
     return name.partition(".")[0].casefold() in _START_UP_MODULES
 
 
@@ -45,7 +49,8 @@ def is_part_of_program(
     path: Path, roots: Iterable[Path], opened: Iterable[str] = (), removing: bool = False
 ) -> bool:
     """Whether a change to this real path would change what runs as agent-cli."""
-    roots, folded = list(roots), _folded(path)
+    roots = list(roots)
+    folded = _folded(path)
     for place in map(_folded, program_paths(roots, opened)):
         if folded.is_relative_to(place) or (removing and place.is_relative_to(folded)):
             return True

@@ -14,24 +14,26 @@ from .gate import Use, Workspace
 from .ignore import Ignore
 from .places import names_in
 
+# The no-break space and its narrow and figure-wide kinds.
+_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
+
 
 def plain_name(name: str) -> str:
-    """The name with one Unicode form and one kind of space, which is all that a reader can tell apart."""
-    return (
-        name
-        if name.isascii()
-        else re.sub("[\u00a0\u2007\u202f]", " ", unicodedata.normalize("NFC", name))
-    )
+    """The name with one Unicode form and one kind of space, as a reader cannot tell them apart."""
+    if name.isascii():
+        return name
+    return _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", name))
 
 
 def locate(workspace: Workspace, given: str, use: Use) -> Path:
-    """The real path. A name that is not there stands for the one in its folder that looks the same."""
+    """The real path. A missing name stands for the one in its folder that looks the same."""
     path = workspace.resolve(given, use)
     if os.path.lexists(path):
         return path
     folder = next(place for place in path.parents if os.path.lexists(place))
     name, *rest = path.relative_to(folder).parts
-    if (other := _look_alike(folder, name)) == name or not os.path.exists(folder / other):
+    other = _look_alike(folder, name)
+    if other == name or not os.path.exists(folder / other):
         return path
     return locate(workspace, str(folder.joinpath(other, *rest)), use)
 
@@ -45,14 +47,8 @@ async def fetch_unsaved_text(workspace: Workspace, given: str) -> None:
 
 def _look_alike(folder: Path, name: str) -> str:
     with contextlib.suppress(OSError):
-        if (
-            len(
-                fitting := [
-                    other for other in os.listdir(folder) if plain_name(other) == plain_name(name)
-                ]
-            )
-            == 1
-        ):
+        fitting = [other for other in os.listdir(folder) if plain_name(other) == plain_name(name)]
+        if len(fitting) == 1:
             return fitting[0]
     return name
 
@@ -65,15 +61,12 @@ def missing(workspace: Workspace, path: Path, to_be_written: bool = False) -> To
                 "{path} does not exist. Did you mean {other}?", path=relative, other=other
             )
     close = nearest(path.name, names_in(path.parent)[:500]) if path.parent.is_dir() else None
-    is_close = close and nearest(
-        path.stem, [Path(close).stem]
-    )  # a shared extension alone is no likeness
-    if (
-        close
-        and is_close
-        and not workspace.withheld(other := workspace.relative(path.parent / close))
-    ):
-        return ToolError("{path} does not exist. Did you mean {other}?", path=relative, other=other)
+    if close and nearest(path.stem, [Path(close).stem]):  # a shared extension alone is no likeness
+        other = workspace.relative(path.parent / close)
+        if not workspace.withheld(other):
+            return ToolError(
+                "{path} does not exist. Did you mean {other}?", path=relative, other=other
+            )
     if to_be_written:
         return ToolError("{path} does not exist. Make it with CREATE_FILE.", path=relative)
     return ToolError("{path} does not exist.", path=relative)

@@ -1,8 +1,8 @@
 """Reaching a real path without following any link.
 
-The gate judges a name, and a running job can turn a folder of that name into a link a moment later. So whatever
-reads or changes a judged path opens its folder here, and works relative to that open folder. A link on the way
-raises `NotADirectoryError`, as a file on the way would.
+The gate judges a name, and a running job can turn a folder of that name into a link a moment later.
+So whatever reads or changes a judged path opens its folder here, and works relative to that open
+folder. A link on the way raises `NotADirectoryError`, as a file on the way would.
 """
 
 import contextlib
@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 AnyPath = str | Path
-# What a caller may borrow: permissions that the user has taken from a folder of their own, and can give back.
+# What a caller may borrow: permissions that the user has taken from a folder of their own, and can
+# give back.
 TO_ENTER = os.X_OK
 TO_LIST = os.X_OK | os.R_OK
 TO_CHANGE = os.X_OK | os.W_OK
@@ -47,7 +48,7 @@ if sys.platform == "win32":
 
     @contextlib.contextmanager
     def opened_folder(folder: AnyPath, borrow: int = 0) -> Iterator[int | None]:
-        """Windows has no `dir_fd`. There the folder is kept in its place, so that its name stays true."""
+        """Keeps the folder in its place, so that its name stays true. Windows has no `dir_fd`."""
         with pinned(os.path.normpath(folder)):
             yield None
 
@@ -84,7 +85,10 @@ else:
                 os.close(handle)
 
     def _open_at_once(path: str, borrow: int) -> int | None:
-        """The quick way, as Linux says where an open folder really is. None if it does not settle the matter."""
+        """Opens a folder in one call, as Linux says where an open folder really is.
+
+        None if that does not settle the matter.
+        """
         if sys.platform != "linux":
             return None
         try:
@@ -92,9 +96,8 @@ else:
         except OSError:
             return None
         with contextlib.suppress(OSError):
-            if os.readlink(f"/proc/self/fd/{handle}") == path and os.access(
-                ".", borrow, dir_fd=handle
-            ):
+            is_the_named_folder = os.readlink(f"/proc/self/fd/{handle}") == path
+            if is_the_named_folder and os.access(".", borrow, dir_fd=handle):
                 return handle
         os.close(handle)
         return None
@@ -106,11 +109,8 @@ else:
         for depth, name in enumerate(names, 1):
             try:
                 if borrow:
-                    _borrow(
-                        Place(handle, name),
-                        on_the_way | (borrow if depth == len(names) else 0),
-                        loans,
-                    )
+                    wanted = on_the_way | borrow if depth == len(names) else on_the_way
+                    _borrow(Place(handle, name), wanted, loans)
                 inner = os.open(name, _FOLDER, dir_fd=handle)
             except OSError as error:
                 if error.errno == errno.ELOOP:
@@ -166,7 +166,10 @@ def place_of(path: AnyPath, borrow: int = 0) -> Iterator[Place]:
 
 
 def open_file(place: Place, borrow: bool = False) -> BinaryIO:
-    """Opens a regular file to read. With `borrow`, also one of the user's own whose mode forbids that."""
+    """Opens a regular file to read.
+
+    With `borrow`, it also opens one of the user's own whose mode forbids that.
+    """
     try:
         handle = _open_file(place)
     except PermissionError:

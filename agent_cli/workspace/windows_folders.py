@@ -1,6 +1,7 @@
 """Keeping a Windows folder in its place while its name is used.
 
-Windows lets nobody rename or delete a folder that is open without FILE_SHARE_DELETE, nor any folder above it.
+Windows lets nobody rename or delete a folder that is open without FILE_SHARE_DELETE, nor any folder
+above it.
 """
 
 import contextlib

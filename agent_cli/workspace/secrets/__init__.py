@@ -1,1 +1,1 @@
-"""Secrets: telling them from settings, finding the files that hold them, and standing in for them."""
+"""Secrets: telling them from settings, finding the files that hold them, and standing in."""

@@ -10,11 +10,11 @@ from typing import Protocol
 from ..gate import Workspace
 
 MAX_ENTRIES = 500_000
-# What a package manager put there is published, and a file that stands in could not be deleted with the rest.
+# What a package manager put there is published, and a file that stands in could not be deleted with
+# the rest.
 _INSTALLED = ("node_modules", "site-packages")
-_SETTLED_NS = (
-    50_000_000  # a change within one tick of the file system's clock would not show in a stamp
-)
+# A change within one tick of the file system's clock would not show in a stamp.
+_SETTLED_NS = 50_000_000
 _SETTLED_ON_A_COARSE_CLOCK_NS = 2_000_000_000
 
 
@@ -54,8 +54,10 @@ class SecretFinder:
         """Looks level by level, so that a tree with too many entries loses only its deepest."""
         denials = self.read_denials()
         if self._listed_under != (denials, self._workspace.hidden_links):
-            self._listed_under, self._listings = (denials, self._workspace.hidden_links), {}
-        found, count = Found(), 0
+            self._listed_under = denials, self._workspace.hidden_links
+            self._listings = {}
+        found = Found()
+        count = 0
         level = list(dict.fromkeys(map(str, trees)))
         skipped = {*level, *map(str, closed), *map(str, self._workspace.own_data)}
         while level and count < MAX_ENTRIES and depth != 0:
@@ -72,7 +74,8 @@ class SecretFinder:
 
     def _collect(self, folder: str, listing: _Listing, found: Found) -> None:
         for paths, files in ((listing.secret, found.secret), (listing.denied, found.denied)):
-            # A link stands for its target, but one that leads out of the workspace must not bring anything in.
+            # A link stands for its target, but one that leads out of the workspace must not bring
+            # anything in.
             targets = (Path(os.path.realpath(path)) for path in paths)
             files.update(
                 real
@@ -92,9 +95,8 @@ class SecretFinder:
             known = self._listings.get(folder)
             if known and known.stamp == (info.st_mtime_ns, info.st_ino):
                 return known
-            settling = (
-                _SETTLED_NS if info.st_mtime_ns % 1_000_000_000 else _SETTLED_ON_A_COARSE_CLOCK_NS
-            )
+            has_fine_clock = info.st_mtime_ns % 1_000_000_000 != 0
+            settling = _SETTLED_NS if has_fine_clock else _SETTLED_ON_A_COARSE_CLOCK_NS
             is_settled = info.st_mtime_ns < time.time_ns() - settling
             listing = _Listing((info.st_mtime_ns, info.st_ino) if is_settled else None)
             self._fill(listing, folder, denials)

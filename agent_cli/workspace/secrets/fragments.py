@@ -10,7 +10,9 @@ from .looks import SHORTEST_RANDOM, is_plain
 
 SHORTEST = 8  # characters in a row; fewer would turn up by chance
 SHORTEST_ENCODED = 12
-_LINE_OF_A_KEY = 60  # from this length on, a value is known by longer pieces and fewer, as there may be thousands
+# From this length on, a value is known by longer pieces and fewer, as there may be thousands.
+_LINE_OF_A_KEY = 60
+# Enough characters without a space to hold a piece, such as `token=abc123`.
 _RUN = re.compile(rf"\S{{{SHORTEST},}}")
 
 
@@ -33,7 +35,10 @@ class Fragments:
         self._pieces[size].update(text[start : start + size] for start in starts)
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
-        """A short piece that reads as words, such as the "secret-key" of a placeholder, is left alone."""
+        """Where the text holds pieces of the values.
+
+        A short piece that reads as words, such as the "secret-key" of a placeholder, is left alone.
+        """
         if not any(self._pieces.values()):
             return
         known: dict[str, list[tuple[int, int]]] = {}
@@ -44,12 +49,10 @@ class Fragments:
                 yield run.start() + start, run.start() + end
 
     def _stretches(self, run: str) -> list[tuple[int, int]]:
-        hits = [
-            (start, start + size)
-            for size, pieces in self._pieces.items()
-            for start in range(len(run) - size + 1)
-            if run[start : start + size] in pieces
-        ]
+        hits = []
+        for size, pieces in self._pieces.items():
+            starts = range(len(run) - size + 1)
+            hits += [(at, at + size) for at in starts if run[at : at + size] in pieces]
         return [(start, end) for start, end in joined(hits) if _says_something(run[start:end])]
 
 
@@ -69,22 +72,21 @@ def joined(stretches: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def spellings(value: str) -> set[str]:
-    """A value as it stands in a URL or a quoted string, and as a program has it that read it from one."""
+    """A value as it stands in a URL or a quoted string, and as a program reads it from one."""
     plain = {value, unquote(value)}
     quoted = {quote(one, safe, errors="replace") for one in plain for safe in ("", "/", "!*'()")}
     quoted |= {quote_plus(one, errors="replace") for one in plain}
-    escaped = {json.dumps(one)[1:-1] for one in plain} | {re.sub(r"\\(.)", r"\1", value)}
+    escaped = {json.dumps(one)[1:-1] for one in plain}
+    without_backslashes = re.sub(r"\\(.)", r"\1", value)
+    escaped.add(without_backslashes)
     return plain | quoted | escaped
 
 
 def _encodings(raw: bytes) -> Iterator[str]:
     yield from (raw.hex(), raw.hex().upper())
-    for skipped in range(
-        3
-    ):  # base64 takes three bytes at a time, and the value may start at any of them
+    # Base64 takes three bytes at a time, and the value may start at any of them.
+    for skipped in range(3):
         rest = raw[skipped:]
         whole_groups = rest[: len(rest) - len(rest) % 3]
-        yield from (
-            base64.b64encode(whole_groups).decode(),
-            base64.urlsafe_b64encode(whole_groups).decode(),
-        )
+        yield base64.b64encode(whole_groups).decode()
+        yield base64.urlsafe_b64encode(whole_groups).decode()

@@ -21,7 +21,7 @@ _MONOREPO_FOLDERS = ("apps", "packages", "services")
 
 
 class Mask:
-    """Replaces values, and long pieces of them. A `labelled` value is replaced only after its label."""
+    """Replaces values and long pieces of them, but a `labelled` value only after its label."""
 
     def __init__(
         self,
@@ -50,7 +50,8 @@ class Mask:
         position = 0
         for start, end in self._stretches(text):
             pieces += text[position:start], MASKED
-            position, self.was_used = end, True
+            position = end
+            self.was_used = True
         return "".join(pieces) + text[position:]
 
     def _stretches(self, text: str) -> list[tuple[int, int]]:
@@ -61,30 +62,31 @@ class Mask:
         return fragments.joined(found)
 
     def undo(self, original: str, changed: str) -> str | None:
-        """A changed copy of the masked text, with the original's values back. None if a mask's value is in doubt."""
-        real, new = (split_lines(text.replace("\r\n", "\n")) for text in (original, changed))
+        """A changed copy of the masked text, with the original's values back.
+
+        None if a mask's value is in doubt.
+        """
+        real = split_lines(original.replace("\r\n", "\n"))
+        new = split_lines(changed.replace("\r\n", "\n"))
         shown = list(map(self, real))
         sources: dict[str, set[str]] = {}
         for line, real_line in zip(shown, real, strict=True):
             sources.setdefault(line, set()).add(real_line)
         front = common_start(shown, new)
         back = common_start(shown[front:][::-1], new[front:][::-1])
-        before, after = shown[front : len(shown) - back], new[front : len(new) - back]
+        before = shown[front : len(shown) - back]
+        after = new[front : len(new) - back]
         # Lines that look alike and hold different values can be told apart only by their place.
         only_replaced = len(before) == len(after) and MASKED not in "".join(after)
         if not only_replaced and any(len(sources.get(line, ())) > 1 for line in (*before, *after)):
             return None
         kept = set(after)
         gone = "".join(real[front + index] for index, line in enumerate(before) if line not in kept)
-        values, unknown = (
-            self._values_in(gone),
-            sum(line.count(MASKED) for line in after if line not in sources),
-        )
-        if (
-            unknown
-            and shown != real
-            and (len(set(values)) != 1 or MASKED in values or unknown > len(values))
-        ):
+        values = self._values_in(gone)
+        new_masks = sum(line.count(MASKED) for line in after if line not in sources)
+        has_one_value = len(set(values)) == 1 and MASKED not in values
+        is_certain = has_one_value and new_masks <= len(values)
+        if new_masks and shown != real and not is_certain:
             return None
         value = values[0] if values else MASKED
         middle = (
@@ -94,13 +96,12 @@ class Mask:
 
     def _values_in(self, text: str) -> list[str]:
         """What the masks in the masked text stand for. The mask's own text stands for itself."""
-        return [text[start:end] for start, end in self._stretches(text)] + re.findall(
-            re.escape(MASKED), text
-        )
+        values = [text[start:end] for start, end in self._stretches(text)]
+        return values + [MASKED] * text.count(MASKED)
 
 
 class Secrets:
-    """The provider keys within reach, the secrets among the user's variables, and those in the workspace's files."""
+    """The provider keys within reach, and the secrets in the user's variables and the workspace."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.keys: set[str] = set()
@@ -125,10 +126,11 @@ class Secrets:
         self.mask_keys = Mask(self.keys, shortest=8)
 
     def refresh(self) -> None:
-        """Starts a turn. Within one, a value stays secret though its file has been moved or changed."""
+        """Starts a turn. Within one, a value stays secret though its file is moved or changed."""
         with self._lock:
             self._was_refreshed = True
-            self._values, self._labelled = set(self.keys), set()
+            self._values = set(self.keys)
+            self._labelled = set()
             for name, spans in secret_variables().items():
                 values = [os.environ[name][span.start : span.end] for span in spans]
                 self._values.update(line for value in values for line in value.splitlines())
@@ -144,7 +146,10 @@ class Secrets:
             self.refresh()
 
     def add_dotenv_values(self) -> None:
-        """Looks only where `.env` files usually are. No file tool reads the others, and commands search first."""
+        """Looks only where `.env` files usually are.
+
+        No file tool reads the others, and commands search first.
+        """
         roots = self._workspace.roots
         self.look([*roots, *(root / name for root in roots for name in _MONOREPO_FOLDERS)], depth=2)
 
@@ -155,7 +160,10 @@ class Secrets:
         depth: int | None = None,
         git_settings: Iterable[Path] = (),
     ) -> tuple[Found, dict[Path, Content]]:
-        """Finds the secret files and masks their values from now on. Returns what each holds, if anything secret."""
+        """Finds the secret files and masks their values from now on.
+
+        Returns what was found, and the content of each file that holds anything secret.
+        """
         with self._lock:
             found = self.finder.find(trees, closed, depth)
             contents = {
@@ -186,14 +194,15 @@ class Secrets:
         self._labelled |= content.labelled()
 
     def _renew_mask(self) -> None:
-        # A plain word may be a password, but also stands all over the code; and local servers take any word as a key.
-        values = {
-            value for value in self._values if len(value) >= SHORTEST and not is_word(value)
-        } | self._made_up
+        # A plain word may be a password, but also stands all over the code; and local servers take
+        # any word as a key.
+        values = {value for value in self._values if len(value) >= SHORTEST and not is_word(value)}
+        values |= self._made_up
         labelled = {(label, value) for label, value in self._labelled if value not in values}
         if self._in_the_mask != (values, labelled):
             self._masked_earlier = self.has_masked
-            self._in_the_mask, self.mask = (values, labelled), Mask(values, labelled=labelled)
+            self._in_the_mask = values, labelled
+            self.mask = Mask(values, labelled=labelled)
 
 
 def _is_known_by_pieces(value: str) -> bool:
@@ -202,14 +211,16 @@ def _is_known_by_pieces(value: str) -> bool:
 
 
 def _any_of(texts: set[str]) -> re.Pattern[str] | None:
+    """A pattern for any of the texts, where no word goes on after it."""
+    if not texts:
+        return None
     longest_first = sorted(texts, key=len, reverse=True)
-    return (
-        re.compile(rf"(?:{'|'.join(map(re.escape, longest_first))})(?![A-Za-z0-9_])")
-        if texts
-        else None
-    )
+    choices = "|".join(map(re.escape, longest_first))
+    return re.compile(rf"(?:{choices})(?![A-Za-z0-9_])")
 
 
 def _is_inside_a_word(match: re.Match[str]) -> bool:
     before = match.string[max(0, match.start() - 2) : match.start()]
-    return bool(re.search(r"\w\Z", before, re.ASCII)) and before not in ("\\n", "\\t", "\\r")
+    follows_a_word = bool(re.search(r"\w\Z", before, re.ASCII))
+    follows_an_escape = before in ("\\n", "\\t", "\\r")
+    return follows_a_word and not follows_an_escape

@@ -6,8 +6,14 @@ import re
 
 from .spans import Span, Suspect, spans_in_value
 
+# A path such as `/usr/bin` or `C:\Tools`, also after a colon in a list of paths.
 _ABSOLUTE_PATH = re.compile(r"""(?<![\w:/.])(?:/|[A-Za-z]:\\)[^\s:;,"']*|(?<=:)/(?!/)[^\s:;,"']*""")
+# The start of such a path, such as `/usr` or `C:\Tools`.
+_FIRST_FOLDER = re.compile(r"(?:/|[A-Za-z]:\\)[^/\\]+")
+# A value that is no list of options: `abc-123`, but not `a=1;b=2`.
 _ONE_WORD = re.compile(r"[^\s=;]+")
+# The start of a URL with a login, such as `https://user:abc@`.
+_URL_WITH_LOGIN = re.compile(r"[\w+.-]+://(\S*@)")
 
 
 def secret_variables() -> dict[str, list[Span]]:
@@ -17,7 +23,7 @@ def secret_variables() -> dict[str, list[Span]]:
 
 def without_login(value: str, spans: list[Span]) -> str | None:
     """A URL without its login, if that is all that is secret in it."""
-    login = re.match(r"[\w+.-]+://(\S*@)", value)
+    login = _URL_WITH_LOGIN.match(value)
     if login and all(span.end <= login.end() for span in spans):
         return value[: login.start(1)] + value[login.end() :]
     return None
@@ -35,5 +41,5 @@ def _spans(name: str, value: str) -> list[Span]:
 
 
 def _begins_to_exist(path: str) -> bool:
-    first_folder = re.match(r"(?:/|[A-Za-z]:\\)[^/\\]+", path)
+    first_folder = _FIRST_FOLDER.match(path)
     return bool(first_folder and os.path.exists(first_folder[0]))
