@@ -13,16 +13,18 @@ from .rule_set import Action, both_names
 from .rules import COMMON_NAMES, SYNONYMS
 
 _FILE = {"path": "file_path"}
+_EDIT = {"old": "old_string", "new": "new_string", "all": "replace_all", "source": "file_path"}
 # What each argument is called in a hook's `tool_input`, where that differs.
 _INPUT_NAMES = {
     "Bash": {"background": "run_in_background"},
     "Read": _FILE | {"start": "offset", "lines": "limit"},
     "Write": _FILE,
-    "Edit": _FILE
-    | {"old": "old_string", "new": "new_string", "all": "replace_all", "source": "file_path"},
+    "Edit": _FILE | _EDIT,
     "Skill": {"name": "skill"},
     "Agent": {"task": "prompt"},
 }
+# What a hook expects in `tool_input`, even if our tool has no such argument.
+_INPUT_DEFAULTS = {"Edit": {"old_string": "", "new_string": ""}, "Write": {"content": ""}}
 _PATHS = ("path", "source", "destination")
 _REMOVING = ("delete", "move")
 
@@ -36,18 +38,17 @@ def common_name(tool: Tool) -> str:
 def tool_names(tool: Tool) -> list[str]:
     """Every name by which a matcher or a rule may mean the tool."""
     name = common_name(tool)
-    return [
-        name,
-        tool.name,
-        *(other for other, same in SYNONYMS.items() if same == name and other != "PowerShell"),
-    ]
+    synonyms = [other for other, same in SYNONYMS.items() if same == name and other != "PowerShell"]
+    return [name, tool.name, *synonyms]
 
 
 def action_of(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Action:
-    action, name = Action(tool_names(tool)), common_name(tool)
+    action = Action(tool_names(tool))
+    name = common_name(tool)
     if not tool.built_in:  # what the arguments of an MCP tool or the user's own mean is not known
         return action
-    paths = _names(scope, arguments.get("path", arguments.get("source")), tool.kind in _REMOVING)
+    given = arguments.get("path", arguments.get("source"))
+    paths = _names(scope, given, link_itself=tool.kind in _REMOVING)
     if name in ("Edit", "Write"):
         action.changes = paths
     else:
@@ -55,9 +56,7 @@ def action_of(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Action:
     if tool.has_effect(arguments):
         action.changes = paths
     if tool.kind in _REMOVING:
-        action.trees = [
-            path for path in paths[-1:] if path.endswith("/") and not os.path.islink(path[:-1])
-        ]
+        action.trees = [path for path in paths[-1:] if _is_real_folder(path)]
     if tool.kind == "move":
         action.moved_to = _destinations(scope, arguments["source"], arguments["destination"])
         action.changes = [*paths, *action.moved_to]
@@ -74,6 +73,10 @@ def action_of(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Action:
     return action
 
 
+def _is_real_folder(path: str) -> bool:
+    return path.endswith("/") and not os.path.islink(path[:-1])
+
+
 def _names(scope: Scope, given: str | None, link_itself: bool = False) -> list[str]:
     """The name that was given, and the file that the gate takes it for."""
     if given is None:
@@ -81,7 +84,10 @@ def _names(scope: Scope, given: str | None, link_itself: bool = False) -> list[s
     with contextlib.suppress(ToolError):
         real = locate(scope.workspace, given, "remove" if link_itself else "list")
         named = both_names(scope.workspace.root, given)[0]
-        return [named, *both_names(real, ".")[: 1 if link_itself else None]]
+        real_names = both_names(real, ".")
+        if link_itself:
+            return [named, real_names[0]]
+        return [named, *real_names]
     return []  # the tool refuses it
 
 
@@ -93,24 +99,28 @@ def _destinations(scope: Scope, source: str, destination: str) -> list[str]:
 
 
 def hook_inputs(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> list[dict[str, Any]]:
-    """A call's `tool_input`. A move has one for each end, so that a hook that protects files sees both."""
+    """A call's `tool_input`.
+
+    A move has one for each end, so that a hook that protects files sees both.
+    """
     name = common_name(tool)
     if not tool.built_in:
         return [arguments]
-    names, given = _INPUT_NAMES.get(name, {}), dict(arguments)
+    names = _INPUT_NAMES.get(name, {})
+    given = dict(arguments)
     for key in _PATHS:
-        if paths := _names(scope, given.get(key), tool.kind in _REMOVING):
+        paths = _names(scope, given.get(key), tool.kind in _REMOVING)
+        if paths:
             given[key] = os.path.normpath(paths[-1])
     if name == "Bash" and "timeout" in given:
         given["timeout"] = int(given["timeout"] * 1000)
-    usual = {"Edit": {"old_string": "", "new_string": ""}, "Write": {"content": ""}}.get(name, {})
-    first = usual | {names.get(key, key): value for key, value in given.items()}
-    ends = (
-        _destinations(scope, arguments["source"], arguments["destination"])
-        if tool.kind == "move"
-        else []
-    )
-    return [first, *(first | {"file_path": os.path.normpath(end)} for end in ends[-1:])]
+    renamed = {names.get(key, key): value for key, value in given.items()}
+    tool_input = _INPUT_DEFAULTS.get(name, {}) | renamed
+    if tool.kind == "move":
+        destinations = _destinations(scope, arguments["source"], arguments["destination"])
+        if destinations:
+            return [tool_input, tool_input | {"file_path": os.path.normpath(destinations[-1])}]
+    return [tool_input]
 
 
 def from_hook_input(tool: Tool, tool_input: dict[str, Any]) -> dict[str, Any]:

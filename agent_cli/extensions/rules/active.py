@@ -51,7 +51,8 @@ class ActiveRules:
         self.hooks = []
 
     def _own_settings(self) -> list[SettingsFile]:
-        settings, root = self._checkout.settings, self._root
+        settings = self._checkout.settings
+        root = self._root
         return [
             from_config(Origin(str(settings.folders.config_file), root, (root,)), settings.stored),
             from_config(Origin(_("Options"), root, (root,)), settings.options),
@@ -66,12 +67,14 @@ class ActiveRules:
         return files
 
     def _read(self, path: Path) -> SettingsFile:
-        root, folder = self._root, path.parents[1]
+        root = self._root
+        folder = path.parents[1]
         if folder == Path(os.path.realpath(Path.home())):
             file = SettingsFile(Origin(f"~/.claude/{path.name}", path.parent, (root,)))
         else:
             label = Path(os.path.relpath(path, root)).as_posix()
-            file = SettingsFile(Origin(label, folder, tuple(dict.fromkeys((root, folder)))), folder)
+            starting_folders = tuple(dict.fromkeys((root, folder)))
+            file = SettingsFile(Origin(label, folder, starting_folders), folder)
         if path.name == "settings.json":
             file.unsupported += [name for name in _UNREAD_FOLDERS if os.path.isdir(folder / name)]
         text = self._checkout.setup_files.changes.read(path)
@@ -82,9 +85,8 @@ class ActiveRules:
     def _settings_paths(self) -> list[Path]:
         own = Path(os.path.realpath(Path.home()), _SETTINGS[0])
         folders = self._checkout.setup_files.folders
-        return list(
-            dict.fromkeys([own, *(folder / name for folder in folders for name in _SETTINGS)])
-        )
+        of_the_project = [folder / name for folder in folders for name in _SETTINGS]
+        return list(dict.fromkeys([own, *of_the_project]))
 
     def _report(self, file: SettingsFile) -> None:
         for problem in file.problems:

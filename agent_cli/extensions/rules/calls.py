@@ -19,7 +19,7 @@ from ...core.verdict import Verdict, strictest
 from ...undo import changed_files
 from .actions import action_of, common_name, from_hook_input, hook_inputs
 from .active import ActiveRules
-from .hooks import Said, run_hooks
+from .hooks import HookReplies, run_hooks
 from .rule_set import Action, first_covering
 from .settings_files import Hook
 
@@ -53,7 +53,9 @@ async def rules_and_hooks(scope: Scope, tool: Tool, arguments: Arguments) -> Ver
     return strictest([active.rules.judge(action), said.verdict])
 
 
-async def _hooks_before(scope: Scope, tool: Tool, arguments: Arguments, action: Action) -> Said:
+async def _hooks_before(
+    scope: Scope, tool: Tool, arguments: Arguments, action: Action
+) -> HookReplies:
     """A move is put to the hooks once for each end, and is allowed only if both are."""
     answers = []
     for tool_input in hook_inputs(scope, tool, arguments):
@@ -132,9 +134,10 @@ def _fitting(scope: Scope, action: Action) -> Callable[[Hook], bool]:
             return False
         if rule is None:
             return True
-        of_its_kind = (
-            bool(action.changes) if rule.subject == "change" else rule.names(*action.names)
-        )
+        if rule.subject == "change":
+            of_its_kind = bool(action.changes)
+        else:
+            of_its_kind = rule.names(*action.names)
         return of_its_kind and first_covering([rule], action, scope.workspace.root) is not None
 
     return fits

@@ -21,7 +21,7 @@ _CAN_PREVENT = ("PreToolUse", "UserPromptSubmit")
 
 
 @dataclass
-class Said:
+class HookReplies:
     """What the hooks of one event said, together."""
 
     blocks: list[str] = field(default_factory=list)  # their reasons
@@ -63,9 +63,9 @@ async def run_hooks(
     event: str,
     fields: dict[str, Any],
     wanted: Callable[[Hook], bool] = lambda hook: True,
-) -> Said:
+) -> HookReplies:
     """Runs the hooks one after another, as two formatters must not write one file at once."""
-    said = Said()
+    said = HookReplies()
     hooks = [hook for hook in scope.checkout.state(ActiveRules).hooks if hook.event == event]
     distinct = {(hook.command, hook.folder): hook for hook in hooks if wanted(hook)}
     for hook in distinct.values():
@@ -81,7 +81,8 @@ async def run_hooks(
 async def _may_run(scope: Scope, hook: Hook) -> bool:
     setup = scope.checkout.setup_files
     setup.watch()
-    if await setup.offer([script for script in hook.scripts if setup.changes.is_changed(script)]):
+    changed_scripts = [script for script in hook.scripts if setup.changes.is_changed(script)]
+    if await setup.offer(changed_scripts):
         return True
     if hook.event in _CAN_PREVENT:  # or else a run could lift a guard by editing its script
         raise Denied(
@@ -92,7 +93,7 @@ async def _may_run(scope: Scope, hook: Hook) -> bool:
     return False
 
 
-async def _run(scope: Scope, hook: Hook, fields: dict[str, Any], said: Said) -> None:
+async def _run(scope: Scope, hook: Hook, fields: dict[str, Any], said: HookReplies) -> None:
     log = scope.conversation.log
     common = {
         "session_id": scope.turn.session,
@@ -105,11 +106,13 @@ async def _run(scope: Scope, hook: Hook, fields: dict[str, Any], said: Said) -> 
     code, output, errors = await scope.checkout.shell.run_with_input(
         scope, _command(scope, hook), stdin.encode(errors="backslashreplace"), hook.confined
     )
-    output, errors = scope.mask(output).strip(), scope.mask(errors).strip()
+    output = scope.mask(output).strip()
+    errors = scope.mask(errors).strip()
     reply = _parsed(output)
-    _read_decision(scope, hook, said, code, reply, errors or ("" if reply else output), errors)
+    plain_output = "" if reply else output
+    _read_decision(scope, hook, said, code, reply, errors or plain_output, errors)
     _read_additions(scope, hook, said, reply)
-    if hook.event == "UserPromptSubmit" and code == 0 and output and not reply:
+    if hook.event == "UserPromptSubmit" and code == 0 and plain_output:
         said.context.append(output)
 
 
@@ -138,7 +141,7 @@ def _parsed(output: str) -> dict[str, Any]:
 def _read_decision(
     scope: Scope,
     hook: Hook,
-    said: Said,
+    said: HookReplies,
     code: int | None,
     reply: dict[str, Any],
     plain_reason: str,
@@ -171,7 +174,7 @@ def _read_decision(
         said.verdict = said.verdict or Verdict.allow()
 
 
-def _read_additions(scope: Scope, hook: Hook, said: Said, reply: dict[str, Any]) -> None:
+def _read_additions(scope: Scope, hook: Hook, said: HookReplies, reply: dict[str, Any]) -> None:
     name = one_line(hook.command, 80)
     if isinstance(reply.get("updatedInput"), dict):
         said.new_input |= reply["updatedInput"]

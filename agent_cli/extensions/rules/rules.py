@@ -55,7 +55,32 @@ _SUBJECTS = {
     **dict.fromkeys(["Read", "LS", "Glob", "Grep"], "read"),
     **dict.fromkeys(["Edit", "Write"], "change"),
 }
+# A tool, and perhaps a pattern in brackets: `Bash(git push *)`.
 _RULE = re.compile(r"([\w*-]+)\s*(?:[(（](.*)[)）])?", re.DOTALL)
+# The pattern of a rule for a host: `domain:*.example.com`.
+_DOMAIN = re.compile(r"domain: ?[\w*.-]+")
+# A pattern that names a parameter of the shell tool: `run_in_background:true`.
+_PARAMETER = re.compile(r"(command|run_in_background|dangerouslyDisableSandbox):\w")
+# The start of a tool's name that names its MCP server: `mcp__github__`.
+_MCP_SERVER = re.compile(r"mcp__[\w-]+__")
+# The `:*` that ends `npm run test:*`, and stands for any arguments.
+_ANY_ARGUMENTS = re.compile(r" ?:\*$")
+# The `[` and `?` that fnmatch takes for wildcards, and a rule does not.
+_OTHER_WILDCARD = re.compile(r"[\[?]")
+# The drive at the start of a Windows path: `C:/`.
+_DRIVE = re.compile(r"^([A-Za-z]):/")
+# The same with any letter or digit, for a pattern that is known to be absolute.
+_ANY_DRIVE = re.compile(r"^(\w):/")
+# A pattern's start that has no wildcard, and its rest: `secrets` and `/*.pem` in `secrets/*.pem`.
+_FIXED_START = re.compile(r"(?:\*\*)?/?([^*?\[]+?)(/[^/]*[*?\[].*|/?)$")
+# A backslash that parts folders, as in `src\lib` and `src\**`, and escapes nothing, as in `\#`.
+_FOLDER_BACKSLASH = re.compile(r"\\(?![][*?#! ])|\\(?=\*\*)")
+# All that is in one folder: `secrets/**`.
+_WHOLE_FOLDER = re.compile(r"[^/]+/\*\*")
+# The innermost braces that hold a choice: `{pem,key}`.
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+# A hook's matcher that is a list of names, and no other regex: `Edit|Write`.
+_LIST_OF_NAMES = re.compile(r"[\w\s,|-]+")
 
 
 @dataclass(frozen=True)
@@ -69,7 +94,11 @@ class Origin:
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule that restricts matches whenever it might apply, and one that allows only when it surely does."""
+    """One permission rule.
+
+    A rule that restricts matches whenever it might apply. One that allows matches only when it
+    surely does.
+    """
 
     text: str
     verdict: RuleKind
@@ -80,75 +109,85 @@ class Rule:
     @classmethod
     def parse(cls, text: str, verdict: RuleKind, origin: Origin) -> "Rule":
         """Raises ValueError, with the reason, for a rule that could never match."""
-        if not (match := _RULE.fullmatch(text.strip())):
+        match = _RULE.fullmatch(text.strip())
+        if not match:
             raise ValueError(_("write it as Tool or Tool(pattern)"))
         known = {name.lower(): name for name in (*COMMON_NAMES.values(), *COMMON_NAMES)}
-        tool, pattern = known.get(match[1].lower(), match[1]), " ".join((match[2] or "").split())
-        rule = cls(
-            text.strip(), verdict, tool, "" if pattern in ("*", "domain:*") else pattern, origin
-        )
-        if verdict != "allow" and (meant := _misspelt(tool)):
+        tool = known.get(match[1].lower(), match[1])
+        pattern = " ".join((match[2] or "").split())
+        covers_every_call = pattern in ("*", "domain:*")
+        rule = cls(text.strip(), verdict, tool, "" if covers_every_call else pattern, origin)
+        meant = _misspelt(tool) if rule.restricts else ""
+        if meant:
             raise ValueError(_("the tool is called {name}", name=meant))
         if rule.pattern and not rule.subject:
             raise ValueError(_("this tool takes no pattern"))
-        if rule.subject == "host" and not re.fullmatch(r"domain: ?[\w*.-]+", pattern):
+        if rule.subject == "host" and not _DOMAIN.fullmatch(pattern):
             raise ValueError(_("write it as WebFetch(domain:example.com)"))
-        if rule.subject == "command" and re.match(
-            r"(command|run_in_background|dangerouslyDisableSandbox):\w", pattern
-        ):
+        if rule.subject == "command" and _PARAMETER.match(pattern):
             raise ValueError(_("a pattern is matched against the command, not against a parameter"))
-        if verdict == "allow" and "*" in tool and not re.match(r"mcp__[\w-]+__", tool):
+        if verdict == "allow" and "*" in tool and not _MCP_SERVER.match(tool):
             raise ValueError(_("a rule that allows must name its tool or its MCP server"))
         if rule.subject in ("read", "change"):
             rule.covers_path(origin.anchor)  # compiles the pattern
         return rule
 
+    @property
+    def restricts(self) -> bool:
+        return self.verdict != "allow"
+
     @cached_property
     def subject(self) -> str:
         """What the pattern is about: command, read, change, host or name."""
-        return (
-            _SUBJECTS.get(COMMON_NAMES.get(self.tool) or SYNONYMS.get(self.tool, self.tool), "")
-            if self.pattern
-            else ""
-        )
+        if not self.pattern:
+            return ""
+        common_name = COMMON_NAMES.get(self.tool) or SYNONYMS.get(self.tool, self.tool)
+        return _SUBJECTS.get(common_name, "")
 
     def names(self, *names: str) -> bool:
-        """Whether the rule is about a tool with one of these names. `mcp__server` names all of its tools."""
+        """Whether the rule is about a tool with one of these names.
+
+        `mcp__server` names all of that server's tools.
+        """
         wanted = [self.tool, f"{self.tool}__*"] if self.tool.startswith("mcp__") else [self.tool]
         return any(fnmatch.fnmatchcase(name, one) for name in names for one in wanted)
 
     def covers_command(self, words: list[str]) -> bool:
         forms = [words]
-        if self.verdict != "allow" and words:
-            forms += [
-                [program_name(words[0]), *rest] for rest in (words[1:], _from_subcommand(words[1:]))
-            ]
-        return any(
-            fnmatch.fnmatchcase(" ".join(form), glob)
-            for form in forms
-            for glob in self._command_globs
-        )
+        if self.restricts and words:
+            program = program_name(words[0])
+            forms.append([program, *words[1:]])
+            forms.append([program, *_from_subcommand(words[1:])])
+        lines = [" ".join(form) for form in forms]
+        globs = self._command_globs
+        return any(fnmatch.fnmatchcase(line, glob) for line in lines for glob in globs)
 
     @cached_property
     def _command_globs(self) -> list[str]:
-        pattern = re.sub(r" ?:\*$", " *", self.pattern)
+        pattern = _ANY_ARGUMENTS.sub(" *", self.pattern)
         forms = [pattern]
-        if re.search("['\"]", pattern) and len(parsed := CommandLine(pattern).commands) == 1:
-            forms.append(" ".join(parsed[0].words))
-        if (
-            self.pattern.endswith(":*") and pattern.count(" ") > 1
-        ):  # `npm run test:*` is also meant for `test:unit`
+        if "'" in pattern or '"' in pattern:
+            commands = CommandLine(pattern).commands
+            if len(commands) == 1:
+                forms.append(" ".join(commands[0].words))
+        # `npm run test:*` is also meant for `test:unit`.
+        if self.pattern.endswith(":*") and pattern.count(" ") > 1:
             forms.append(self.pattern)
         forms += [form.removesuffix(" *") for form in forms]
-        return [re.sub(r"[\[?]", r"[\g<0>]", form) for form in forms]
+        return [_OTHER_WILDCARD.sub(r"[\g<0>]", form) for form in forms]
 
     def covers_host(self, host: str) -> bool:
-        pattern = re.escape(self.pattern.removeprefix("domain:").strip().rstrip(".").lower())
-        pattern = re.sub(r"^\\\*\\\.", r".+\\.", pattern).replace(r"\*", "[^.]*")
+        """A leading `*.` stands for subdomains of any depth. Any other `*` stops at a dot."""
+        domain = self.pattern.removeprefix("domain:").strip().rstrip(".").lower()
+        subdomains = r".+\." if domain.startswith("*.") else ""
+        pattern = subdomains + re.escape(domain.removeprefix("*.")).replace(r"\*", "[^.]*")
         return bool(re.fullmatch(pattern, host.rstrip(".").lower()))
 
     def covers_path(self, path: Path | str) -> bool:
-        """Whether the pattern, read as a line of .gitignore, covers an absolute path. A folder's ends in `/`."""
+        """Whether the pattern, read as a line of .gitignore, covers an absolute path.
+
+        A folder's path ends in `/`.
+        """
         name = self._comparable(path)
         return any(
             name.startswith(base) and matches(name[len(base) :])
@@ -157,27 +196,24 @@ class Rule:
 
     def _comparable(self, path: Path | str) -> str:
         name = os.fspath(path).replace(os.sep, "/")
-        name = re.sub(r"^([A-Za-z]):/", lambda drive: f"/{drive[1].lower()}/", name)
-        # Many file systems ignore case and Unicode form, and so do the file tools' forgiving look-ups.
-        return (
-            name
-            if self.verdict == "allow"
-            else re.sub(r"\s+", " ", unicodedata.normalize("NFKC", name)).casefold()
-        )
+        name = _DRIVE.sub(_drive_as_folder, name)
+        if not self.restricts:
+            return name
+        # Many file systems ignore case and Unicode form, and so do the file tools' forgiving
+        # look-ups.
+        return re.sub(r"\s+", " ", unicodedata.normalize("NFKC", name)).casefold()
 
     @cached_property
     def _path_matchers(self) -> list[tuple[str, Callable[[str], Any]]]:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         matchers = []
-        for folder, line in (
-            place for one in _alternatives(self.pattern) for place in self._anchored(one)
-        ):
+        anchored = (place for one in _alternatives(self.pattern) for place in self._anchored(one))
+        for folder, line in anchored:
             places = {(os.fspath(folder), line)}
             # What the pattern names may be a link. Its target is then covered too.
-            if self.verdict != "allow" and (
-                fixed := re.match(r"(?:\*\*)?/?([^*?\[]+?)(/[^/]*[*?\[].*|/?)$", line)
-            ):
+            fixed = _FIXED_START.match(line) if self.restricts else None
+            if fixed:
                 parent, name = os.path.split(os.path.realpath(folder / fixed[1].lstrip("/")))
                 places.add((parent, f"/{GitIgnoreSpecPattern.escape(name)}{fixed[2]}"))
             for base, text in places:
@@ -190,68 +226,71 @@ class Rule:
 
     def _anchored(self, given: str) -> list[tuple[Path, str]]:
         """The pattern as lines of .gitignore, each with the folder that it starts from."""
-        pattern, restricts = (
-            re.sub(r"\\(?![][*?#! ])|\\(?=\*\*)", "/", given),
-            self.verdict != "allow",
-        )
-        if pattern.startswith("//") or re.match(r"[A-Za-z]:/", pattern):
-            return [
-                (
-                    Path("/"),
-                    re.sub(
-                        r"^(\w):/", lambda drive: f"/{drive[1].lower()}/", pattern.removeprefix("/")
-                    ),
-                )
-            ]
+        pattern = _FOLDER_BACKSLASH.sub("/", given)
+        if pattern.startswith("//") or _DRIVE.match(pattern):
+            return [(Path("/"), _ANY_DRIVE.sub(_drive_as_folder, pattern.removeprefix("/")))]
         if pattern.startswith("~/"):
             return [(Path(os.path.realpath(Path.home())), pattern[1:])]
         if pattern.startswith("/"):  # often meant as an absolute path, or as the workspace's root
-            others = [Path("/"), *self.origin.folders] if restricts else []
+            others = [Path("/"), *self.origin.folders] if self.restricts else []
             return [(folder, pattern) for folder in (self.origin.anchor, *others)]
         folders = list(self.origin.folders)
         line = pattern.removeprefix("./")
         while line.startswith("../"):
-            folders, line = [folder.parent for folder in folders], line[3:]
-        if restricts and re.fullmatch(r"[^/]+/\*\*", line):
+            folders = [folder.parent for folder in folders]
+            line = line.removeprefix("../")
+        starts_with_dots = line != pattern
+        if self.restricts and _WHOLE_FOLDER.fullmatch(line):
             line = f"**/{line}"
-        elif line[:1] in "!#" or (line != pattern and not restricts):
+        elif line[:1] in "!#" or (starts_with_dots and not self.restricts):
             line = f"/{line}"
         return [(folder, line) for folder in folders]
 
 
+def _drive_as_folder(drive: re.Match[str]) -> str:
+    return f"/{drive[1].lower()}/"
+
+
 def _alternatives(pattern: str) -> list[str]:
-    """A pattern, and all that its braces stand for. `.gitignore` has no braces, but people write `*.{pem,key}`."""
+    """A pattern, and all that its braces stand for.
+
+    `.gitignore` has no braces, but people write `*.{pem,key}`.
+    """
     found = [pattern]
     for one in found:  # it grows meanwhile
-        if braces := re.search(r"\{([^{}]*,[^{}]*)\}", one):
-            found += [
-                one[: braces.start()] + part.strip() + one[braces.end() :]
-                for part in braces[1].split(",")
-            ]
+        braces = _BRACES.search(one)
+        if braces:
+            before = one[: braces.start()]
+            after = one[braces.end() :]
+            found += [before + part.strip() + after for part in braces[1].split(",")]
         if len(found) > MAX_ALTERNATIVES:
             raise ValueError(_("the pattern is not valid"))
     return list(filter(None, found))
 
 
+def names_listed_in(matcher: str) -> list[str] | None:
+    """The names in a hook's matcher, or None if it is a regex and not a list of names."""
+    if not _LIST_OF_NAMES.fullmatch(matcher):
+        return None
+    return re.findall(r"[\w-]+", matcher)
+
+
 def check_matcher(matcher: str) -> None:
-    """Raises ValueError, with the reason, for a hook's matcher that is meant for a built-in tool and misses it."""
+    """Raises ValueError, with the reason, if a matcher is for a built-in tool and misses it."""
     as_rule = _RULE.fullmatch(matcher)
-    if (
-        as_rule
-        and as_rule[2]
-        and as_rule[1] in _KNOWN
-        and not any(re.search(matcher, name) for name in _KNOWN)
-    ):
+    looks_like_a_rule = as_rule and as_rule[2] and as_rule[1] in _KNOWN
+    if looks_like_a_rule and not any(re.search(matcher, name) for name in _KNOWN):
         raise ValueError(
             _("a matcher takes only names of tools; put {rule} under the key if", rule=matcher)
         )
-    for name in re.findall(r"[\w-]+", matcher) if re.fullmatch(r"[\w\s,|-]+", matcher) else ():
-        if meant := _misspelt(name):
+    for name in names_listed_in(matcher) or []:
+        meant = _misspelt(name)
+        if meant:
             raise ValueError(_("the tool is called {name}", name=meant))
 
 
 def _misspelt(tool: str) -> str:
-    """The built-in tool that a name was meant for. Other names may be those of the user's own tools."""
+    """The built-in tool that a name was meant for. Other names may be of the user's own tools."""
     if tool in _KNOWN or "*" in tool or not tool[0].isupper():
         return ""
     import difflib

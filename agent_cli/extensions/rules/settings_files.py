@@ -15,7 +15,7 @@ from ...config.schema import check_shape, suggestion
 from ...core.errors import ConfigError
 from ...core.i18n import _
 from ...shell import all_that_runs, program_name
-from .rules import VERDICTS, Origin, Rule, check_matcher
+from .rules import VERDICTS, Origin, Rule, check_matcher, names_listed_in
 
 EVENTS = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop")
 _HOOK = {
@@ -27,12 +27,18 @@ _HOOK = {
     "sandbox": bool,
     "statusMessage": str,
 }
+# A program that runs the script that it is given, such as `bash` or `python3.12`.
 _INTERPRETER = re.compile(
     r"(ba|z|da)?sh|pwsh|powershell|python[\d.]*|py|node|bun|deno|tsx|ruby|perl|php|source|\."
 )
+# The variable for the project's folder in any shell's spelling, such as `${CLAUDE_PROJECT_DIR:-.}`.
 _PROJECT_FOLDER = re.compile(
     r"\$\{CLAUDE_PROJECT_DIR[^}]*\}|\$CLAUDE_PROJECT_DIR|%CLAUDE_PROJECT_DIR%"
 )
+# A program that is named as a file: `./hooks/guard` or `guard.py`.
+_SCRIPT = re.compile(r"[/\\]|\.py$")
+# A word that shows, even in broken JSON, that the file restricts something, such as `deny`.
+_RESTRICTION = re.compile(r"\b(deny|ask|PreToolUse|UserPromptSubmit)\b")
 
 
 @dataclass(frozen=True)
@@ -46,13 +52,12 @@ class Hook:
     confined: bool
 
     def fits(self, names: list[str]) -> bool:
-        """Whether the matcher, a list of names or else a regex, takes a tool with one of these names."""
+        """Whether the matcher, a list of names or else a regex, takes one of a tool's names."""
         if self.matcher in ("", "*"):
             return True
-        if re.fullmatch(r"[\w\s,|-]+", self.matcher):
-            return any(
-                name.lower() in re.findall(r"[\w-]+", self.matcher.lower()) for name in names
-            )
+        if names_listed_in(self.matcher) is not None:
+            listed = re.findall(r"[\w-]+", self.matcher.lower())
+            return any(name.lower() in listed for name in names)
         return any(re.search(self.matcher, name) for name in names)
 
     @property
@@ -64,7 +69,7 @@ class Hook:
                 words = [word for word in command.words if not word.startswith("-")]
                 if words and _INTERPRETER.fullmatch(program_name(words[0])):
                     named += words[1:2]
-                elif words and re.search(r"[/\\]|\.py$", words[0]):
+                elif words and _SCRIPT.search(words[0]):
                     named.append(words[0])
         paths = (Path(os.path.normpath(self.folder / name)) for name in named if "\0" not in name)
         return sorted({path for path in paths if path.is_relative_to(self.folder)})
@@ -83,7 +88,10 @@ class SettingsFile:
     hooks_off: bool = False
 
     def read_json(self, text: str) -> None:
-        """Reads a settings.json. Going on without its deny rules or hooks would be unsafe, so that raises."""
+        """Reads a settings.json.
+
+        It raises if deny rules or hooks cannot be read, as going on without them would be unsafe.
+        """
         try:
             values = _parse_with_comments(text)
             if not isinstance(values, dict):
@@ -93,20 +101,18 @@ class SettingsFile:
             if isinstance(error, json.JSONDecodeError):
                 reason = _("line {line}, column {column}", line=error.lineno, column=error.colno)
             problem = ConfigError(
-                "{path} is not valid JSON ({reason}), so its rules and hooks cannot be applied. Mend it.",
+                "{path} is not valid JSON ({reason}), "
+                "so its rules and hooks cannot be applied. Mend it.",
                 path=self.origin.label,
                 reason=reason,
             )
-            if re.search(r"\b(deny|ask|PreToolUse|UserPromptSubmit)\b", text):
+            if _RESTRICTION.search(text):
                 raise problem from None
             self.problems.append(problem)
             return
         self.hooks_off = values.get("disableAllHooks") is True
-        self.unsupported += [
-            key
-            for key in values
-            if key not in ("hooks", "permissions", "disableAllHooks", "$schema")
-        ]
+        supported = ("hooks", "permissions", "disableAllHooks", "$schema")
+        self.unsupported += [key for key in values if key not in supported]
         self.read_rules(values.get("permissions") or {})
         self.read_hooks(values.get("hooks") or {})
 
@@ -116,10 +122,9 @@ class SettingsFile:
             f"permissions.{key}" for key, value in table.items() if key not in VERDICTS and value
         ]
         for verdict in VERDICTS:
-            check_shape(
-                self.origin.label, f"permissions.{verdict}", table.get(verdict) or [], [str]
-            )
-            for text in table.get(verdict) or []:
+            texts = table.get(verdict) or []
+            check_shape(self.origin.label, f"permissions.{verdict}", texts, [str])
+            for text in texts:
                 try:
                     self.rules.append(Rule.parse(text, verdict, self.origin))
                 except ValueError as error:
@@ -137,18 +142,18 @@ class SettingsFile:
             groups = [groups] if isinstance(groups, dict) else groups
             check_shape(self.origin.label, f"hooks.{event}", groups, [{str: object}])
             for group in groups:
-                handlers = group.get(
-                    "hooks", [{key: value for key, value in group.items() if key != "matcher"}]
-                )
+                # A group without a list of hooks is itself the hook.
+                own_handler = {key: value for key, value in group.items() if key != "matcher"}
+                handlers = group.get("hooks", [own_handler])
+                matcher = group.get("matcher") or ""
                 check_shape(self.origin.label, f"hooks.{event}.hooks", handlers, [{str: object}])
-                check_shape(
-                    self.origin.label, f"hooks.{event}.matcher", group.get("matcher") or "", str
-                )
+                check_shape(self.origin.label, f"hooks.{event}.matcher", matcher, str)
                 for handler in handlers:
-                    self._read_hook(event, (group.get("matcher") or "").strip(), handler)
+                    self._read_hook(event, matcher.strip(), handler)
 
     def _read_hook(self, event: str, matcher: str, handler: dict[str, Any]) -> None:
-        if (kind := handler.get("type", "command")) != "command":
+        kind = handler.get("type", "command")
+        if kind != "command":
             self.unsupported.append(f"hooks.{event}.type={kind}")
             return
         self.unsupported += [
@@ -156,15 +161,15 @@ class SettingsFile:
         ]
         known = {"command": None} | {key: value for key, value in handler.items() if key in _HOOK}
         check_shape(self.origin.label, f"hooks.{event}", known, _HOOK)
-        folder, command = self.project or self.origin.folders[0], handler["command"]
+        folder = self.project or self.origin.folders[0]
+        command = handler["command"]
         if "args" in handler:
             words = [
                 _PROJECT_FOLDER.sub(lambda match: str(folder), word)
                 for word in (command, *handler["args"])
             ]
-            command = (
-                subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
-            )
+            join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+            command = join(words)
         try:
             re.compile("" if matcher == "*" else matcher)
             check_matcher(matcher)
@@ -191,7 +196,7 @@ class SettingsFile:
 
 
 def from_config(origin: Origin, values: dict[str, Any]) -> SettingsFile:
-    """The hooks and rules of `config.toml`, or of the API's arguments. There, any mistake is an error."""
+    """The hooks and rules of `config.toml` or of the API's arguments, where any mistake raises."""
     file = SettingsFile(origin)
     for event in values.get("hooks", {}):
         if event not in EVENTS:
@@ -214,7 +219,7 @@ def from_config(origin: Origin, values: dict[str, Any]) -> SettingsFile:
 
 
 def _parse_with_comments(text: str) -> Any:
-    """JSON that may have comments and trailing commas. Most files have none, and `json5` is slow."""
+    """JSON that may have comments and trailing commas. Most has none, and `json5` is slow."""
     with contextlib.suppress(ValueError):
         return json.loads(text.strip() or "{}")
     import json5
