@@ -1,4 +1,7 @@
-"""Foreign calls that are more than one of ours. Every part is checked first, and then made by the real file tools."""
+"""Foreign calls that are more than one of ours.
+
+Every part is checked first, and then made by the real file tools.
+"""
 
 import os
 import posixpath
@@ -39,31 +42,40 @@ class _Plan:
             stored = load_text(self.scope, path)[1].text
             form = view_for(self.scope, path)
             return (form and form.view(stored)) or stored.replace("\r\n", "\n")
-        if (text := self._texts[self._key(path)]) is None:
+        text = self._texts[self._key(path)]
+        if text is None:
             raise ToolError("{path} does not exist.", path=path)
         return text
 
     def edit(self, path: str, after: str) -> None:
-        if (before := self.text(path)) == after:
+        before = self.text(path)
+        if before == after:
             return
         old, new = _as_one_edit(before, after)
         editing.refuse_elision(old, new)
         if self._key(path) not in self._texts:
             real, file = load_text(self.scope, path)
             if not view_for(self.scope, path):
-                editing.replace(
-                    file, old, new, False
-                )  # the file's encoding may not hold the new text
+                # The file's encoding may not hold the new text.
+                editing.replace(file, old, new, False)
             if not real.stat().st_mode & 0o222:
                 raise ToolError("{path} is read-only.", path=path)
         self._texts[self._key(path)] = after
         self.steps.append(("EDIT_FILE", {"path": path, "old": old, "new": new}))
 
+    def _will_exist(self, path: str, exists_now: bool) -> bool:
+        """Whether the file is there after the steps so far."""
+        key = self._key(path)
+        if key in self._texts:
+            return self._texts[key] is not None
+        return exists_now
+
     def _arrive(self, path: str, text: str) -> None:
         real = self.scope.workspace.resolve(path, "create")
-        if self._texts.get(self._key(path), "" if os.path.lexists(real) else None) is not None:
+        if self._will_exist(path, exists_now=os.path.lexists(real)):
             raise ToolError("{path} already exists.", path=path)
-        if file := next((folder for folder in real.parents if folder.is_file()), None):
+        file = next((folder for folder in real.parents if folder.is_file()), None)
+        if file:
             raise ToolError(
                 "{path} is a file, not a folder.", path=self.scope.workspace.relative(file)
             )
@@ -75,7 +87,7 @@ class _Plan:
 
     def delete(self, path: str) -> None:
         real = self.scope.workspace.resolve(path, "remove")
-        if self._texts.get(self._key(path), "" if real.is_file() else None) is None:
+        if not self._will_exist(path, exists_now=real.is_file()):
             raise ToolError("{path} does not exist.", path=path)
         self._texts[self._key(path)] = None
         self.steps.append(("DELETE_FILE", {"path": path}))
@@ -86,7 +98,7 @@ class _Plan:
         self.steps.append(("MOVE", {"source": source, "destination": destination}))
 
     async def carry_out(self) -> Outcome:
-        """Runs the steps. If one is refused after all, the result says which were made and which were not."""
+        """Runs the steps. If one is refused after all, the result says which were not made."""
         if not self.steps:
             raise ToolError("old and new are the same, so nothing would change.")
         tools = [self.scope.toolbox.find(name) for name, _arguments in self.steps]
@@ -99,24 +111,29 @@ class _Plan:
                 raise
             if not done[-1].ok:
                 break
-        last, text = done[-1], "\n".join(outcome.text for outcome in done)
+        last = done[-1]
+        text = "\n".join(outcome.text for outcome in done)
         if not last.ok and len(self.steps) > 1:
+            made = len(done) - 1
             left = ", ".join(
-                f"{name} {next(iter(given.values()))}"
-                for name, given in self.steps[len(done) - 1 :]
+                f"{name} {next(iter(given.values()))}" for name, given in self.steps[made:]
             )
-            text += f"\n[Only {len(done) - 1} of the {len(self.steps)} changes were made. Not made: {left}.]"
+            text += f"\n[Only {made} of the {len(self.steps)} changes were made. Not made: {left}.]"
         summary = ", ".join(outcome.summary for outcome in done)
         diffs = [diff for outcome in done for diff in outcome.diffs]
         return Outcome(text, last.ok, summary, diffs, declined=last.declined and len(done) == 1)
 
 
 def _as_one_edit(before: str, after: str) -> tuple[str, str]:
-    """The `old` and `new` with which EDIT_FILE turns one text into the other, with as little context as will do."""
+    """The `old` and `new` with which EDIT_FILE turns one text into the other.
+
+    They have as little context as will do.
+    """
     old, new = split_lines(before), split_lines(after)
     ranges = list(changed_ranges(old, new))
     for context in (0, 3, 30, len(old)):
-        start, kept = max(0, ranges[0][0] - context), max(0, len(old) - ranges[-1][1] - context)
+        start = max(0, ranges[0][0] - context)
+        kept = max(0, len(old) - ranges[-1][1] - context)
         pair = "".join(old[start : len(old) - kept]), "".join(new[start : len(new) - kept])
         try:
             if patches.edited(before, *pair)[0] == after:
@@ -143,13 +160,14 @@ def _one_edit(
 
 
 async def multi_edit(scope: Scope, path: str, edits: list[Any]) -> Outcome:
-    plan, edit = _Plan(scope), Tool.of(_one_edit)
-    edit.name, text = "an edit", plan.text(path)
+    plan = _Plan(scope)
+    edit = Tool.of(_one_edit)
+    edit.name = "an edit"
+    text = plan.text(path)
     for number, given in enumerate(edits, 1):
         try:
-            old, new, every, expected = edit(
-                **bind(edit, Call(edit.name, given if isinstance(given, dict) else {}))
-            )
+            call = Call(edit.name, given if isinstance(given, dict) else {})
+            old, new, every, expected = edit(**bind(edit, call))
             text, count = patches.edited(text, old, new, every)
             if expected and count != expected:
                 raise ToolError(
@@ -167,11 +185,11 @@ async def insert_lines(scope: Scope, path: str, after: int, text: str) -> Outcom
     if not 0 <= after <= len(lines):
         raise ToolError("The file ends before line {start}.", start=after)
     real, file = load_text(scope, path)
-    if scope.conversation.reads.is_stale(
-        scope.workspace.relative(real), file.raw
-    ):  # then so is the line's number
+    # If the file has changed, the line's number is out of date too.
+    if scope.conversation.reads.is_stale(scope.workspace.relative(real), file.raw):
         raise ToolError("{path} has changed since you last saw it. Read it again first.", path=path)
-    above, added = "".join(lines[:after]), text.replace("\r\n", "\n").removesuffix("\n")
+    above = "".join(lines[:after])
+    added = text.replace("\r\n", "\n").removesuffix("\n")
     added = f"\n{added}" if above and not above.endswith("\n") else f"{added}\n"
     plan.edit(path, above + added + "".join(lines[after:]))
     return await plan.carry_out()
@@ -179,13 +197,10 @@ async def insert_lines(scope: Scope, path: str, after: int, text: str) -> Outcom
 
 async def apply_patch(scope: Scope, patch: str, folder: str = ".") -> Outcome:
     plan = _Plan(scope)
+    folder = posixpath.normpath(folder)
 
     def inside(path: str) -> str:
-        return (
-            path
-            if posixpath.normpath(folder) == "."
-            else posixpath.join(posixpath.normpath(folder), path)
-        )
+        return path if folder == "." else posixpath.join(folder, path)
 
     for part in patches.parse(patch):
         path = inside(part.path)

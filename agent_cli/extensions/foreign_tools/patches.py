@@ -1,4 +1,7 @@
-"""Reading Codex's patch format, and working out what its hunks do to a text. Nothing here touches the disk."""
+"""Reading Codex's patch format, and working out what its hunks do to a text.
+
+Nothing here touches the disk.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -7,7 +10,9 @@ from ...core.errors import ToolError
 from ...core.text import one_line, split_lines
 from ...workspace import find_edits
 
+# The line that starts a file's part: `*** Update File: app.py`.
 _HEADER = re.compile(r"\*\*\* (Add|Delete|Update) File: (.+)")
+# What follows `@@` in a unified diff: `-10,3 +10,4 @@`.
 _LINE_NUMBERS = re.compile(r"-\d+(?:,\d+)? \+\d+(?:,\d+)? @@.*")
 
 
@@ -17,9 +22,8 @@ class PatchHunk:
     old: str = ""
     new: str = ""
     at_the_end: bool = False
-    numbered: bool = (
-        False  # headed as in a unified diff; models miscount, so the numbers are not used
-    )
+    # It is headed as in a unified diff. Models miscount, so the numbers are not used.
+    numbered: bool = False
 
 
 @dataclass
@@ -32,10 +36,9 @@ class FilePatch:
 
 def parse(patch: str) -> list[FilePatch]:
     lines = patch.replace("\r\n", "\n").strip().split("\n")
-    if len(lines) < 3 or (lines[0].strip(), lines[-1].strip()) != (
-        "*** Begin Patch",
-        "*** End Patch",
-    ):
+    begins = lines[0].strip() == "*** Begin Patch"
+    ends = lines[-1].strip() == "*** End Patch"
+    if len(lines) < 3 or not (begins and ends):
         raise ToolError(
             "A patch starts with *** Begin Patch, names a file, and ends with *** End Patch."
         )
@@ -45,14 +48,13 @@ def parse(patch: str) -> list[FilePatch]:
         if not line:
             blanks += 1
             continue
-        if header := _HEADER.fullmatch(line):
+        header = _HEADER.fullmatch(line)
+        if header:
             files.append(FilePatch(header[1], header[2].strip()))
         else:
-            context = (
-                []
-                if line.startswith(("@@", "***"))
-                else ["+" if line[0] == "+" and _adds(files) else " "] * blanks
-            )
+            context = [_blank_line_before(line, files)] * blanks
+            if line.startswith(("@@", "***")):
+                context = []
             if not files or not all(_take(files[-1], one) for one in [*context, line]):
                 raise ToolError(
                     "This line does not belong in the patch: {line}", line=one_line(line)
@@ -61,13 +63,16 @@ def parse(patch: str) -> list[FilePatch]:
     return files
 
 
-def _adds(files: list[FilePatch]) -> bool:
-    return bool(files) and files[-1].action == "Add"
+def _blank_line_before(line: str, files: list[FilePatch]) -> str:
+    """What an empty line stands for: an added line in a new file, and otherwise context."""
+    is_in_new_file = bool(files) and files[-1].action == "Add"
+    return "+" if is_in_new_file and line[0] == "+" else " "
 
 
 def _take(file: FilePatch, line: str) -> bool:
     """Adds a line to a file's part of the patch, if it can stand there."""
-    hunk, updating = file.hunks[-1], file.action == "Update"
+    hunk = file.hunks[-1]
+    updating = file.action == "Update"
     if updating and line.startswith("*** Move to: ") and not file.move_to:
         file.move_to = line.partition(":")[2].strip()
     elif updating and line.rstrip() == "*** End of File":
@@ -75,9 +80,11 @@ def _take(file: FilePatch, line: str) -> bool:
     elif updating and line.startswith("@@"):
         if hunk.old or hunk.new:
             file.hunks.append(PatchHunk())
-        if _LINE_NUMBERS.fullmatch(line[2:].strip()):
+        heading = line[2:].strip()
+        anchor = heading.removesuffix("@@").strip()
+        if _LINE_NUMBERS.fullmatch(heading):
             file.hunks[-1].numbered = True
-        elif (anchor := line[2:].strip().removesuffix("@@").strip()).strip("@.…"):
+        elif anchor.strip("@.…"):
             file.hunks[-1].anchors.append(anchor)
     elif (updating and line[0] in " +-") or (file.action == "Add" and line[0] == "+"):
         hunk.old += "" if line[0] == "+" else line[1:] + "\n"
@@ -95,7 +102,8 @@ def edited(text: str, old: str, new: str, every: bool = False) -> tuple[str, int
                 "old is empty. To add text, put a neighbouring line in both old and new."
             )
         return new, 1
-    edits, position = find_edits(text, old, new, every), 0
+    edits = find_edits(text, old, new, every)
+    position = 0
     parts: list[str] = []
     for start, end, replacement in edits:
         parts += text[position:start], replacement
@@ -105,32 +113,46 @@ def edited(text: str, old: str, new: str, every: bool = False) -> tuple[str, int
 
 def patched(text: str, hunks: list[PatchHunk]) -> str:
     """Hunks come in the file's order, so each is looked for below the one before."""
-    done, rest = "", text
-    for hunk in (hunk for hunk in hunks if hunk.old or hunk.new):
-        if unknown := [anchor for anchor in hunk.anchors if anchor not in text + done]:
+    done = ""
+    rest = text
+    for hunk in hunks:
+        if not (hunk.old or hunk.new):
+            continue
+        unknown = [anchor for anchor in hunk.anchors if anchor not in text + done]
+        if unknown:
             raise ToolError(
                 "The line after @@ is not in the file: {line}", line=one_line(unknown[0])
             )
         if not hunk.old:
-            if (hunk.anchors or (hunk.numbered and text)) and not hunk.at_the_end:
+            names_a_place = hunk.anchors or (hunk.numbered and text)
+            if names_a_place and not hunk.at_the_end:
                 raise ToolError("A hunk that only adds lines needs a line of context.")
-            whole = done + rest
-            done, rest = whole + ("\n" if whole and not whole.endswith("\n") else "") + hunk.new, ""
+            done += rest
+            if done and not done.endswith("\n"):
+                done += "\n"
+            done += hunk.new
+            rest = ""
             continue
         lines = split_lines(rest)
         first, last = _range(lines, hunk)
-        start, end = sum(map(len, lines[:first])), sum(map(len, lines[:last]))
+        start = sum(map(len, lines[:first]))
+        end = sum(map(len, lines[:last]))
         ((begin, stop, replacement),) = find_edits(rest[start:end], hunk.old, hunk.new, False)
-        done, rest = done + rest[: start + begin] + replacement, rest[start + stop :]
+        done = done + rest[: start + begin] + replacement
+        rest = rest[start + stop :]
     return done + rest
 
 
 def _range(lines: list[str], hunk: PatchHunk) -> tuple[int, int]:
-    """The lines among which the hunk must fit once. Below an anchor that leaves no doubt, its first fit is meant."""
+    """The lines among which the hunk must fit once.
+
+    Below an anchor that leaves no doubt, its first fit is meant.
+    """
     wanted = [line.rstrip() for line in split_lines(hunk.old)]
     if hunk.at_the_end:
         return max(0, len(lines) - len(wanted)), len(lines)
-    first, certain = 0, False
+    first = 0
+    certain = False
     for anchor in hunk.anchors:
         places = [n for n in range(first, len(lines)) if lines[n].strip() == anchor]
         places = places or [
@@ -139,9 +161,11 @@ def _range(lines: list[str], hunk: PatchHunk) -> tuple[int, int]:
         places = places or [n for n in range(first, len(lines)) if anchor in lines[n]]
         if not places:  # it may stand above the hunk before
             return 0, len(lines)
-        first, certain = places[0], certain or len(places) == 1
+        first = places[0]
+        certain = certain or len(places) == 1
     if certain:
-        bare, wanted = [line.strip() for line in lines], [line.strip() for line in wanted]
+        bare = [line.strip() for line in lines]
+        wanted = [line.strip() for line in wanted]
         for n in range(first, len(lines)):
             if bare[n] == wanted[0] and bare[n : n + len(wanted)] == wanted:
                 is_exact = "".join(lines[n : n + len(wanted)]).rstrip("\n") == hunk.old.rstrip("\n")

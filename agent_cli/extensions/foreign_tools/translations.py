@@ -1,15 +1,13 @@
 """Other assistants' tools, which models call from habit, as calls to ours.
 
-Each function takes the foreign arguments (`parameter_for` knows their other spellings) and returns our call.
+Each function takes the foreign arguments and returns our call. `parameter_for` knows the other
+spellings of the arguments.
 """
 
 import functools
 import math
 import os
 import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,54 +16,37 @@ from ...agent.tool import Tool
 from ...conversation.entries import Call
 from ...core.errors import ToolError
 from ...workspace import Workspace, locate
+from .search_globs import glob_of_type, one_glob
+from .shell_lines import PATCH_COMMAND, as_one_line, run_in_folder
 
 Translation = Callable[..., Call]
 _TRANSLATIONS: dict[str, Translation] = {}
 # What a model says about its call, or asks of the other assistant's own machinery.
 _REMARKS = {
-    *(
-        "description",
-        "explanation",
-        "instruction",
-        "instructions",
-        "justification",
-        "requiresapproval",
-    ),
-    *(
-        "taskprogress",
-        "subagenttype",
-        "withescalatedpermissions",
-        "sandboxpermissions",
-        "yieldtimems",
-        "login",
-    ),
-    *("maxoutputtokens", "n", "headlimit", "ignore", "respectgitignore"),
+    "description",
+    "explanation",
+    "instruction",
+    "instructions",
+    "justification",
+    "requiresapproval",
+    "taskprogress",
+    "subagenttype",
+    "withescalatedpermissions",
+    "sandboxpermissions",
+    "yieldtimems",
+    "login",
+    "maxoutputtokens",
+    "n",
+    "headlimit",
+    "ignore",
+    "respectgitignore",
 }
-_PATCH_COMMAND = re.compile(
-    r"""\s*(?:cd ([\w./-]+) && )?apply_?patch\s*(?:<<-?\s*["']?(\w+)["']?)\s*\n(.*)\n\s*\2\s*""",
-    re.DOTALL,
-)
+# One block: `<<<<<<< SEARCH`, the old lines, `=======`, the new lines, `>>>>>>> REPLACE`.
 _SEARCH_AND_REPLACE = re.compile(
     r"\s*^[-<]{3,} SEARCH>?\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE>?$\s*", re.DOTALL | re.MULTILINE
 )
-# ripgrep's commonest file types: the names of each, and its extensions.
-_FILE_TYPES = {
-    "c": "c,h",
-    "cpp": "cpp,cc,cxx,hpp,hh,h",
-    "cs csharp": "cs",
-    "js javascript": "js,jsx,mjs,cjs",
-    "kt kotlin": "kt,kts",
-    "md markdown": "md,mdx,markdown",
-    "py python": "py,pyi",
-    "rb ruby": "rb",
-    "rs rust": "rs",
-    "sh shell bash": "sh,bash,zsh",
-    "ts typescript": "ts,tsx,mts,cts",
-    "yaml yml": "yaml,yml",
-}
-_OWN_EXTENSION = (
-    r"css|dart|go|html|java|jsx|json|lua|php|scala|scss|sql|svelte|swift|toml|tsx|txt|vue|xml|zig"
-)
+# A line that opens or divides such a block: `------- SEARCH` or `=======`.
+_BLOCK_MARKER = re.compile(r"(?m)^(?:={7}|[-<]{3,} SEARCH>?)$")
 _MARKS = {"completed": "[x]", "done": "[x]", "cancelled": "[x]", "in_progress": "[>]"}
 
 
@@ -97,7 +78,7 @@ def is_remark(argument: str) -> bool:
 
 
 def holds_a_patch(arguments: dict[str, Any]) -> bool:
-    return bool(_PATCH_COMMAND.fullmatch(str(arguments.get("command"))))
+    return bool(PATCH_COMMAND.fullmatch(str(arguments.get("command"))))
 
 
 def translate(call: Call, workspace: Workspace | None) -> Call:
@@ -112,7 +93,7 @@ def _ours(tool: str, /, **arguments: Any) -> Call:
     return Call(tool, {key: value for key, value in arguments.items() if value is not None})
 
 
-def _is(test: Callable[[Any], bool], workspace: Workspace | None, path: str) -> bool:
+def _path_is(test: Callable[[Any], bool], workspace: Workspace | None, path: str) -> bool:
     try:
         return workspace is not None and test(locate(workspace, path, "list"))
     except (ToolError, OSError):  # the tool says what is wrong with the path
@@ -128,7 +109,7 @@ def _read(
     end_line: int | None = None,
     view_range: list[int] | None = None,
 ) -> Call:
-    if _is(os.path.isdir, scope, path):
+    if _path_is(os.path.isdir, scope, path):
         return _ours("LIST_DIR", path=path)
     if view_range:
         if len(view_range) != 2 or not all(isinstance(number, int) for number in view_range):
@@ -141,11 +122,8 @@ def _read(
 
 @_called("Write write_file write_to_file create")
 def _write(scope: Workspace | None, path: str, content: str, line_count: int = 0) -> Call:
-    return _ours(
-        "UPDATE_FILE" if _is(os.path.exists, scope, path) else "CREATE_FILE",
-        path=path,
-        content=content,
-    )
+    tool = "UPDATE_FILE" if _path_is(os.path.exists, scope, path) else "CREATE_FILE"
+    return _ours(tool, path=path, content=content)
 
 
 @_called("Edit edit_file replace str_replace search_replace replace_string_in_file")
@@ -157,7 +135,7 @@ def _edit(
     all: bool | None = None,
     expected_replacements: int = 1,
 ) -> Call:
-    if not old and not _is(os.path.exists, scope, path):
+    if not old and not _path_is(os.path.exists, scope, path):
         return _ours("CREATE_FILE", path=path, content=new)
     if expected_replacements != 1:
         return _multi_edit(
@@ -173,10 +151,12 @@ def _multi_edit(path: str, edits: list[Any]) -> Call:
 
 @_called("replace_in_file")
 def _replace_in_file(path: str, diff: str) -> Call:
-    diff, position, edits = diff.replace("\r\n", "\n"), 0, []
+    diff = diff.replace("\r\n", "\n")
+    position = 0
+    edits = []
     while position < len(diff):
         block = _SEARCH_AND_REPLACE.match(diff, position)
-        if not block or re.search(r"(?m)^(?:={7}|[-<]{3,} SEARCH>?)$", block[1] + block[2]):
+        if not block or _BLOCK_MARKER.search(block[1] + block[2]):
             raise ToolError("The blocks of the diff are not clear. Use EDIT_FILE(path, old, new).")
         edits.append({"old": block[1], "new": block[2]})
         position = block.end()
@@ -245,22 +225,15 @@ def _shell(
         words = list(map(str, command))
         if len(words) == 2 and normalised(words[0]) == "applypatch":
             return _ours("APPLY_PATCH", patch=words[1], folder=folder)
-        is_a_script = len(words) == 3 and re.fullmatch(
-            r"(?:.*/)?(?:ba|z)?sh -l?c", " ".join(words[:2])
-        )
-        command = words[2] if is_a_script else _command_line(words)
-    if patch := _PATCH_COMMAND.fullmatch(command):
+        command = as_one_line(words)
+    patch = PATCH_COMMAND.fullmatch(command)
+    if patch:
         return _ours("APPLY_PATCH", patch=patch[3], folder=f"{folder}/{patch[1] or '.'}")
     if folder != ".":
-        if scope and not _is(
-            os.path.isdir, scope, folder
-        ):  # else a second command in the line would run at the root
+        # If the `cd` failed, a second command in the line would run at the root.
+        if scope and not _path_is(os.path.isdir, scope, folder):
             raise ToolError("{path} does not exist.", path=folder)
-        if sys.platform != "win32" and re.search(
-            r"(?<![&<>|])&(?![&>])", command
-        ):  # it would take the `cd` along
-            command = f"{{ {command}\n}}"
-        command = f"{_command_line(['cd', os.path.join('.', folder)])} && {command}"
+        command = run_in_folder(command, folder)
     if timeout and timeout >= 1000:  # Claude Code counts in milliseconds, others in seconds
         timeout_ms = timeout
     seconds = min(math.ceil(timeout_ms / 1000), 3600) if timeout_ms else timeout
@@ -280,16 +253,6 @@ def _our_command(
     return _shell(scope, command, None, timeout * 1000, background, workdir or cwd)
 
 
-def _command_line(words: list[str]) -> str:
-    if (
-        sys.platform == "win32"
-    ):  # cmd.exe acts on these even between quotes, or once a quote is open
-        if any(re.search(r'["%&|<>^\n]', word) for word in words):
-            raise ToolError("Give the command as one string, not as a list.")
-        return subprocess.list2cmdline(words)
-    return shlex.join(words)
-
-
 @_called("Grep grep_search search_files search_file_content")
 def _grep(
     pattern: str,
@@ -307,29 +270,20 @@ def _grep(
 ) -> Call:
     if multiline:
         raise ToolError("A search matches one line at a time. Leave multiline out.")
+    ignores_case = i or not case_sensitive
+    if glob:
+        glob = one_glob(glob)
+    else:
+        file_type = type and type.lower()
+        glob = file_type and glob_of_type(file_type)
     return _ours(
         "SEARCH_TEXT",
-        pattern=f"(?i){pattern}" if i or not case_sensitive else pattern,
+        pattern=f"(?i){pattern}" if ignores_case else pattern,
         path=path,
-        glob=_one_glob(glob) if glob else type and _glob_of_type(type.lower()),
+        glob=glob,
         context=max(context, a, b, c) or None,
         files_only=output_mode != "content" or None,
     )
-
-
-def _one_glob(globs: str) -> str:
-    """Claude Code takes several, as in `*.ts,*.kt`."""
-    parts = re.split(r"[,\s]+(?=\*)", globs) if "{" not in globs else [globs]
-    return f"{{{','.join(parts)}}}" if len(parts) > 1 else globs
-
-
-def _glob_of_type(name: str) -> str:
-    for names, extensions in _FILE_TYPES.items():
-        if name in names.split():
-            return f"*.{{{extensions}}}" if "," in extensions else f"*.{extensions}"
-    if not re.fullmatch(_OWN_EXTENSION, name):
-        raise ToolError("The file type {name} is not known. Give a glob in its place.", name=name)
-    return f"*.{name}"
 
 
 @_called("Glob file_search find_files")
