@@ -140,9 +140,7 @@ async def move(scope: Scope, source: str, destination: str) -> Outcome:
     """Move or rename."""
     old = _existing(scope, source)
     folder = locate(scope.workspace, destination, "list")
-    if destination.endswith("/") or (
-        folder.is_dir() and not (old.exists() and folder.samefile(old))
-    ):
+    if destination.endswith("/") or _is_another_folder(folder, old):
         destination = f"{destination.rstrip('/')}/{old.name}"
     new = locate(scope.workspace, destination, "remove")
     if str(new) == str(old):  # a rename may be meant to mend a name's spelling
@@ -152,6 +150,10 @@ async def move(scope: Scope, source: str, destination: str) -> Outcome:
     await scope.writer.move(old, new)
     scope.conversation.reads.moved(scope.workspace.relative(old), scope.workspace.relative(new))
     return Outcome(f"Moved {source} to {scope.workspace.relative(new)}.", summary=_("moved"))
+
+
+def _is_another_folder(destination: Path, source: Path) -> bool:
+    return destination.is_dir() and not (source.exists() and destination.samefile(source))
 
 
 def _existing(scope: Scope, path: str) -> Path:
@@ -180,7 +182,7 @@ def load_text(scope: Scope, path: str) -> tuple[Path, Decoded]:
 async def write_file(
     scope: Scope, real: Path, old: Decoded | None, content: bytes, whole: bool = True
 ) -> Outcome:
-    """Writes and reports new content. `whole` says that the model wrote all of it, and so has seen it."""
+    """Writes and reports new content. `whole` says that the model wrote, and so saw, all of it."""
     relative = scope.workspace.relative(real)
     if old and content == old.raw:
         return Outcome(
@@ -199,11 +201,9 @@ async def write_file(
     knows_all = old is None or whole or not scope.conversation.reads.is_stale(relative, old.raw)
     if scope.for_model and knows_all:
         scope.conversation.reads.saw(relative, landed)
-    change = FileDiff(
-        relative,
-        before if old else None,
-        after if landed == content else decode(landed, old.codec if old else "utf-8").text,
-    )
+    if landed != content:
+        after = decode(landed, old.codec if old else "utf-8").text
+    change = FileDiff(relative, before if old else None, after)
     report = [f"{'Changed' if old else 'Created'} {relative}."]
     if landed != content:
         what = "nothing" if old and landed == old.raw else unified(change)

@@ -38,7 +38,7 @@ class BinaryFormat:
 
 
 class TextView(Protocol):
-    """Text files that the model reads and edits in another form than that in which they are stored."""
+    """Text files that the model reads and edits in another form than the stored one."""
 
     hint: str  # on how to edit that form
 

@@ -10,13 +10,16 @@ from .lost_work import is_first_objection
 
 
 def without_numbers(scope: Scope, present: str, *texts: str) -> list[str]:
-    """A call's texts without copied line numbers. `present` is what the file holds. Numbered data stays as it is."""
-    if not (scope.for_model and scope.style.numbered_lines) or not any(map(_numbered, texts)):
+    """A call's texts without copied line numbers.
+
+    `present` is what the file holds. Numbered data stays as it is.
+    """
+    model_sees_numbers = scope.for_model and scope.style.numbered_lines
+    if not model_sees_numbers or not any(map(_numbered, texts)):
         return list(texts)
     own = _lines(present)
-    copies = (
-        {f"{number}{NUMBER_SIGN}{line}" for number, line in enumerate(own, 1)} | _read_before(scope)
-    ) - set(own)
+    as_shown_now = {f"{number}{NUMBER_SIGN}{line}" for number, line in enumerate(own, 1)}
+    copies = (as_shown_now | _read_before(scope)) - set(own)
     copied = [bool(copies.intersection(_numbered(text))) for text in texts]
     if not _numbered(present):
         if any(copied) or (len(texts) > 1 and _is_copy(texts[0], present)):
@@ -27,16 +30,18 @@ def without_numbers(scope: Scope, present: str, *texts: str) -> list[str]:
             known or _is_numbered_twice(text, present)
             for known, text in zip(copied, texts, strict=True)
         ]
-        in_doubt = copied[0] and not copied[-1] and bool(set(_numbered(texts[-1])) - set(own))
+        new_numbered_lines = set(_numbered(texts[-1])) - set(own)
+        in_doubt = copied[0] and not copied[-1] and bool(new_numbered_lines)
     if in_doubt and is_first_objection(scope, "numbers", *texts):
         raise ToolError(
-            "Line numbers are not part of the file: leave them out. If these are data, send this again."
+            "Line numbers are not part of the file: leave them out. If these are data, "
+            "send this again."
         )
     return [_stripped(text) if known else text for known, text in zip(copied, texts, strict=True)]
 
 
 def _read_before(scope: Scope) -> set[str]:
-    """The numbered lines that reads have shown, but for those that are themselves lines of a file."""
+    """The numbered lines that reads have shown, except those that a file itself holds."""
     shown = set()
     for entry in scope.conversation.entries:
         if isinstance(entry, User):
@@ -55,11 +60,9 @@ def _lines(text: str) -> list[str]:
 
 
 def _numbered(text: str) -> list[str]:
-    return (
-        [line.lstrip(" ") for line in _lines(text) if LINE_NUMBER.match(line)]
-        if NUMBER_SIGN in text
-        else []
-    )
+    if NUMBER_SIGN not in text:
+        return []
+    return [line.lstrip(" ") for line in _lines(text) if LINE_NUMBER.match(line)]
 
 
 def _stripped(text: str) -> str:

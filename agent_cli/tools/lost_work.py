@@ -34,11 +34,8 @@ def is_first_objection(scope: Scope, *subject: str) -> bool:
 
 def unseen_lines(scope: Scope, old: str, new: str) -> list[str]:
     """The lines that a change drops and that the model does not have before it."""
-    known = (
-        lines_in_view(scope.conversation.entries)
-        | {line.strip() for line in new.split("\n")}
-        | {""}
-    )
+    kept = {line.strip() for line in new.split("\n")}
+    known = lines_in_view(scope.conversation.entries) | kept | {""}
     mask = scope.mask
     return [
         line
@@ -59,18 +56,18 @@ def object_to_lost_lines(scope: Scope, old: str, new: str) -> None:
 async def object_to_dropped_definitions(scope: Scope, real: Path, old: str, new: str) -> None:
     """Asks once about each function or type that a rewrite removes while code still names it."""
     path = scope.workspace.relative(real)
-    uses = (
-        await in_thread(lambda: _uses_of_dropped(scope, real, old, new))
-        if language_of(path)
-        else {}
-    )
-    if fresh := [
+    if not language_of(path):
+        return
+    uses = await in_thread(lambda: _uses_of_dropped(scope, real, old, new))
+    fresh = [
         f"{name} ({place})"
         for name, place in uses.items()
         if is_first_objection(scope, "use", path, name)
-    ]:
+    ]
+    if fresh:
         raise ToolError(
-            "This would drop what is still in use: {names}. Keep it, or send this again if you mean it.",
+            "This would drop what is still in use: {names}. Keep it, "
+            "or send this again if you mean it.",
             names=", ".join(fresh[:10]),
         )
 
@@ -79,15 +76,20 @@ def _uses_of_dropped(scope: Scope, real: Path, old: str, new: str) -> dict[str, 
     """A place that uses each dropped name."""
     path = scope.workspace.relative(real)
     source = Source(path, new)
-    old_lines, new_lines = old.split("\n"), {line.strip() for line in new.split("\n")}
-    # One whose first line is still there may only be hidden by a syntax error, which is reported as such.
+    old_lines = old.split("\n")
+    new_lines = {line.strip() for line in new.split("\n")}
+    # A definition whose first line is still there may only be hidden by a syntax error, which is
+    # reported as such.
     gone = (
         one
         for one in Source(path, old).definitions()
         if old_lines[one.line - 1].strip() not in new_lines
     )
     dropped = {one.name for one in gone} - _defined(source)
-    if not dropped or len(new) > MAX_CHARACTERS or not (dropped := dropped - source.bound_names()):
+    if not dropped or len(new) > MAX_CHARACTERS:
+        return {}
+    dropped -= source.bound_names()
+    if not dropped:
         return {}
     uses = {name: f"{path}:{line}" for name, line in source.uses(dropped).items()}
     for other, text in itertools.islice(_possible_users(scope, real, dropped), MOST_FILES_PARSED):
@@ -102,27 +104,28 @@ def _defined(source: Source) -> set[str]:
 
 
 def _possible_users(scope: Scope, real: Path, names: set[str]) -> Iterator[tuple[str, str]]:
-    """Other files that hold one of the names and may reach this file: they name it or its folder, or lie beside it."""
+    """Other files that hold one of the names and may reach this file.
+
+    Such a file names this one or its folder, or lies beside it.
+    """
     import regex
 
-    path, workspace = scope.workspace.relative(real), scope.workspace
+    path = scope.workspace.relative(real)
+    workspace = scope.workspace
     pattern = regex.compile("|".join(rf"\b{regex.escape(name)}\b" for name in sorted(names)[:50]))
     finder = Finder(workspace, workspace.part(real).root, seconds=3)
     needs_import = language_of(path).endswith(("python", "javascript"))
+
+    def is_same_language(name: str) -> bool:
+        return language_of(name) == language_of(path)
+
     with contextlib.suppress(TimeoutError, OSError):
-        for hit in finder.lines(
-            pattern, lambda name: language_of(name) == language_of(path), first_only=True
-        ):
-            if (other := hit.path) != path and (
-                workspace.root / other
-            ).stat().st_size <= MAX_CHARACTERS:
-                text = decode(read_bytes(workspace.root / other)).text
-                is_neighbour = not needs_import and posixpath.dirname(other) == posixpath.dirname(
-                    path
-                )
-                if (
-                    is_neighbour
-                    or real.stem in text
-                    or (real.parent != workspace.root and real.parent.name in text)
-                ):
-                    yield other, text
+        for hit in finder.lines(pattern, is_same_language, first_only=True):
+            file = workspace.root / hit.path
+            if hit.path == path or file.stat().st_size > MAX_CHARACTERS:
+                continue
+            text = decode(read_bytes(file)).text
+            is_neighbour = posixpath.dirname(hit.path) == posixpath.dirname(path)
+            names_the_folder = real.parent != workspace.root and real.parent.name in text
+            if (is_neighbour and not needs_import) or real.stem in text or names_the_folder:
+                yield hit.path, text

@@ -34,33 +34,29 @@ def read_file(
     """Show a text file, notebook, PDF or picture."""
     if lines is not None and lines < 1:
         raise ToolError("lines must be at least 1.")
-    return show_file(
-        scope,
-        path,
-        Window(max(start, 1), lines, max(column, 0), numbered=scope.style.numbered_lines),
-        encoding,
-    )
+    window = Window(max(start, 1), lines, max(column, 0), numbered=scope.style.numbered_lines)
+    return show_file(scope, path, window, encoding)
 
 
 def show_file(scope: Scope, path: str, window: Window, encoding: str = "") -> Outcome:
     real = locate(scope.workspace, path, "read")
-    size, relative = require_file(scope.workspace, real), scope.workspace.relative(real)
+    size = require_file(scope.workspace, real)
+    relative = scope.workspace.relative(real)
     with scope.workspace.buffers.open(real) as file:
         sample = file.read(MAX_FILE_BYTES)
-        if url := image_url(sample, relative):
+        url = image_url(sample, relative)
+        if url:
             return Outcome(
                 f"The picture {relative} is attached.", summary=_("picture"), images=[url]
             )
         known_format = binary_format_of(scope, sample)
         if known_format:
             return known_format.show(scope, BinaryFile(relative, sample, size), window)
-        decoded = (
-            decode(sample, codec_named(encoding))
-            if encoding
-            else scope.workspace.buffers.decode(real, sample)
-        )
         if encoding:
+            decoded = decode(sample, codec_named(encoding))
             scope.workspace.buffers.named_encodings[real] = decoded.codec
+        else:
+            decoded = scope.workspace.buffers.decode(real, sample)
         if decoded.binary:
             return as_binary(BinaryFile(relative, sample, size))
         outcome = _view_page(scope, relative, decoded.text, window)
@@ -73,7 +69,10 @@ def show_file(scope: Scope, path: str, window: Window, encoding: str = "") -> Ou
                 outcome = _page(text, window, scope.room - tokens(outline))
             outcome.text += outline
         if decoded.is_guessed and not sample.isascii():
-            outcome.text += f'\n[Read as {decoded.codec}, which is a guess. To name the encoding, add encoding="…".]'
+            outcome.text += (
+                f"\n[Read as {decoded.codec}, which is a guess. "
+                'To name the encoding, add encoding="…".]'
+            )
     if scope.for_model:
         scope.conversation.reads.saw(relative, sample)
     return outcome
@@ -95,22 +94,23 @@ def _view_page(scope: Scope, name: str, stored: str, window: Window) -> Outcome 
 
 def page_of_view(view: str, window: Window, budget: int) -> Outcome:
     """A page of text that is not the file's own, so that line numbers would mislead."""
-    return _page(
-        io.StringIO(view, newline="\n"), Window(window.start, window.lines, window.column), budget
-    )
+    unnumbered = Window(window.start, window.lines, window.column)
+    return _page(io.StringIO(view, newline="\n"), unnumbered, budget)
 
 
 def _outline(relative: str, text: str, window: Window, room: int) -> str:
     """Where the definitions are, if the file is too long for a page."""
     lines = text.split("\n")
-    if not take(
-        (_shown(line + "\n", number, window) for number, line in enumerate(lines, 1)), room
-    )[1]:
+    shown = (_shown(line + "\n", number, window) for number, line in enumerate(lines, 1))
+    _fitting, is_too_long = take(shown, room)
+    if not is_too_long:
         return ""
-    definitions, budget = Source(relative, text).definitions(), room // 3
+    definitions = Source(relative, text).definitions()
+    budget = room // 3
     signatures = [(one, one_line(lines[one.line - 1], 80).rstrip(" {:")) for one in definitions]
     names = [(one, one.name) for one in definitions]
-    for choice in (signatures, names, [(one, name) for one, name in names if not one.depth]):
+    outermost_names = [(one, name) for one, name in names if not one.depth]
+    for choice in (signatures, names, outermost_names):
         rows, more = take(
             (f"\n{'  ' * one.depth}{label} (line {one.line})" for one, label in choice), budget
         )
@@ -127,8 +127,10 @@ def _shown(line: str, number: int, window: Window) -> str:
 
 
 def _skip_to(text: TextIO, window: Window) -> int:
-    """Reads up to the window's line and column, and returns the number of the line that comes next."""
-    deadline, number, to_skip = time.monotonic() + READ_SECONDS, 1, window.column
+    """Reads up to the window's line and column, and returns the number of the next line."""
+    deadline = time.monotonic() + READ_SECONDS
+    number = 1
+    to_skip = window.column
     while number < window.start or (number == window.start and to_skip > 0):
         stop_if_abandoned()
         piece = text.readline(1 << 16 if number < window.start else min(to_skip, 1 << 16))
@@ -145,21 +147,18 @@ def _skip_to(text: TextIO, window: Window) -> int:
 
 def _page(text: TextIO, window: Window, budget: int) -> Outcome:
     first = _skip_to(text, window)
-    stream = (
-        _shown(line, n, window)
-        for n, line in enumerate(iter(lambda: text.readline(budget * 4), ""), first)
-    )
+    lines = iter(lambda: text.readline(budget * 4), "")
+    stream = (_shown(line, number, window) for number, line in enumerate(lines, first))
     shown, more = take(itertools.islice(stream, window.lines), budget)
-    page, last = "".join(shown), first + len(shown) - 1
+    page = "".join(shown)
+    last = first + len(shown) - 1
     is_partial = first > 1
     if shown and tokens(shown[0]) > budget:
         is_partial = True
         page = head(shown[0], budget)
-        column = (
-            len(page)
-            - len(_shown("", first, window))
-            + (window.column if first == window.start else 0)
-        )
+        skipped = window.column if first == window.start else 0
+        number_width = len(_shown("", first, window))
+        column = skipped + len(page) - number_width
         page += f"\n[Line {first} goes on: use start={first}, column={column}.]"
     elif more or next(stream, ""):
         is_partial = True
@@ -186,14 +185,13 @@ def list_dir(scope: Scope, path: str = ".", *, start: int = 1) -> Outcome:
             (entry for entry in found if entry.name != ".git"), key=lambda entry: entry.name
         )
         names = (
-            _label(e)
-            for e in entries
-            if not ignore.ignores(prefix + e.name, e.is_dir(follow_symlinks=False))
+            _label(entry)
+            for entry in entries
+            if not ignore.ignores(prefix + entry.name, entry.is_dir(follow_symlinks=False))
         )
         shown, more = take(itertools.islice(names, max(start, 1) - 1, None), scope.room * 2 // 3)
-    text = "\n".join(shown) or (
-        "[The folder holds only ignored files.]" if entries else "[The folder is empty.]"
-    )
+    if_empty = "[The folder holds only ignored files.]" if entries else "[The folder is empty.]"
+    text = "\n".join(shown) or if_empty
     if more:
         text += f"\n[There are more. For the rest, use start={max(start, 1) + len(shown)}.]"
     return Outcome(text, summary=_("entries: {count}", count=len(shown)))

@@ -17,18 +17,20 @@ MAX_RESULTS = 200
 MAX_PATTERN = 1000
 MAX_CONTEXT = 50
 COUNTING_SECONDS = 1  # spent on the total, once the page is full
-_ONLY_A_GLOB = re.compile(
-    r"(?=.*(?<![.\]])\*)[^\\^$|()+]*"
-)  # `test_*.py`, which as a regex would fit `conftest.py`
+# A pattern such as `test_*.py`, which as a regex would fit `conftest.py`.
+_ONLY_A_GLOB = re.compile(r"(?=.*(?<![.\]])\*)[^\\^$|()+]*")
+# A counted repeat that is very long, as in `a{99999}`, or nested, as in `((a{9}){9}){9}`.
+_HUGE_REPEAT = re.compile(r"\{\d*,?\d{5}|(\{\d+,?\d*\}\)+){2}\{")
+# A part of a name that has no special meaning in a glob: `test_` and `.py` in `test_*.py`.
+_PLAIN_PART = r"[\w.-]+"
 
 
 def _compile(pattern: str) -> Any:
     import regex
 
-    if len(pattern) > MAX_PATTERN or re.search(r"\{\d*,?\d{5}|(\{\d+,?\d*\}\)+){2}\{", pattern):
-        raise ValueError(
-            "it is too large"
-        )  # the engine unrolls counted repeats before any time limit applies
+    # The engine unrolls counted repeats before any time limit applies.
+    if len(pattern) > MAX_PATTERN or _HUGE_REPEAT.search(pattern):
+        raise ValueError("it is too large")
     try:
         return regex.compile(pattern, regex.MULTILINE)
     except (regex.error, RecursionError) as error:
@@ -36,25 +38,24 @@ def _compile(pattern: str) -> Any:
 
 
 def _name_parts(pattern: str, is_regex: bool) -> list[str]:
-    """Plain text that a fitting name must hold: one for the glob, and the regex's own. Empty if that is not known."""
-    as_glob = (
-        max(re.findall(r"[\w.-]+", pattern), key=len, default="")
-        if not re.search(r"[/\\\[{!]", pattern)
-        else ""
-    )
+    """Plain text that a fitting name must hold: one part for the glob, and the regex's own.
+
+    The list is empty if that is not known.
+    """
+    is_simple_glob = not any(sign in pattern for sign in "/\\[{!")
+    glob_parts = re.findall(_PLAIN_PART, pattern) if is_simple_glob else []
     required, folded = required_bytes(pattern) if is_regex else ([], False)
-    parts = [as_glob, *(part.decode("latin-1") for part in required)]
-    known = (
-        not folded
-        and (required or not is_regex)
-        and all(re.fullmatch(r"[\w.-]+", p, re.ASCII) for p in parts)
-    )
-    return parts if known else []
+    if folded or (is_regex and not required):
+        return []
+    parts = [max(glob_parts, key=len, default=""), *(part.decode("latin-1") for part in required)]
+    are_plain = all(re.fullmatch(_PLAIN_PART, part, re.ASCII) for part in parts)
+    return parts if are_plain else []
 
 
 def search_file(scope: Scope, pattern: str, path: str = ".", *, start: int = 1) -> Outcome:
     """Find files by name: a glob or a regex."""
-    pattern, search = plain_name(pattern), None
+    pattern = plain_name(pattern)
+    search = None
     with contextlib.suppress(ValueError):
         search = None if _ONLY_A_GLOB.fullmatch(pattern) else _compile(pattern).search
 
@@ -69,10 +70,9 @@ def search_file(scope: Scope, pattern: str, path: str = ".", *, start: int = 1) 
         def fits(relative: str) -> bool:
             relative = plain_name(relative)
             subject = relative if "/" in pattern else relative.rpartition("/")[2]
-            return bool(
-                (fits_glob and fits_glob(relative))
-                or (search and search(subject, timeout=finder.SECONDS_PER_MATCH))
-            )
+            if fits_glob and fits_glob(relative):
+                return True
+            return bool(search and search(subject, timeout=finder.SECONDS_PER_MATCH))
 
         return finder.names(fits, _name_parts(pattern, search is not None))
 
@@ -120,10 +120,8 @@ def _finders(scope: Scope, path: str, use: Use) -> list[Finder]:
     real = locate(workspace, path or ".", use)
     if not real.exists():
         raise missing(workspace, real)
-    return [
-        Finder(workspace, place)
-        for place in (workspace.roots if real == workspace.root else [real])
-    ]
+    places = workspace.roots if real == workspace.root else [real]
+    return [Finder(workspace, place) for place in places]
 
 
 def _report(
@@ -133,7 +131,10 @@ def _report(
     start: int,
     nothing: str,
 ) -> Outcome:
-    start, page, total, complete = max(start, 1), [], 0, True
+    start = max(start, 1)
+    page = []
+    total = 0
+    complete = True
     try:
         for total, hit in enumerate((hit for finder in finders for hit in find(finder)), 1):
             if start <= total < start + MAX_RESULTS:
@@ -146,7 +147,8 @@ def _report(
     if not complete and not page:
         raise ToolError("The search took too long. Simplify the pattern, or narrow the path.")
     rows, count = _rows(page, scope.room * 4 // 5)
-    if (last := start + count - 1) < total:
+    last = start + count - 1
+    if last < total:
         of = total if complete else f"at least {total}"
         rows.append(
             f"[Results {start}-{last} of {of}. Narrow the search, or use start={last + 1}.]"
@@ -175,7 +177,8 @@ def _rows(hits: list[Hit], budget: int) -> tuple[list[str], int]:
             break
         fitting = take(added.values(), budget)[0]
         known.update(zip(added, fitting, strict=False))
-        budget, count = budget - sum(map(tokens, fitting)), count + 1
+        budget = budget - sum(map(tokens, fitting))
+        count = count + 1
     rows: list[str] = []
     with_context = any(hit.around for hit in hits)
     for known in files.values():

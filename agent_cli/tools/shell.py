@@ -24,15 +24,11 @@ async def run_command(
 ) -> Outcome:
     """Run a shell command at the root."""
     shell = scope.checkout.shell
-    if (
-        not command.strip()
-        or "\0" in command
-        or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES
-    ):
+    is_too_long = len(command.encode(errors="replace")) > MAX_COMMAND_BYTES
+    if not command.strip() or "\0" in command or is_too_long:
         raise ToolError("The command is empty, too long, or holds a NUL character.")
-    if (
-        sys.platform == "win32" and "\n" in command.strip()
-    ):  # it would drop the rest, and report success
+    # cmd.exe would drop the other lines, and report success.
+    if sys.platform == "win32" and "\n" in command.strip():
         raise ToolError(
             "cmd.exe runs only one line. Join the commands with &&, or write a script to a file."
         )
@@ -52,34 +48,33 @@ def _host(need: str) -> Address:
         if need.startswith("host:") and "*" not in need:
             return Address.parse(need.removeprefix("host:"))
     raise ToolError(
-        "needs may hold only git, network, secrets, program, host:NAME, read:PATH, write:PATH and socket:PATH."
+        "needs may hold only git, network, secrets, program, host:NAME, read:PATH, "
+        "write:PATH and socket:PATH."
     )
 
 
 async def job(scope: Scope, id: int, stop: bool = False, *, start: int | None = None) -> Outcome:
     """New output of a background command."""
     shell = scope.checkout.shell
-    if (job := shell.jobs.get(id)) is None:
+    job = shell.jobs.get(id)
+    if job is None:
         raise ToolError("There is no job {id}.", id=id)
     was_running = job.code is None
     if stop and not await job.stop():
         raise ToolError("Job {number} could not be stopped, and is still running.", number=id)
     if start is not None:
-        lines, more = take(
-            (line.decode("latin-1") for line in job.output.lines(max(start, 1))), scope.room
-        )
+        start = max(start, 1)
+        saved = (line.decode("latin-1") for line in job.output.lines(start))
+        lines, more = take(saved, scope.room)
         text = as_text("".join(lines).encode("latin-1"))
-        rest = (
-            f"For the rest, use start={max(start, 1) + len(lines)}."
-            if more
-            else "End of the saved output."
-        )
+        rest = "End of the saved output."
+        if more:
+            rest = f"For the rest, use start={start + len(lines)}."
         return Outcome(f"{text}[{rest}]", summary=_("lines: {count}", count=len(lines)))
     waited_until = time.monotonic() + 3  # a model that polls should not spin
-    while (
-        job.read == job.output.size and time.monotonic() < waited_until and not await job.wait(0.05)
-    ):
-        pass
+    while job.read == job.output.size and time.monotonic() < waited_until:
+        if await job.wait(0.05):
+            break
     text = shell.new_output(job, scope.room) + shell.network_news(scope, job)
     if job.code is None:
         return Outcome(

@@ -5,26 +5,32 @@ import re
 import warnings
 
 MAX_CHECKED_CHARACTERS = 2 << 20
+# A JSON file whose readers are known to take comments: `tsconfig.json`, `.vscode/tasks.json`.
 _WITH_COMMENTS = re.compile(
-    r"(?:^|/)(?:[tj]sconfig[^/]*|\.[^/]+|\.(?:vscode|devcontainer|zed)/.+|(?:dev|api-|app|launch)?(?:container|extractor"
-    r"|settings)[^/]*|deno|tslint|typedoc|turbo|biome|nx|rush|cspell|pyrightconfig|wrangler|keybindings"
+    r"(?:^|/)(?:[tj]sconfig[^/]*|\.[^/]+|\.(?:vscode|devcontainer|zed)/.+"
+    r"|(?:dev|api-|app|launch)?(?:container|extractor|settings)[^/]*"
+    r"|deno|tslint|typedoc|turbo|biome|nx|rush|cspell|pyrightconfig|wrangler|keybindings"
     r"|language-configuration)\.json$|\.jsonc$",
     re.IGNORECASE,
 )
-_STRING = r'"(?:\\.|[^"\\\n])*"'
+_STRING = r'"(?:\\.|[^"\\\n])*"'  # "a \"quoted\" word"
+_COMMENT = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"  # `// note` or `/* note */`
+_TRAILING_COMMA = r",(?=\s*[\]}])"  # the comma in `[1,]`
 
 
 def _allows_comments(path: str, old: str) -> bool:
-    """Whether the file's readers take comments and trailing commas: they are known to, or it has some already."""
+    """Whether the file is known to take comments and trailing commas, or has some already."""
     return bool(_WITH_COMMENTS.search(path)) or _without_comments(old) != old
 
 
 def _without_comments(text: str) -> str:
-    """The text with blanks for its comments and trailing commas, so that an error keeps its place."""
-    for extra in (r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)", r",(?=\s*[\]}])"):
-        text = re.sub(
-            f"({_STRING})|{extra}", lambda match: match[1] or re.sub(".", " ", match[0]), text
-        )
+    """The text with blanks for comments and trailing commas, so that an error keeps its place."""
+
+    def blank_unless_string(match: re.Match[str]) -> str:
+        return match[1] or re.sub(".", " ", match[0])
+
+    for extra in (_COMMENT, _TRAILING_COMMA):
+        text = re.sub(f"({_STRING})|{extra}", blank_unless_string, text)
     return text
 
 
@@ -47,9 +53,10 @@ def _problem(path: str, text: str, old: str) -> str:
 
 
 def new_syntax_error(path: str, old: str | None, new: str) -> str:
-    problem = _problem(path, new, old or "") if 0 < len(new) <= MAX_CHECKED_CHARACTERS else ""
-    return (
-        f"It now has a syntax error: {problem}"
-        if problem and not (old and _problem(path, old, old))
-        else ""
-    )
+    if not 0 < len(new) <= MAX_CHECKED_CHARACTERS:
+        return ""
+    problem = _problem(path, new, old or "")
+    if not problem:
+        return ""
+    was_broken = old and _problem(path, old, old)
+    return "" if was_broken else f"It now has a syntax error: {problem}"

@@ -12,13 +12,20 @@ from typing import Any
 
 from ...core.errors import ToolError
 
-MAX_LENGTH, MAX_DEPTH, MAX_BITS = 2000, 100, 13_000
+MAX_LENGTH = 2000
+MAX_DEPTH = 100
+MAX_BITS = 13_000
 Number = Fraction | float
 _SIGNS = str.maketrans(
     {"×": "*", "✕": "*", "·": "*", "÷": "/", "−": "-", "^": "**", "π": "pi", "√": "sqrt", "。": "."}
 )
 _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
+# A decimal number that is no part of a name: `1_000`, `.5` or `2.5e-3`.
 _NUMBER = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.])")
+# An exponent in raised digits, as in `2¹⁰`.
+_RAISED_DIGITS = re.compile("[⁰¹²³⁴-⁹]+")
+# The letter x as a sign of multiplication, as in `3 x 4`.
+_X_FOR_TIMES = re.compile(r"(?<=[\d)]) +x +(?=[\d(])")
 
 
 def _root(value: Number, degree: int) -> Number:
@@ -45,9 +52,8 @@ def _power(base: Number, exponent: Number) -> Number:
 def _round(value: Number, digits: Number = Fraction(0)) -> Number:
     """Halves go away from zero, as on paper."""
     scale = Fraction(10) ** _whole(digits, 1000)
-    return (
-        math.floor(abs(Fraction(value)) * scale + Fraction(1, 2)) / scale * (-1 if value < 0 else 1)
-    )
+    magnitude = math.floor(abs(Fraction(value)) * scale + Fraction(1, 2)) / scale
+    return -magnitude if value < 0 else magnitude
 
 
 def _whole(value: Number, limit: float = math.inf) -> int:
@@ -63,19 +69,33 @@ def _on_integers(function: Callable[..., int], limit: float = math.inf) -> Calla
 
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: _power, ast.USub: operator.neg,
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: _power,
+    ast.USub: operator.neg,
     ast.UAdd: operator.pos,
-}  # fmt: skip
+}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot")},
-    **{name: getattr(math, name) for name in ("sinh", "cosh", "tanh", "exp", "log", "log2", "log10", "cbrt")},
+    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: getattr(math, name) for name in ("asin", "acos", "atan", "atan2", "hypot")},
+    **{name: getattr(math, name) for name in ("exp", "log", "log2", "log10", "cbrt")},
     **{name: getattr(math, name) for name in ("degrees", "radians", "floor", "ceil", "trunc")},
     **{name: _on_integers(getattr(math, name), 5000) for name in ("factorial", "comb", "perm")},
     **{name: _on_integers(getattr(math, name)) for name in ("gcd", "lcm", "isqrt")},
-    "abs": abs, "int": int, "round": _round, "pow": _power, "ln": math.log, "sqrt": lambda value: _root(value, 2),
-    "min": lambda *values: min(values), "max": lambda *values: max(values), "sum": lambda *values: sum(values),
-}  # fmt: skip
+    "abs": abs,
+    "int": int,
+    "round": _round,
+    "pow": _power,
+    "ln": math.log,
+    "sqrt": lambda value: _root(value, 2),
+    "min": lambda *values: min(values),
+    "max": lambda *values: max(values),
+    "sum": lambda *values: sum(values),
+}
 
 
 def _evaluate(node: ast.expr, numbers: list[str], depth: int = 0) -> Number:
@@ -100,12 +120,9 @@ def _evaluate(node: ast.expr, numbers: list[str], depth: int = 0) -> Number:
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
             value = _OPERATORS[type(sign)](inner(left), inner(right))
         case ast.Call(func=ast.Name(id=name), args=given, keywords=[]) if name in _FUNCTIONS:
-            spread = (
-                given[0].elts
-                if len(given) == 1 and isinstance(given[0], ast.List | ast.Tuple)
-                else given
-            )
-            value = _FUNCTIONS[name](*map(inner, spread))
+            if len(given) == 1 and isinstance(given[0], ast.List | ast.Tuple):
+                given = given[0].elts
+            value = _FUNCTIONS[name](*map(inner, given))
         case _:
             raise SyntaxError
     if isinstance(value, float):
@@ -125,28 +142,25 @@ def _format(value: Number) -> str:
         return str(value.numerator)
     with localcontext() as context:
         context.prec = 100
-        if Fraction(quotient := Decimal(value.numerator) / value.denominator) == value:
+        quotient = Decimal(value.numerator) / value.denominator
+        if Fraction(quotient) == value:
             return f"{quotient:f}"
         context.prec = 15
         return f"{Decimal(value.numerator) / value.denominator:g}"
+
+
+def _in_python_notation(expression: str) -> str:
+    text = _RAISED_DIGITS.sub(r"**\g<0>", expression)  # before they are normalised to plain digits
+    text = unicodedata.normalize("NFKC", text).translate(_SIGNS).lower()
+    text = text.replace("math.", "").strip().rstrip("=? ")
+    return _X_FOR_TIMES.sub("*", " ".join(text.split()))
 
 
 def calculator(expression: str) -> str:
     """Use it for all arithmetic."""
     if len(expression) > MAX_LENGTH:
         raise ToolError("The expression is too long or nested too deeply.")
-    text = re.sub(
-        "[⁰¹²³⁴-⁹]+", r"**\g<0>", expression
-    )  # before they are normalised to plain digits
-    text = (
-        unicodedata.normalize("NFKC", text)
-        .translate(_SIGNS)
-        .lower()
-        .replace("math.", "")
-        .strip()
-        .rstrip("=? ")
-    )
-    text = re.sub(r"(?<=[\d)]) +x +(?=[\d(])", "*", " ".join(text.split()))
+    text = _in_python_notation(expression)
     numbers: list[str] = []
 
     def set_aside(match: re.Match[str]) -> str:  # Python's parser would round them to floats
@@ -156,9 +170,8 @@ def calculator(expression: str) -> str:
     try:
         if "(" * MAX_DEPTH in text.replace(" ", ""):
             raise RecursionError
-        return _format(
-            _evaluate(ast.parse(_NUMBER.sub(set_aside, text), mode="eval").body, numbers)
-        )
+        tree = ast.parse(_NUMBER.sub(set_aside, text), mode="eval")
+        return _format(_evaluate(tree.body, numbers))
     except ZeroDivisionError:
         raise ToolError("Division by zero.") from None
     except OverflowError:

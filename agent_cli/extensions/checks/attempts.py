@@ -17,7 +17,7 @@ from .strategy import Strategy, strategy_for
 
 
 @dataclass
-class Attempt:
+class TurnAttempt:
     number: int
     claims: Claims
     status: Status = "error"
@@ -36,7 +36,7 @@ class Attempt:
 
     @property
     def shortfall(self) -> tuple[float, bool, bool]:
-        """Less is better: fewer failing tests, then some change rather than none, then an answer."""
+        """Less is better: fewer failing tests, then some change over none, then an answer."""
         failing = math.inf
         if self.result and self.result.failing and not self.result.incomplete:
             failing = len(self.result.failing)
@@ -53,22 +53,22 @@ class Attempt:
 
 
 class Attempts:
-    """One turn's."""
+    """The attempts of one turn."""
 
     def __init__(self, turn: Turn, proceed: Proceed) -> None:
         settings = turn.session.settings
         self.turn = turn
-        self.kept: Attempt | None = None  # the one whose files are in the workspace
+        self.kept: TurnAttempt | None = None  # the one whose files are in the workspace
         self._proceed = proceed
         self._journal = turn.session.checkout.journal
         self._strategy = strategy_for(turn.scope)
         self.check = Check(turn.scope, self._strategy.default_check(turn.scope, turn.request))
         if not self.check.command:
             self._strategy = Strategy()
-        self._most = (
-            1 if settings.mode == "plan" else settings["attempts"] or self._strategy.attempts
-        )
-        self._made: list[Attempt] = []
+        self._most = settings["attempts"] or self._strategy.attempts
+        if settings.mode == "plan":
+            self._most = 1
+        self._made: list[TurnAttempt] = []
         self._traces_told = 0
 
     @property
@@ -94,7 +94,7 @@ class Attempts:
             return attempt.status
         return self._keep_the_best()
 
-    async def _attempt_in_place_of(self, failed: Attempt) -> Attempt:
+    async def _attempt_in_place_of(self, failed: TurnAttempt) -> TurnAttempt:
         self._take_back(failed)
         self._notify(
             _(
@@ -107,9 +107,9 @@ class Attempts:
         note = f"An earlier attempt was taken back, as {failed.what_failed}. Try another way."
         return await self._attempt(note)
 
-    async def _attempt(self, note: str) -> Attempt:
+    async def _attempt(self, note: str) -> TurnAttempt:
         turn = self.turn
-        attempt = self.kept = Attempt(len(self._made) + 1, Claims(self.check))
+        attempt = self.kept = TurnAttempt(len(self._made) + 1, Claims(self.check))
         self._made.append(attempt)
         loops_before = len(turn.loops)
         try:
@@ -142,7 +142,7 @@ class Attempts:
         )
         return best.status
 
-    def _take_back(self, attempt: Attempt) -> None:
+    def _take_back(self, attempt: TurnAttempt) -> None:
         files = attempt.files = self._journal.take_back(self.turn.record)
         self._name_what_stays(files.left)
         if files.by_command:
@@ -157,7 +157,7 @@ class Attempts:
             self._notify(trace)
         self._traces_told = len(files.stays)
 
-    def _put_back(self, attempt: Attempt, files: TakenBack) -> None:
+    def _put_back(self, attempt: TurnAttempt, files: TakenBack) -> None:
         left = self._journal.put_back(self.turn.record, files).left
         self._name_what_stays(left)
         if left:
@@ -179,7 +179,8 @@ class Attempts:
         if lost:
             self._notify(
                 _(
-                    "This attempt is kept, and no other is made: undo could not bring back {paths}.",
+                    "This attempt is kept, and no other is made: "
+                    "undo could not bring back {paths}.",
                     paths=lost,
                 )
             )

@@ -43,7 +43,8 @@ class _Latest:
 
 
 async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcome:
-    shell, strategy = scope.checkout.shell, strategy_for(scope)
+    shell = scope.checkout.shell
+    strategy = strategy_for(scope)
     with scope.turn.checking():
         to_run = ShellCommand(command, seconds, variables=_VARIABLES)
         outcome = await shell.run(scope, to_run, users_own=True)
@@ -66,7 +67,7 @@ _CHECK = Tool.of(check, kind="execute", internal=True)
 
 
 class Check:
-    """One turn's."""
+    """The check of one turn."""
 
     def __init__(self, scope: Scope, default: str) -> None:
         settings = scope.settings
@@ -121,9 +122,8 @@ class Check:
         """
         has_passed = self.result is not None and self.result.passed
         if not (has_passed and self._changes_checked == len(scope.turn.changes)):
-            self.result = await self._run(
-                scope, self._seconds_in_passing if in_passing else SECONDS
-            )
+            seconds = self._seconds_in_passing if in_passing else SECONDS
+            self.result = await self._run(scope, seconds)
             self._changes_checked = len(scope.turn.changes)
         return self.result
 

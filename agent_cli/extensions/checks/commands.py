@@ -9,7 +9,8 @@ from ...core.i18n import _
 from .discovery import find_test_command
 
 # The names under which the answer to the chat's offer is kept, with the command that it was about.
-_WANTED, _UNWANTED = "check", "no check"
+_WANTED = "check"
+_UNWANTED = "no check"
 
 
 async def check(invocation: Invocation) -> None:
@@ -25,7 +26,8 @@ async def check(invocation: Invocation) -> None:
 
 
 async def attempts(invocation: Invocation) -> None:
-    number, settings = invocation.text, invocation.settings
+    number = invocation.text
+    settings = invocation.settings
     if number:
         if not (number.isdecimal() and len(number) < 4 and int(number)):
             raise ConfigError("Give a number from 1 to {count}.", count=999)
@@ -35,7 +37,8 @@ async def attempts(invocation: Invocation) -> None:
 
 async def offer_the_tests(turn: Turn, dialog: Dialog) -> None:
     """Asks once for each workspace and command."""
-    settings, trust = turn.session.settings, turn.session.project.trust
+    settings = turn.session.settings
+    trust = turn.session.project.trust
     if settings["check"] or not turn.result.files_changed:
         return
     found = find_test_command(settings.workspace)
@@ -49,7 +52,8 @@ async def offer_the_tests(turn: Turn, dialog: Dialog) -> None:
 
 
 def use_earlier_answer(checkout: Checkout) -> None:
-    settings, trust = checkout.settings, checkout.project.trust
+    settings = checkout.settings
+    trust = checkout.project.trust
     if settings.place != "chat" or settings["check"]:
         return
     found = find_test_command(settings.workspace)

@@ -1,4 +1,4 @@
-"""After an edit, what the project's own linter and type checker have to say that they did not say before."""
+"""What the project's own linter and type checker say after an edit, and did not say before."""
 
 import asyncio
 import re
@@ -16,10 +16,14 @@ from ...core.outcome import Outcome
 from ...core.text import one_line
 from .discovery import program_in, text_of
 
-SECONDS, MOST_SHOWN = 20, 12
+SECONDS = 20
+MOST_SHOWN = 12
+# `app.py:3:1: message` or `app.ts(3,1): message`, but not a note on another finding.
 _FINDING = re.compile(
     r"\s*(?P<file>\S.*?\.\w+)(?::\d+(?::\d+)?(?::| -)|\(\d+,\d+\):) (?!note:)(?P<message>.+)"
 )
+# The line in mypy's settings that says what to check: `files = src`.
+_MYPY_TARGETS = re.compile(r"(?m)^(?:files|packages) *=")
 
 
 @dataclass(frozen=True)
@@ -27,26 +31,24 @@ class Checker:
     program: str
     arguments: str  # it checks the whole project, as an edit can break another file
     endings: tuple[str, ...]
-    own_files: tuple[
-        str, ...
-    ]  # one of these, or its table in pyproject.toml, shows that the project uses it
+    # One of these, or its table in pyproject.toml, shows that the project uses it.
+    own_files: tuple[str, ...]
 
     def command(self, root: Path) -> str | None:
         used = any((root / name).is_file() for name in self.own_files)
         if not (used or f"[tool.{self.program}" in text_of(root / "pyproject.toml")):
             return None
-        program = program_in(root, self.program) or (
-            self.program if shutil.which(self.program) else None
-        )
-        if self.program == "mypy" and not re.search(
-            r"(?m)^(?:files|packages) *=", self._settings(root)
-        ):
-            return program and f"{program} {self.arguments} ."
-        if (
-            self.program == "tsc" and (root / "tsconfig.app.json").is_file()
-        ):  # Vite's own tsconfig.json names no files
-            return program and f"{program} {self.arguments} -p tsconfig.app.json"
-        return program and f"{program} {self.arguments}"
+        program = program_in(root, self.program)
+        if not program and shutil.which(self.program):
+            program = self.program
+        if not program:
+            return None
+        if self.program == "mypy" and not _MYPY_TARGETS.search(self._settings(root)):
+            return f"{program} {self.arguments} ."
+        # Vite's own tsconfig.json names no files.
+        if self.program == "tsc" and (root / "tsconfig.app.json").is_file():
+            return f"{program} {self.arguments} -p tsconfig.app.json"
+        return f"{program} {self.arguments}"
 
     def _settings(self, root: Path) -> str:
         return "".join(text_of(root / name) for name in (*self.own_files, "pyproject.toml"))
@@ -69,15 +71,15 @@ _CHECKERS = (
 @dataclass
 class _Known:
     turn: str = ""
-    findings: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # by command, as of its latest run in this turn
+    # By command, as of its latest run in this turn.
+    findings: dict[str, list[str]] = field(default_factory=dict)
     due: set[str] = field(default_factory=set)
     too_slow: set[str] = field(default_factory=set)
 
 
 async def diagnose(scope: Scope, command: str) -> Outcome:
-    known, ran = scope.state(_Known), await scope.checkout.shell.inspect(command, SECONDS)
+    known = scope.state(_Known)
+    ran = await scope.checkout.shell.inspect(command, SECONDS)
     if ran and ran[0] is None:
         known.too_slow.add(command)
         scope.emit(
@@ -91,7 +93,8 @@ async def diagnose(scope: Scope, command: str) -> Outcome:
     if not ran or ran[0] is None:
         return Outcome("")
     findings = [line.strip() for line in ran[1].splitlines() if _FINDING.fullmatch(line[:1000])]
-    before, known.findings[command] = known.findings.get(command, findings), findings
+    before = known.findings.get(command, findings)
+    known.findings[command] = findings
     return Outcome("\n".join(_new(before, findings)))
 
 
@@ -101,7 +104,8 @@ def _new(before: list[str], after: list[str]) -> list[str]:
         assert match
         return match["file"], re.sub(r"\bline \d+", "", match["message"])
 
-    old, new = Counter(map(without_position, before)), []
+    old = Counter(map(without_position, before))
+    new = []
     for line in after:
         old[without_position(line)] -= 1
         if old[without_position(line)] < 0:
@@ -114,27 +118,23 @@ async def _run_all(scope: Scope, commands: set[str]) -> list[str]:
         scope.run(Tool.of(diagnose, internal=True), {"command": command}, announce=False)
         for command in sorted(commands)
     )
-    return [
-        line
-        for outcome in await asyncio.gather(*calls)
-        if outcome.ok
-        for line in outcome.text.splitlines()
-    ]
+    reports = [outcome.text for outcome in await asyncio.gather(*calls) if outcome.ok]
+    return [line for report in reports for line in report.splitlines()]
 
 
 async def learn_old_findings(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> None:
     """Runs the checkers for a file before the turn's first edit of its kind."""
-    path, settings, known = arguments.get("path"), scope.settings, scope.state(_Known)
+    path = arguments.get("path")
+    known = scope.state(_Known)
+    if tool.read_only or not isinstance(path, str):
+        return
     # They run the project's own programs, which the modes other than auto would have to ask about.
-    if (
-        tool.read_only
-        or not isinstance(path, str)
-        or not settings["diagnostics"]
-        or settings.mode != "auto"
-    ):
+    if not scope.settings["diagnostics"] or scope.settings.mode != "auto":
         return
     if known.turn != scope.turn.id:
-        known.turn, known.findings, known.due = scope.turn.id, {}, set()
+        known.turn = scope.turn.id
+        known.findings = {}
+        known.due = set()
     fitting = (
         checker.command(scope.workspace.root)
         for checker in _CHECKERS
@@ -151,7 +151,8 @@ async def new_findings(
     known = scope.state(_Known)
     if scope.more_edits_follow or "path" not in arguments or tool.read_only:
         return ""
-    due, known.due = known.due - known.too_slow, set()
+    due = known.due - known.too_slow
+    known.due = set()
     lines = await _run_all(scope, due)
     if len(lines) > MOST_SHOWN:
         lines[MOST_SHOWN:] = [f"… and {len(lines) - MOST_SHOWN} more"]
