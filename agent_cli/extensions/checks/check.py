@@ -35,7 +35,7 @@ class CheckResult:
 
 
 @dataclass
-class _Latest:
+class _LatestResult:
     """The agent's latest result. In a chat it saves running the tests before each request too."""
 
     command: str = ""
@@ -57,7 +57,7 @@ async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcom
             ending = gist = f"It had not ended after {seconds} s. A loop may never end."
         report = "\n".join(filter(None, [essentials(output), ending]))
         outcome.text = strategy.shorten(report) or report
-    latest = scope.state(_Latest)
+    latest = scope.state(_LatestResult)
     latest.command = command
     latest.result = CheckResult(outcome.ok, "", gist, failing_tests(output), did_not_load(output))
     return outcome
@@ -97,7 +97,7 @@ class Check:
         """Learns which tests fail already, once, before the model's first change."""
         if self._looked_before or not (self._was_found or TEST_RUNNER.search(self.command)):
             return
-        latest = scope.state(_Latest)
+        latest = scope.state(_LatestResult)
         if latest.command == self.command:
             self._looked_before = True
             self._before = latest.result
@@ -155,7 +155,7 @@ class Check:
     async def _run(self, scope: Scope, seconds: int) -> CheckResult | None:
         if not self.command:
             return None
-        latest = scope.state(_Latest)
+        latest = scope.state(_LatestResult)
         latest.result = None
         limit = {} if seconds == SECONDS else {"seconds": seconds}
         outcome = await scope.run(_CHECK, {"command": self.command, **limit})

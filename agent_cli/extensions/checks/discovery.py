@@ -12,22 +12,39 @@ from ...config.files import read_text
 from ...core.errors import ConfigError
 
 _SYSTEM_PYTHON = "python" if sys.platform == "win32" else "python3"
+# A command that runs tests: `pytest`, `npm run test`, `cargo test`.
 TEST_RUNNER = re.compile(
     r"\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node --test"
     r"|(?:npm|pnpm|yarn|bun|deno|hatch|just|make)(?: run)? test|make check"
     r"|(?:cargo|go|dotnet|mix|swift) test|cargo nextest|(?:mvnw?|gradlew?)\b.* (?:test|verify))\b"
 )
+# A line that starts one, perhaps through other programs: `CI=1 uv run python -m pytest`.
 _STARTS_A_RUNNER = re.compile(
     rf"(?:[A-Z_]+=\S+ )*(?:(?:uv|poetry|pdm|pipenv) run (?:-\S+ )*|npx |bundle exec )?(?:\S*[/\\])?"
     rf"(?:py(?:thon[\d.]*)? -m )?{TEST_RUNNER.pattern}(?![./-])"
 )
-# A line that shows how to run one test, that never ends or that rewrites what is expected is not the check.
+# A line that shows how to run one test, that never ends or that rewrites what is expected is not
+# the check: `pytest -k name`, `jest --watch`, `jest -u`.
 _NOT_THE_SUITE = re.compile(
-    r"[<>{}\[\];|&`$]|::| -k | -t |watch|path/to|test_\w+\.py|\.(?:test|spec)\.|^unittest| -u$| -u -|(?i:update)|--pdb"
+    r"[<>{}\[\];|&`$]|::| -k | -t |watch|path/to|test_\w+\.py|\.(?:test|spec)\.|^unittest"
+    r"| -u$| -u -|(?i:update)|--pdb"
 )
+# The "never" of "Never run `pytest`".
 _WARNS = re.compile(
     r"\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b|不要|禁止|请勿|别", re.IGNORECASE
 )
+# The "run" of "Run `pytest`".
+_SAYS_RUN = re.compile(r"(?i)\brun\b|运行")
+# A backslash that continues a command on the next line, with the space around it.
+_LINE_CONTINUATION = re.compile(r"\s*\\\r?\n\s*")
+# Code in Markdown. The first group is a fenced block, and the second a span such as `pytest`.
+_CODE = re.compile(r"(?s)```\w*\r?\n(.*?)```|`([^`\n]+)`")
+# The end of a clause, such as `, ` or a line break.
+_CLAUSE_END = re.compile(r"[.;,]\s|[。；，\n]")
+# A line that changes the folder: `$ cd web`.
+_CD_LINE = re.compile(r"(?m)^\s*(?:\$ )?cd ")
+# The target `test:` or `check:` in a Makefile, but not the assignment `test := 1`.
+_MAKE_TARGET = re.compile(r"(?m)^(test|check) *:(?!=)")
 
 
 def text_of(path: Path) -> str:
@@ -41,36 +58,37 @@ def program_in(root: Path, name: str) -> str | None:
     """The command for a program that is installed inside the project."""
     on_windows = sys.platform == "win32"
     scripts = "Scripts" if on_windows else "bin"
+    endings = (".exe", ".cmd") if on_windows else ("",)
     for folder in (f".venv/{scripts}", f"venv/{scripts}", "node_modules/.bin"):
-        if any(
-            (root / folder / f"{name}{end}").is_file()
-            for end in ((".exe", ".cmd") if on_windows else ("",))
-        ):
+        if any((root / folder / f"{name}{ending}").is_file() for ending in endings):
             return str(Path(folder, name))
     return None
 
 
 def _from_instructions(root: Path) -> str | None:
-    """A line of a code block comes before a span in a sentence, which may be no more than a tool's name."""
-    text = re.sub(r"\s*\\\r?\n\s*", " ", text_of(root / "AGENTS.md") or text_of(root / "CLAUDE.md"))
-    in_blocks, in_spans = list[str](), list[str]()
-    for code in re.finditer(r"(?s)```\w*\r?\n(.*?)```|`([^`\n]+)`", text):
-        words = re.split(
-            r"[.;,]\s|[。；，\n]", text[max(0, code.start() - 200) : code.start()].rstrip()
-        )[-1]
-        if _WARNS.search(words):
+    """The test command that the instruction file shows.
+
+    A line of a code block comes before a span in a sentence, which may be only a tool's name.
+    """
+    text = text_of(root / "AGENTS.md") or text_of(root / "CLAUDE.md")
+    text = _LINE_CONTINUATION.sub(" ", text)
+    in_blocks: list[str] = []
+    in_spans: list[str] = []
+    for code in _CODE.finditer(text):
+        block, span = code.groups()
+        before = text[max(0, code.start() - 200) : code.start()].rstrip()
+        clause = _CLAUSE_END.split(before)[-1]
+        if _WARNS.search(clause):
             continue
-        if code[1]:  # after a `cd`, a line is not meant for the root
-            in_blocks += re.split(r"(?m)^\s*(?:\$ )?cd ", code[1])[0].splitlines()
-        elif code[2] and (" " in code[2].strip() or re.search(r"(?i)\brun\b|运行", words)):
-            in_spans.append(code[2])
-    commands = (
-        line.partition(" #")[0].strip().removeprefix("$ ") for line in (*in_blocks, *in_spans)
-    )
-    return next(
-        (one for one in commands if _STARTS_A_RUNNER.match(one) and not _NOT_THE_SUITE.search(one)),
-        None,
-    )
+        if block:  # after a `cd`, a line is not meant for the root
+            in_blocks += _CD_LINE.split(block)[0].splitlines()
+        elif span and (" " in span.strip() or _SAYS_RUN.search(clause)):
+            in_spans.append(span)
+    for line in (*in_blocks, *in_spans):
+        command = line.partition(" #")[0].strip().removeprefix("$ ")
+        if _STARTS_A_RUNNER.match(command) and not _NOT_THE_SUITE.search(command):
+            return command
+    return None
 
 
 def _from_python(root: Path) -> str | None:
@@ -80,7 +98,8 @@ def _from_python(root: Path) -> str | None:
     )
     if not ("pytest" in settings or (root / "pytest.ini").exists() or (settings and has_tests)):
         return None
-    if python := program_in(root, "python"):
+    python = program_in(root, "python")
+    if python:
         return f"{python} -m pytest -q"
     if (root / "uv.lock").exists():
         return "uv run pytest -q"
@@ -91,10 +110,8 @@ def _from_python(root: Path) -> str | None:
 
 def _from_unittest(root: Path) -> str | None:
     """For a folder of scripts, which has no settings to say how its tests run."""
-    if not any(
-        "unittest.TestCase" in text_of(path)
-        for path in itertools.islice(root.glob("test_*.py"), 20)
-    ):
+    files = itertools.islice(root.glob("test_*.py"), 20)
+    if not any("unittest.TestCase" in text_of(path) for path in files):
         return None
     return f"{program_in(root, 'python') or _SYSTEM_PYTHON} -m unittest"
 
@@ -117,7 +134,7 @@ def _from_package_json(root: Path) -> str | None:
 
 
 def _from_makefile(root: Path) -> str | None:
-    targets = re.findall(r"(?m)^(test|check) *:(?!=)", text_of(root / "Makefile"))
+    targets = _MAKE_TARGET.findall(text_of(root / "Makefile"))
     return f"make {max(targets)}" if targets else None
 
 

@@ -2,11 +2,18 @@
 
 import re
 
-SHORT_LINES, MOST_LINES, WIDEST = 30, 60, 300
+SHORT_LINES = 30
+MOST_LINES = 60
+WIDEST = 300
+# `tests/a.py`, `test_a.py`, `a.spec.ts` or `ParserTest.java`.
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata)/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](?:test|spec)\.\w+$|[a-z]Tests?\.\w+$"
 )
+# A script that is named for checking: `verify.sh` or `ci/run`.
+_CHECKING_SCRIPT = re.compile(r"check|test|verif|^\.?ci\b")
+# What parts the words of a command line, such as the space and `&&`.
+_BETWEEN_WORDS = re.compile(r"""[\s"';&|]+""")
 _FAILED_TEST = [
     r"(?:FAILED|ERROR) (\S+\.py\S*(?:\[.*?\])?)(?: - .*)?",  # pytest
     r"(?:FAIL|ERROR): (\w+ \(\S+\)).*",  # unittest
@@ -18,15 +25,22 @@ _FAILED_TEST = [
     r"\[ERROR\] +(\w+\.\w+):\d+.*",  # Maven
 ]
 _NAMES_A_FAILURE = re.compile("|".join(_FAILED_TEST))
-_DID_NOT_LOAD = r"errors? during collection|\b_FailedTest\b|Test suite failed to run|Failed Suites|\[build failed\]"
+# pytest's "1 error during collection", and its like in other runners.
+_DID_NOT_LOAD = (
+    r"errors? during collection|\b_FailedTest\b|Test suite failed to run|Failed Suites"
+    r"|\[build failed\]"
+)
+# A summary such as "2 failed" or "test result: FAILED".
 _SUMS_UP_A_FAILURE = (
     r"(?m)^(?:test result: )?FAIL(?:ED)?\b|\b[1-9]\d* (?:failed|failing)\b|^# fail [1-9]"
 )
-# Lines that say what went wrong, and those that are of use only with the lines after them.
+# A line that says what went wrong: `E  assert 1 == 2` or `app.py:3: AssertionError`.
 _TELLING = re.compile(
-    r"^(?:E|>) |^_{3,} .* _{3,}$|^\S+\.\w+:\d+:|^\s*(?:assert|self\.assert|expect\()|^\s+\w+_test\.go:\d+:"
+    r"^(?:E|>) |^_{3,} .* _{3,}$|^\S+\.\w+:\d+:|^\s*(?:assert|self\.assert|expect\()"
+    r"|^\s+\w+_test\.go:\d+:"
     r"|\b\d+ (?:failed|failing)\b|^FAILED|^# fail"
 )
+# A line that is of use only with the lines after it: `ValueError: …` or `Expected: 3`.
 _OPENS_DETAILS = re.compile(
     r"^\s*(?:[\w.]*(?:Error|Exception)\b|error\b|Expected|expected:|thread .* panicked)"
 )
@@ -34,12 +48,11 @@ _OPENS_DETAILS = re.compile(
 
 def is_test_file(path: str, check: str = "") -> bool:
     """Whether it is named as tests are, or is a script such as `verify.sh` that the check names."""
-    is_named = path in (
-        word.removeprefix("./") for word in re.split(r"""[\s"';&|]+""", check.replace("\\", "/"))
-    )
-    return bool(
-        _TEST_FILE.search(path) or (is_named and re.search(r"check|test|verif|^\.?ci\b", path))
-    )
+    if _TEST_FILE.search(path):
+        return True
+    words = _BETWEEN_WORDS.split(check.replace("\\", "/"))
+    is_named = path in (word.removeprefix("./") for word in words)
+    return is_named and bool(_CHECKING_SCRIPT.search(path))
 
 
 def shows_a_failure(output: str) -> bool:
@@ -71,11 +84,8 @@ def essentials(output: str) -> str:
         elif _TELLING.search(line) or _NAMES_A_FAILURE.fullmatch(line.strip()):
             wanted.add(number)
     ending = range(len(lines) - (3 if wanted else SHORT_LINES), len(lines))
-    kept = [
-        lines[number]
-        for number in sorted({*sorted(wanted)[:MOST_LINES], *ending})
-        if number < len(lines)
-    ]
+    numbers = sorted({*sorted(wanted)[:MOST_LINES], *ending})
+    kept = [lines[number] for number in numbers if number < len(lines)]
     return "\n".join([*kept, f"[{len(lines) - len(kept)} other lines are left out.]"])
 
 

@@ -13,15 +13,17 @@ from ...core.i18n import _
 from ...core.outcome import Outcome
 from ...shell import ShellCommand
 
+# `{file}`, with any quotes that the user has put around it.
+_FILE_PLACEHOLDER = re.compile(r"""["']?\{file\}["']?""")
+
 
 async def lint(scope: Scope, command: str, file: str) -> Outcome:
     # The path goes in through the environment, so that no file name is read as shell syntax.
     reference = '"%AGENT_CLI_FILE%"' if sys.platform == "win32" else '"$AGENT_CLI_FILE"'
-    line = (
-        re.sub(r"""["']?\{file\}["']?""", reference, command)
-        if "{file}" in command
-        else f"{command} {reference}"
-    )
+    if "{file}" in command:
+        line = _FILE_PLACEHOLDER.sub(reference, command)
+    else:
+        line = f"{command} {reference}"
     linter = ShellCommand(line, 60, variables={"AGENT_CLI_FILE": f"./{file}"})
     return await scope.checkout.shell.run(scope, linter, users_own=True)
 

@@ -11,19 +11,19 @@ from .failures import is_test_file
 
 
 @dataclass
-class _Latest:
+class _LatestAttempts:
     attempts: Attempts | None = None
 
 
 def attempts_of(scope: Scope) -> Attempts | None:
     """Those of the turn in hand, once it has begun."""
-    attempts = scope.state(_Latest).attempts
+    attempts = scope.state(_LatestAttempts).attempts
     return attempts if attempts and attempts.turn.record is scope.turn else None
 
 
 async def try_until_it_passes(turn: Turn, proceed: Proceed) -> Status:
     attempts = Attempts(turn, proceed)
-    turn.scope.state(_Latest).attempts = attempts
+    turn.scope.state(_LatestAttempts).attempts = attempts
     return await attempts.run()
 
 
@@ -46,7 +46,8 @@ def review_claims(scope: Scope, answer: str) -> Verdict | None:
 
 
 def complete_result(turn: Turn) -> None:
-    result, command = turn.result, turn.session.settings["check"]
+    result = turn.result
+    command = turn.session.settings["check"]
     tests = [path for path in result.files_changed if is_test_file(path, command)]
     turn.result = replace(result, tests_changed=tests)
     attempts = attempts_of(turn.scope)

@@ -49,7 +49,7 @@ class NotebookView:
         return notebook.with_cells(stored, view)
 
     def edit(self, stored: str, old: str, new: str, every: bool) -> str:
-        """Edits the cells, with or without outputs; failing that, the JSON, which a search shows."""
+        """Edits the cells, with or without outputs, or else the JSON, which a search shows."""
         misses = []
         for view in filter(None, [self.view(stored, for_editing=True), self.view(stored)]):
             try:

@@ -11,10 +11,11 @@ from typing import Any
 from ...core.errors import ToolError
 from ...core.text import clip, plain, split_lines
 
+# The line above a cell: `# %% [code] cell 3`.
 _HEADER = re.compile(r"^# %% \[(code|markdown|raw)\](?: cell (\d{1,6}))?[ \t]*\n", re.MULTILINE)
 _OUTPUT = "# out│"
 _OUTPUT_TOKENS = 300
-_SPACE = re.compile(r"[\s,:]*")
+_SPACE = re.compile(r"[\s,:]*")  # what stands between two values of JSON
 _EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
 
 
@@ -39,7 +40,8 @@ def as_cells(text: str, outputs: bool = True) -> str | None:
     try:
         for number, cell in enumerate(json.loads(text)["cells"], 1):
             parts.append(f"# %% [{cell['cell_type']}] cell {number}\n{_source(cell)}\n")
-            if outputs and (shown := "\n".join(map(_output, cell.get("outputs", ())))):
+            shown = "\n".join(map(_output, cell.get("outputs", ()))) if outputs else ""
+            if shown:
                 parts += (f"{_OUTPUT} {line}\n" for line in clip(shown, _OUTPUT_TOKENS).split("\n"))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
@@ -74,7 +76,10 @@ def _parse(view: str) -> list[_Cell]:
 
 
 def with_cells(text: str, view: str) -> str:
-    """The notebook with these cells. Of a cell that was there before, only the changed source lines are written."""
+    """The notebook with these cells.
+
+    Of a cell that was there before, only the changed source lines are written.
+    """
     text = text.replace("\r\n", "\n") or _EMPTY
     notebook = json.loads(text)
     before = [
@@ -86,8 +91,10 @@ def with_cells(text: str, view: str) -> str:
         )
     start, end = _member(text, "cells")
     raws = [text[first:last] for first, last in _values(text, start)]
-    unit, escapes = _indent_at(text, start), text.isascii() and "\\u" in text.replace("\\u00", "")
-    items, after = [], _parse(view)
+    unit = _indent_at(text, start)
+    escapes = text.isascii() and "\\u" in text.replace("\\u00", "")
+    items = []
+    after = _parse(view)
     for cell, old in zip(after, _origins(before, after), strict=True):
         if old:
             raw = raws[old.number - 1]
@@ -103,29 +110,37 @@ def with_cells(text: str, view: str) -> str:
 
 
 def _origins(before: list[_Cell], after: list[_Cell]) -> list[_Cell | None]:
-    """The old cell whose outputs and attachments each new one keeps. Models renumber cells, so text comes first."""
-    unused, origins = list(before), list[_Cell | None]([None] * len(after))
+    """The old cell whose outputs and attachments each new one keeps.
+
+    Models renumber cells, so a cell's text counts before its number.
+    """
+    unused = list(before)
+    origins = list[_Cell | None]([None] * len(after))
 
     def pair(is_same: Callable[[_Cell, _Cell], bool]) -> None:
         for index, cell in enumerate(after):
+            if origins[index]:
+                continue
             fitting = (old for old in unused if old.kind == cell.kind and is_same(old, cell))
-            if not origins[index] and (old := next(fitting, None)):
+            old = next(fitting, None)
+            if old:
                 origins[index] = old
                 unused.remove(old)
 
     pair(lambda old, new: old == new)
     pair(lambda old, new: old.source == new.source and bool(new.source.strip()))
-    if any(
+    is_renumbered = any(
         old and cell.number not in (0, old.number) for old, cell in zip(origins, after, strict=True)
-    ):
-        pair(
-            lambda old, new: (
-                SequenceMatcher(None, old.source[:2000], new.source[:2000]).ratio() > 0.6
-            )
-        )
+    )
+    if is_renumbered:
+        pair(_is_similar)
     else:
         pair(lambda old, new: old.number == new.number)
     return origins
+
+
+def _is_similar(old: _Cell, new: _Cell) -> bool:
+    return SequenceMatcher(None, old.source[:2000], new.source[:2000]).ratio() > 0.6
 
 
 def _new_cell(cell: _Cell, notebook: dict[str, Any]) -> dict[str, Any]:
@@ -136,9 +151,8 @@ def _new_cell(cell: _Cell, notebook: dict[str, Any]) -> dict[str, Any]:
     }
     if cell.kind == "code":
         made |= {"execution_count": None, "outputs": []}
-    if (
-        notebook.get("nbformat_minor", 0) >= 5
-    ):  # an id is required from then on, and forbidden before
+    # An id is required from format 4.5 on, and forbidden before.
+    if notebook.get("nbformat_minor", 0) >= 5:
         made["id"] = os.urandom(4).hex()
     return made
 
@@ -161,16 +175,22 @@ def _list_like(old: str, items: list[str], indent: str, unit: str) -> str:
     if not items:
         return "[]" if spans else old
     if spans:
-        opening, closing = old[: spans[0][0]], old[spans[-1][1] :]
+        opening = old[: spans[0][0]]
+        closing = old[spans[-1][1] :]
+    elif indent:
+        opening = f"[\n{indent}{unit}"
+        closing = f"\n{indent}]"
     else:
-        opening, closing = (f"[\n{indent}{unit}", f"\n{indent}]") if indent else ("[", "]")
+        opening = "["
+        closing = "]"
     between = old[spans[0][1] : spans[1][0]] if len(spans) > 1 else "," + opening[1:]
     return opening + between.join(items) + closing
 
 
 def _values(text: str, bracket: int) -> Iterator[tuple[int, int]]:
     """The spans of a JSON list's items, or of an object's keys and values in turn."""
-    end, decoder = bracket + 1, json.JSONDecoder()
+    end = bracket + 1
+    decoder = json.JSONDecoder()
     while (space := _SPACE.match(text, end)) and text[space.end()] not in "]}":
         end = decoder.raw_decode(text, space.end())[1]
         yield space.end(), end
@@ -178,10 +198,8 @@ def _values(text: str, bracket: int) -> Iterator[tuple[int, int]]:
 
 def _member(text: str, key: str) -> tuple[int, int]:
     spans = list(_values(text, text.index("{")))
-    return {
-        json.loads(text[slice(*name)]): value
-        for name, value in zip(spans[::2], spans[1::2], strict=True)
-    }[key]
+    names = [json.loads(text[start:end]) for start, end in spans[::2]]
+    return dict(zip(names, spans[1::2], strict=True))[key]
 
 
 def _indent_at(text: str, position: int) -> str:

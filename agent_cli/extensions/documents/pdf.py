@@ -13,14 +13,18 @@ SECONDS = 20
 
 
 def pdf_text(raw: bytes, path: str, enough_lines: int) -> str:
-    """The text under a heading for each page, up to the page that goes past `enough_lines`. Empty if it has none."""
+    """The text under a heading for each page, up to the page that goes past `enough_lines`.
+
+    It is empty if the PDF has no text.
+    """
     import pypdf
 
-    logging.getLogger("pypdf").setLevel(
-        logging.CRITICAL
-    )  # it warns of every flaw that it gets around
+    # pypdf warns of every flaw that it gets around.
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     pages: list[str] = []
-    deadline, lines, has_text = time.monotonic() + SECONDS, 0, False
+    deadline = time.monotonic() + SECONDS
+    lines = 0
+    has_text = False
     try:
         reader = pypdf.PdfReader(io.BytesIO(raw))
         for number, page in enumerate(reader.pages, 1):
@@ -31,7 +35,8 @@ def pdf_text(raw: bytes, path: str, enough_lines: int) -> str:
                 return "".join(pages) + "[The later pages take too long to read.]\n"
             text = plain(page.extract_text()).strip()
             pages.append(f"[Page {number} of {len(reader.pages)}]\n{text}\n")
-            lines, has_text = lines + pages[-1].count("\n"), has_text or bool(text)
+            lines += pages[-1].count("\n")
+            has_text = has_text or bool(text)
     except pypdf.errors.FileNotDecryptedError:
         raise ToolError("{path} is a PDF that needs a password.", path=path) from None
     except Abandoned:

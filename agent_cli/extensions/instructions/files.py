@@ -14,11 +14,16 @@ from ...core.i18n import _
 CHOICES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")  # a folder's first that is not empty
 PERSONAL = "CLAUDE.local.md"
 FILE_NAMES = frozenset(["AGENTS.md", "CLAUDE.md", PERSONAL])
-MAX_HOPS, MAX_FILES = 4, 100
+MAX_HOPS = 4
+MAX_FILES = 100
+# Code in Markdown, in which `@name` imports nothing: a fenced block, or a span in backticks.
 _CODE = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`")
+# `@docs/style.md`, but not the `@` of an e-mail address.
 _IMPORT = re.compile(
     r"""(?<![A-Za-z0-9_.+@/-])@((?:\\ |[^\s"'`,;()<>\[\]*\0，。；：！？、（）]){1,300})"""
 )
+# A file's ending, and the Chinese that follows it without a space: `.md里的规则`.
+_ENDING_AND_PROSE = re.compile(r"(\.[A-Za-z]+)[^\x00-\x7f][^/]*$")
 
 
 @dataclass
@@ -68,23 +73,19 @@ class Instructions:
         elif text:
             self._real.add(real)
             self.texts[path] = text.replace("\0", "")
-            for word in _IMPORT.findall(_CODE.sub("", text))[:MAX_FILES] if "@" in text else ():
+            imports = _IMPORT.findall(_CODE.sub("", text)) if "@" in text else []
+            for word in imports[:MAX_FILES]:
                 self._import(path, word, imports_within, hops - 1)
         return bool(text)
 
     def _import(self, source: Path, word: str, boundary: Path | None, hops: int) -> None:
         name = word.replace("\\ ", " ").replace("\\", "/").partition("#")[0].rstrip(".:!?")
-        name = re.sub(
-            r"(\.[A-Za-z]+)[^\x00-\x7f][^/]*$", r"\1", name
-        )  # Chinese follows without a space
+        name = _ENDING_AND_PROSE.sub(r"\1", name)
         if not name or name.startswith("//"):
             return
         path = Path(os.path.normpath(source.parent / os.path.expanduser(name)))
-        if (
-            not self._add(path, boundary, boundary, hops)
-            and name.endswith(".md")
-            and not os.path.lexists(path)
-        ):
+        has_text = self._add(path, boundary, boundary, hops)
+        if not has_text and name.endswith(".md") and not os.path.lexists(path):
             self._skip(path, _("it does not exist"))
 
     def _skip(self, path: Path, reason: str) -> None:

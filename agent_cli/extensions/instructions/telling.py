@@ -73,7 +73,8 @@ def _gathered(checkout: Checkout, own: list[Path], folders: list[Path]) -> Instr
         verdict = checkout.judge(Access("read", str(path)))
         return verdict is not None and verdict.denies
 
-    root, top = checkout.workspace.root, checkout.setup_files.top
+    root = checkout.workspace.root
+    top = checkout.setup_files.top
     found = Instructions(checkout.setup_files.changes, is_denied)
     found.add_first(own, None, None)
     for folder in folders:
@@ -101,7 +102,8 @@ def _within(scope: Scope, found: Instructions, budget: int) -> str:
         say_once(problem)
     shown: dict[Path, str] = {}
     for path in sorted(found.texts, key=lambda path: tokens(found.texts[path])):
-        text, name = found.texts[path], _name_of(scope, path)
+        text = found.texts[path]
+        name = _name_of(scope, path)
         share = max(budget // (len(found.texts) - len(shown)), 10)
         if tokens(text) > share:
             notice = _(

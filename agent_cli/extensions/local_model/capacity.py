@@ -16,7 +16,8 @@ def _gigabytes(size: int) -> str:
 
 
 def require_disk(folder: Path, size: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < size + SAVED_STATE:
+    free = shutil.disk_usage(folder).free
+    if free < size + SAVED_STATE:
         raise ConfigError(
             "The model needs {needed} GB more in {folder}, which has {free} GB free. "
             "Make room, or choose another model with -m.",

@@ -47,9 +47,10 @@ class Checkpoint:
 
     @classmethod
     def published(cls, repository: str) -> "Checkpoint":
-        """The copy that another program has downloaded, if it is whole, else the repository itself."""
+        """The copy that another program has downloaded, if it is whole, or else the repository."""
         for folder in hub.snapshots(repository):
-            if (copy := cls.in_folder(folder)).is_whole():
+            copy = cls.in_folder(folder)
+            if copy.is_whole():
                 return copy
         revision, files = hub.latest(repository)
         return cls(
@@ -66,14 +67,11 @@ class Checkpoint:
 
     def is_whole(self) -> bool:
         try:
-            template = "chat_template.jinja" in self.files or "chat_template" in self.json(
-                "tokenizer_config.json"
-            )
-            return (
-                template
-                and {"config.json", "tokenizer.json", "tokenizer_config.json"} <= {*self.files}
-                and bool(self._shards())
-            )
+            has_template = "chat_template.jinja" in self.files
+            if not has_template:
+                has_template = "chat_template" in self.json("tokenizer_config.json")
+            needed = {"config.json", "tokenizer.json", "tokenizer_config.json"}
+            return has_template and needed <= set(self.files) and bool(self._shards())
         except (OSError, ValueError):
             return False
 
@@ -88,7 +86,11 @@ class Checkpoint:
         return shards if len(shards) == int(count or 1) else []
 
     def tensors(self) -> Iterator[Tensor]:
-        """A safetensors file starts with the length of a JSON table, which says where each tensor lies after it."""
+        """The tensors of all shards.
+
+        A safetensors file starts with the length of a JSON table. The table says where each tensor
+        lies after it.
+        """
         if not self._shards():
             raise FileNotFoundError("model*.safetensors")
         for shard in self._shards():

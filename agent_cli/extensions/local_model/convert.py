@@ -1,4 +1,7 @@
-"""Safetensors weights to a quantised GGUF file, in pieces: the original is never stored, and the work can resume."""
+"""Safetensors weights to a quantised GGUF file.
+
+The work is done in pieces, so the original is never stored, and the work can resume.
+"""
 
 import itertools
 import json
@@ -48,11 +51,8 @@ def convert(checkpoint: Checkpoint, draft: Path, meter: Meter) -> None:
     """Writes the file, or the rest of it if an earlier run has left its start."""
     try:
         config = checkpoint.json("config.json")
-        if (
-            config["model_type"] not in _ARCHITECTURES
-            or config.get("rope_scaling")
-            or "quantization_config" in config
-        ):
+        is_known = config["model_type"] in _ARCHITECTURES
+        if not is_known or config.get("rope_scaling") or "quantization_config" in config:
             raise ValueError(config["model_type"])
         header, pieces = _plan(checkpoint, config, draft.with_suffix(".header"))
         starts = list(itertools.accumulate((piece.size for piece in pieces), initial=len(header)))
@@ -70,7 +70,8 @@ def convert(checkpoint: Checkpoint, draft: Path, meter: Meter) -> None:
                 meter.show(file.tell(), starts[-1])
     except (FileNotFoundError, LookupError, ValueError, gguf.QuantError) as error:
         raise ConfigError(
-            "These weights cannot be converted here ({reason}). Name a GGUF copy of the model, such as NAME-GGUF.",
+            "These weights cannot be converted here ({reason}). Name a GGUF copy of the model, "
+            "such as NAME-GGUF.",
             reason=error,
         ) from None
 
@@ -86,35 +87,32 @@ def _plan(
     checkpoint: Checkpoint, config: dict[str, Any], scratch: Path
 ) -> tuple[bytes, list[_Piece]]:
     """The file's header, and the pieces that follow it."""
-    writer, chat = (
-        gguf.GGUFWriter(scratch, config["model_type"]),
-        checkpoint.json("tokenizer_config.json"),
-    )
+    writer = gguf.GGUFWriter(scratch, config["model_type"])
+    chat = checkpoint.json("tokenizer_config.json")
     writer.add_version(checkpoint.version)  # so that a draft of other weights is not taken up
     _describe(writer, config)
     _add_vocabulary(writer, config, checkpoint.json("tokenizer.json"), chat)
-    in_a_file = "chat_template.jinja" in checkpoint.files
-    writer.add_chat_template(
-        checkpoint.read("chat_template.jinja", None).decode()
-        if in_a_file
-        else chat["chat_template"]
-    )
+    if "chat_template.jinja" in checkpoint.files:
+        writer.add_chat_template(checkpoint.read("chat_template.jinja", None).decode())
+    else:
+        writer.add_chat_template(chat["chat_template"])
     names = gguf.get_tensor_name_map(
         _ARCHITECTURES[config["model_type"]], config["num_hidden_layers"]
     )
-    tensors, pieces = list(checkpoint.tensors()), list[_Piece]()
+    tensors = list(checkpoint.tensors())
+    pieces = list[_Piece]()
     is_large = sum(math.prod(tensor.shape) for tensor in tensors) >= FOUR_BITS_FROM
     for tensor in tensors:
-        if (name := names.get_name(tensor.key, try_suffixes=(".weight", ".bias"))) is None:
+        name = names.get_name(tensor.key, try_suffixes=(".weight", ".bias"))
+        if name is None:
             raise ValueError(tensor.key)
-        # Q4_0 is the kind that llama.cpp rearranges for the processor, which makes reading much quicker.
-        kind = (
-            Kind.F32
-            if len(tensor.shape) == 1
-            else Kind.Q4_0
-            if is_large and name.startswith("blk.")
-            else Kind.Q8_0
-        )
+        if len(tensor.shape) == 1:
+            kind = Kind.F32
+        elif is_large and name.startswith("blk."):
+            # llama.cpp rearranges this kind for the processor, which makes reading much quicker.
+            kind = Kind.Q4_0
+        else:
+            kind = Kind.Q8_0
         packed = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
         writer.add_tensor_info(name, packed, np.dtype(np.uint8), math.prod(packed), kind)
         pieces += _pieces(tensor, kind, math.prod(packed), _head_size(config))
@@ -154,16 +152,17 @@ def _converted(
 
 
 def _convert_piece(checkpoint: Checkpoint, config: dict[str, Any], piece: _Piece) -> bytes:
-    tensor, rows = piece.tensor, piece.rows
+    tensor = piece.tensor
+    rows = piece.rows
     span = range(
         tensor.offset + rows.start * tensor.row_bytes, tensor.offset + rows.stop * tensor.row_bytes
     )
-    if len(raw := checkpoint.read(tensor.file, span)) != len(span):
+    raw = checkpoint.read(tensor.file, span)
+    if len(raw) != len(span):
         raise ValueError(tensor.file)
     values = np.frombuffer(raw, _NUMBERS[tensor.kind]).reshape(len(rows), *tensor.shape[1:])
-    if config["model_type"] in ("llama", "smollm3") and (
-        ".q_proj." in tensor.key or ".k_proj." in tensor.key
-    ):
+    is_query_or_key = ".q_proj." in tensor.key or ".k_proj." in tensor.key
+    if config["model_type"] in ("llama", "smollm3") and is_query_or_key:
         values = values[_rotary_order(len(rows), _head_size(config))]
     data: bytes = gguf.quantize(values.astype(np.float32), piece.kind).tobytes()
     return data.ljust(piece.size, b"\0")
@@ -174,7 +173,8 @@ def _head_size(config: dict[str, Any]) -> int:
 
 
 def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    heads, head_size = config["num_attention_heads"], _head_size(config)
+    heads = config["num_attention_heads"]
+    head_size = _head_size(config)
     for add, value in (
         (writer.add_context_length, config["max_position_embeddings"]),
         (writer.add_embedding_length, config["hidden_size"]),
@@ -206,23 +206,17 @@ def _add_vocabulary(
             added["content"],
             gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED,
         )
-    texts, kinds = zip(
-        *(
-            entries.get(number, (f"[PAD{number}]", gguf.TokenType.UNUSED))
-            for number in range(config["vocab_size"])
-        ),
-        strict=True,
-    )
+    vocabulary = [
+        entries.get(number, (f"[PAD{number}]", gguf.TokenType.UNUSED))
+        for number in range(config["vocab_size"])
+    ]
+    texts, kinds = zip(*vocabulary, strict=True)
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre(_PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(list(texts))
     writer.add_token_types(list(kinds))
-    writer.add_token_merges(
-        [
-            " ".join(pair) if isinstance(pair, list) else pair
-            for pair in tokenizer["model"]["merges"]
-        ]
-    )
+    merges = tokenizer["model"]["merges"]
+    writer.add_token_merges([" ".join(pair) if isinstance(pair, list) else pair for pair in merges])
     writer.add_eos_token_id(texts.index(chat["eos_token"]))
     writer.add_add_bos_token(False)
 

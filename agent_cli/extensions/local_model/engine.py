@@ -29,17 +29,21 @@ class LlamaEngine:
     """A running llama.cpp server. It stops when this object is dropped."""
 
     def __init__(self, server: Any, weights: Path, prefixes: Path, emit: Sink) -> None:
-        self._server, self._weights, self._prefixes, self._emit = server, weights, prefixes, emit
+        self._server = server
+        self._weights = weights
+        self._prefixes = prefixes
+        self._emit = emit
         self._primed = False
 
     async def prime(self, wire: Wire, request: Request) -> None:
-        """Has the engine read the instructions. That takes a CPU a minute, so its state is kept on disk."""
+        """Has the engine read the instructions.
+
+        That takes a CPU a minute, so the engine's state is kept on disk.
+        """
         if self._primed:
             return
-        transport, messages = (
-            wire.transport,
-            [*request.messages[: request.fixed_messages], Message("user", ".")],
-        )
+        transport = wire.transport
+        messages = [*request.messages[: request.fixed_messages], Message("user", ".")]
         fixed = wire.body(
             Request(replace(request.profile, output_cap=1), request.system, messages, request.tools)
         )
@@ -68,11 +72,11 @@ class LlamaEngine:
         )
         meter.show(0, 1)
         encoded = json.dumps(body | {"return_progress": True}).encode()
-        async with contextlib.aclosing(
-            wire.transport.stream(wire.path, encoded, "choices")
-        ) as chunks:
+        stream = wire.transport.stream(wire.path, encoded, "choices")
+        async with contextlib.aclosing(stream) as chunks:
             async for chunk in chunks:
-                if reading := chunk.get("prompt_progress"):
+                reading = chunk.get("prompt_progress")
+                if reading:
                     meter.show(reading["processed"], reading["total"])
 
 
@@ -87,10 +91,8 @@ async def start_engine(endpoint: Endpoint, settings: Settings, emit: Sink) -> Ll
     file = await in_thread(lambda: find_gguf(name, settings.folders.cache / "models", progress))
     progress(_("Loading {name}", name=name))
     # The engine listens on loopback; the key keeps this machine's other users out.
-    endpoint.key, prefixes = (
-        secrets.token_hex(16),
-        make_private(settings.folders.cache / "prefixes"),
-    )
+    endpoint.key = secrets.token_hex(16)
+    prefixes = make_private(settings.folders.cache / "prefixes")
     server = await in_thread(lambda: _serve(file, endpoint.key, settings, prefixes))
     endpoint.url = f"{server.listening_address}/v1"
     return LlamaEngine(server, file, prefixes, emit)
@@ -102,22 +104,25 @@ def _serve(file: Path, key: str, settings: Settings, prefixes: Path) -> Any:
     params = xllamacpp.CommonParams()
     params.model.path = str(file)
     params.api_keys = [key]
-    params.hostnames, params.port = ["127.0.0.1"], 0
-    params.n_ctx, params.n_parallel = settings.context_window or WINDOW, 1
-    params.verbosity, params.ui, params.warmup = -1, False, False
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.n_ctx = settings.context_window or WINDOW
+    params.n_parallel = 1
+    params.verbosity = -1
+    params.ui = False
+    params.warmup = False
     params.n_batch = 64  # progress is reported, and a cancel noticed, at the end of a batch
-    if file.is_relative_to(
-        settings.folders.cache
-    ):  # mapped, weights that the engine rearranges would be held twice
+    # If they were mapped, weights that the engine rearranges would be held twice.
+    if file.is_relative_to(settings.folders.cache):
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     if not settings.effort:  # on a processor, reasoning takes minutes for each reply
-        params.enable_reasoning, params.default_template_kwargs = 0, {"enable_thinking": "false"}
+        params.enable_reasoning = 0
+        params.default_template_kwargs = {"enable_thinking": "false"}
     params.cache_ram_mib = 0
     params.slot_save_path = os.path.join(prefixes, "")
     params.sampling.temp = 0.0
-    if hasattr(
-        os, "sched_getaffinity"
-    ):  # llama.cpp counts the machine's cores, not those that it may use
+    # llama.cpp counts the machine's cores, not those that it may use.
+    if hasattr(os, "sched_getaffinity"):
         allowed = len(os.sched_getaffinity(0))
         if allowed <= 4 or allowed < (os.cpu_count() or 0):
             params.cpuparams.n_threads = params.cpuparams_batch.n_threads = allowed

@@ -19,7 +19,8 @@ def find_gguf(name: str, cache: Path, progress: ShowProgress) -> Path:
     if path.is_file():
         return path
     if path.is_dir():
-        if chosen := _choose([file.name for file in path.glob("*.gguf")], ""):
+        chosen = _choose([file.name for file in path.glob("*.gguf")], "")
+        if chosen:
             return path / chosen
         stamp = max((file.stat().st_mtime_ns for file in path.glob("*.safetensors")), default=0)
         return _converted(
@@ -36,12 +37,12 @@ def find_gguf(name: str, cache: Path, progress: ShowProgress) -> Path:
     target = cache / f"{repository.replace('/', '--')}.gguf"
 
     def on_disk(names: list[str]) -> bool:
-        return _choose(names, quantisation) is not None or any(
-            name.endswith(".safetensors") for name in names
-        )
+        has_gguf = _choose(names, quantisation) is not None
+        return has_gguf or any(name.endswith(".safetensors") for name in names)
 
     files = [] if target.exists() else hub_files(repository, on_disk)
-    if chosen := _choose(files, quantisation):
+    chosen = _choose(files, quantisation)
+    if chosen:
         return download(repository, [chosen.replace("00001-of-", "*-of-")], progress) / chosen
     return _converted(repository, lambda: Checkpoint.published(repository), target, progress)
 
@@ -49,7 +50,8 @@ def find_gguf(name: str, cache: Path, progress: ShowProgress) -> Path:
 def _choose(files: list[str], quantisation: str) -> str | None:
     candidates = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
     for wanted in [quantisation] if quantisation else ["q4_k_m", "q8_0", ""]:
-        if fitting := [file for file in candidates if wanted.lower() in file.lower()]:
+        fitting = [file for file in candidates if wanted.lower() in file.lower()]
+        if fitting:
             return fitting[0]
     return None
 

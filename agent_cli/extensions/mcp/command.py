@@ -23,6 +23,13 @@ from . import saving
 from .config import PROJECT_FILE, Config, expanded, project_servers
 from .server import Server
 
+# A word that sets a variable: `API_KEY=abc`.
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+# The name of a variable or a header: `X-Api-Key`.
+_KEY = re.compile(r"[\w.-]+", re.ASCII)
+# The name of a server: `my-server.v2`.
+_SERVER_NAME = re.compile(r"\w[\w.-]{0,63}")
+
 
 def _parser(workspace: str) -> argparse.ArgumentParser:
     vars(argparse)["_"] = _
@@ -75,31 +82,32 @@ def _parse(given: list[str], workspace: Path) -> Namespace:
         raise ConfigError(
             "{option} is not known here. Put -- before a server's command.", option=unknown[0]
         )
-    words, options.words = options.words, []
+    words = options.words
+    options.words = []
     for word in words:  # as in `--env A=1 B=2`, up to the command, which is the third word
-        is_a_variable = len(options.words) < 3 and re.match(r"[A-Za-z_]\w*=", word)
-        (options.env if is_a_variable else options.words).append(word)
-    options.words += [*([options.url] if options.url else []), *given[divider + 1 :]]
+        if len(options.words) < 3 and _ASSIGNMENT.match(word):
+            options.env.append(word)
+        else:
+            options.words.append(word)
+    if options.url:
+        options.words.append(options.url)
+    options.words += given[divider + 1 :]
     return options
 
 
 def _pairs(given: list[str], divider: str, form: str) -> dict[str, str]:
-    pairs = [one.partition(divider) for one in given]
-    if not all(
-        found and re.fullmatch(r"[\w.-]+", name.strip(), re.ASCII) for name, found, _value in pairs
-    ):
-        raise ConfigError("Write: {usage}", usage=form)
-    return {
-        name.strip(): value.strip() if divider == ":" else value for name, _found, value in pairs
-    }
+    pairs = {}
+    for text in given:
+        name, found, value = text.partition(divider)
+        if not found or not _KEY.fullmatch(name.strip()):
+            raise ConfigError("Write: {usage}", usage=form)
+        pairs[name.strip()] = value.strip() if divider == ":" else value
+    return pairs
 
 
 def _described(options: Namespace, target: str, arguments: list[str]) -> Config:
-    remote = (
-        options.transport in ("http", "sse")
-        or options.url
-        or re.match("https?://", target, re.IGNORECASE)
-    )
+    looks_like_a_url = re.match("https?://", target, re.IGNORECASE)
+    remote = options.transport in ("http", "sse") or options.url or looks_like_a_url
     if remote and (arguments or options.env or options.transport == "stdio"):
         raise ConfigError(
             "A server at a URL takes headers (-H), but no command, arguments or variables."
@@ -116,9 +124,8 @@ def _described(options: Namespace, target: str, arguments: list[str]) -> Config:
         "env": _pairs(options.env, "=", "-e KEY=VALUE"),
     }
     if remote:
-        kind = options.transport or (
-            "http" if options.scope == "project" else ""
-        )  # other assistants need it there
+        # Other assistants need the type in a project's file.
+        kind = options.transport or ("http" if options.scope == "project" else "")
         server = {
             "type": kind,
             "url": target,
@@ -128,17 +135,19 @@ def _described(options: Namespace, target: str, arguments: list[str]) -> Config:
 
 
 def _is_address(url: str) -> bool:
+    if url.startswith("${"):
+        return True
     try:
-        return url.startswith("${") or (
-            urlsplit(url).scheme in ("http", "https") and bool(urlsplit(url).hostname)
-        )
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname)
     except ValueError:
         return False
 
 
 class _Manager:
     def __init__(self, settings: Settings, dialog: Dialog) -> None:
-        self._settings, self._dialog = settings, dialog
+        self._settings = settings
+        self._dialog = dialog
         self._files = {
             "user": settings.folders.config_file,
             "project": settings.workspace / PROJECT_FILE,
@@ -163,14 +172,14 @@ class _Manager:
             saving.save_in_config(path, name, server)
             return
         saving.save_in_project(path, name, server)
-        if (
-            self._trusted
-        ):  # the user's own change keeps the trust, but never gives it to what others wrote
+        # The user's own change keeps the trust, but never gives it to what others wrote.
+        if self._trusted:
             self._trust.give(PROJECT_FILE, read_text(path))
 
     def _scope_of(self, name: str, scope: str | None = None) -> str:
         scopes = [scope] if scope else list(self._servers)
-        if found := next((one for one in scopes if name in self._servers[one]), None):
+        found = next((one for one in scopes if name in self._servers[one]), None)
+        if found:
             return found
         names = [known for one in scopes for known in self._servers[one]]
         raise ConfigError(
@@ -180,7 +189,7 @@ class _Manager:
         )
 
     def add(self, name: str, server: Config, scope: str) -> None:
-        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        if not _SERVER_NAME.fullmatch(name):
             raise ConfigError(
                 "A server's name may hold only letters, digits, dots, hyphens and underscores."
             )
@@ -209,9 +218,8 @@ class _Manager:
                     facts.append(_("hidden by config.toml"))
                 elif scope == "project" and not self._trusted:
                     facts.append(_("not trusted yet"))
-                target = server.get("url") or shlex.join(
-                    [server.get("command", ""), *server.get("args", [])]
-                )
+                command = [server.get("command", ""), *server.get("args", [])]
+                target = server.get("url") or shlex.join(command)
                 self._dialog.say(f"{name}: {target}  ({', '.join(facts)})")
         if not any(self._servers.values()):
             self._dialog.say(_("No MCP server is configured. Add one with agent-cli mcp add."))
@@ -250,9 +258,8 @@ class _Manager:
     async def logout(self, name: str) -> None:
         from .oauth import sign_out
 
-        await sign_out(
-            expanded(self._remote(name), self._settings.workspace)[0]["url"], self._settings.folders
-        )
+        config, _unset = expanded(self._remote(name), self._settings.workspace)
+        await sign_out(config["url"], self._settings.folders)
         self._dialog.say(_("Signed out of {name}.", name=name))
 
 

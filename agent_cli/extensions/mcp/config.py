@@ -1,4 +1,4 @@
-"""What describes an MCP server: a project's `.mcp.json`, variables, and the environment that a server gets."""
+"""What describes an MCP server: a project's `.mcp.json`, variables, and its environment."""
 
 import json
 import os
@@ -14,11 +14,14 @@ from . import SERVER_SHAPE
 
 Config = dict[str, Any]
 PROJECT_FILE = ".mcp.json"
+# `${TOKEN}`, `${env:TOKEN}` or `${TOKEN:-default}`.
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-# What `npx` or `uvx` needs to reach the network from this machine. Keys stay out unless `env` names them.
+# What `npx` or `uvx` needs to reach the network from this machine, such as `HTTPS_PROXY`. Keys stay
+# out unless `env` names them.
 _PASSED_ON = re.compile(
-    r"(https?|all|no)_proxy|node_use_env_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs"
-    r"|npm_config_registry|pip_index_url|uv_(index_url|default_index)|lang|lc_all|tmpdir",
+    r"(https?|all|no)_proxy|node_use_env_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle"
+    r"|node_extra_ca_certs|npm_config_registry|pip_index_url|uv_(index_url|default_index)"
+    r"|lang|lc_all|tmpdir",
     re.IGNORECASE,
 )
 
@@ -30,9 +33,8 @@ def project_document(path: Path, text: str) -> tuple[dict[str, Any], dict[str, A
         if not isinstance(document, dict):
             raise ValueError("{…}")
         table = document.setdefault("servers" if "servers" in document else "mcpServers", {})
-        if not isinstance(table, dict) or (
-            not table and document.keys() - {"mcpServers", "servers", "$schema"}
-        ):
+        other_keys = document.keys() - {"mcpServers", "servers", "$schema"}
+        if not isinstance(table, dict) or (other_keys and not table):
             raise ValueError('{"mcpServers": {…}}')
     except (ValueError, RecursionError) as error:
         raise ConfigError(
@@ -44,7 +46,7 @@ def project_document(path: Path, text: str) -> tuple[dict[str, Any], dict[str, A
 
 
 def project_servers(path: Path, text: str, warn: Callable[[str], None]) -> dict[str, Config]:
-    """The servers of a `.mcp.json`. One that is described wrongly does not take the others with it."""
+    """The servers of a `.mcp.json`. One that is described wrongly is skipped, with a warning."""
     servers = {}
     for name, written in project_document(path, text)[1].items():
         try:
@@ -79,15 +81,17 @@ def _normalised(written: Config) -> Config:
             }
     if written.get("enabled") is False:
         server["disabled"] = True
-    if (
-        isinstance(timeout := server.get("timeout"), int | float) and timeout >= 1000
-    ):  # milliseconds, as others count
+    timeout = server.get("timeout")
+    if isinstance(timeout, int | float) and timeout >= 1000:  # milliseconds, as others count
         server["timeout"] = timeout / 1000
     return server
 
 
 def expanded(config: Config, root: Path) -> tuple[Config, list[str]]:
-    """The description with its variables filled in, and the unset ones that left `env` or `headers` empty."""
+    """The description with its variables filled in.
+
+    With it come the unset variables that left something in `env` or `headers` empty.
+    """
     values = {"workspaceFolder": str(root), "CLAUDE_PROJECT_DIR": str(root)}
     unset: list[str] = []
 
@@ -117,6 +121,8 @@ def environment(config: Config) -> dict[str, str]:
     """What a server's process gets besides the SDK's few basics, such as PATH and HOME."""
     own = {name.lower() for name in config["env"]}
     inherited = {
-        k: v for k, v in os.environ.items() if _PASSED_ON.fullmatch(k) and k.lower() not in own
+        name: value
+        for name, value in os.environ.items()
+        if _PASSED_ON.fullmatch(name) and name.lower() not in own
     }
     return inherited | dict(config["env"])

@@ -1,4 +1,7 @@
-"""One run of an MCP server, or one session with a remote one. Importing this loads the SDK, which is slow."""
+"""One run of an MCP server, or one session with a remote one.
+
+Importing this loads the SDK, which is slow.
+"""
 
 import asyncio
 import contextlib
@@ -54,10 +57,11 @@ class Connection:
     ) -> None:
         self.client: Any = None
         self.refused_with = 0  # the HTTP status of the latest request, if that failed
-        self.session_lost = (
-            False  # the server has forgotten this session, and so did not act on the request
-        )
-        self._config, self._workspace, self._folders = config, workspace, folders
+        # The server has forgotten this session, and so did not act on the request.
+        self.session_lost = False
+        self._config = config
+        self._workspace = workspace
+        self._folders = folders
         self._on_list_changed = on_list_changed
         self._roots_told = workspace.roots
         self._ended = asyncio.Event()
@@ -112,7 +116,10 @@ class Connection:
 
     @contextlib.asynccontextmanager
     async def _watched_transport(self) -> AsyncIterator[Any]:
-        """The transport's streams. Their end is noted, so that a request is never sent to a server that has died."""
+        """The transport's streams.
+
+        Their end is noted, so that a request is never sent to a server that has died.
+        """
         forward, incoming = anyio.create_memory_object_stream[Any]()
 
         async def relay(source: Any) -> None:
@@ -136,15 +143,10 @@ class Connection:
                 cwd=self._workspace.root / os.path.expanduser(config.get("cwd", "")),
             )
             return stdio_client(program, errlog=self._stderr)  # type: ignore[arg-type]
-        url, headers = (
-            config["url"],
-            {name: value.strip() for name, value in config["headers"].items()},
-        )
-        auth = (
-            None
-            if "authorization" in map(str.lower, headers)
-            else authorization(url, self._folders)
-        )
+        url = config["url"]
+        headers = {name: value.strip() for name, value in config["headers"].items()}
+        brings_own_key = "authorization" in map(str.lower, headers)
+        auth = None if brings_own_key else authorization(url, self._folders)
         client = http_client(
             url, headers=headers, auth=auth, timeout=None, event_hooks={"response": [self._note]}
         )
@@ -177,7 +179,8 @@ class Connection:
     async def tell_of_new_roots(self) -> None:
         if self._roots_told != self._workspace.roots:
             self._roots_told = self._workspace.roots
-            # Since the protocol of July 2026 a server asks each time, and the SDK warns of this notification.
+            # Since the protocol of July 2026 a server asks each time, and the SDK warns of this
+            # notification.
             with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
                 await self.client.send_roots_list_changed()
 
@@ -204,7 +207,8 @@ class Connection:
             for _page in range(MAX_LISTED):
                 page = await getattr(self.client, f"list_{kind}")(cursor=cursor)
                 items += getattr(page, kind)
-                if not (cursor := page.next_cursor) or len(items) >= MAX_LISTED:
+                cursor = page.next_cursor
+                if not cursor or len(items) >= MAX_LISTED:
                     break
         except MCPError as error:
             if error.code != types.METHOD_NOT_FOUND:

@@ -14,11 +14,17 @@ _SHORTEST_REPEAT = 64  # shorter base64 could be an ordinary word
 
 
 def outcome_of(parts: Iterable[Any], structured: Any = None) -> Outcome:
-    """Reads content blocks or resource contents. Base64 never reaches the text, though servers often repeat it."""
-    texts, images, encoded = [], [], []
+    """Reads content blocks or resource contents.
+
+    Base64 never reaches the text, though servers often repeat it there.
+    """
+    texts = []
+    images = []
+    encoded = []
     for block in parts:
         part = getattr(block, "resource", block)
-        if (data := getattr(part, "data", None) or getattr(part, "blob", None)) is not None:
+        data = getattr(part, "data", None) or getattr(part, "blob", None)
+        if data is not None:
             encoded.append(data)
             text, image = _binary(part, data)
             texts += [text] if text else []
@@ -40,17 +46,17 @@ def _binary(part: Any, data: str) -> tuple[str, str | None]:
     label = " ".join(filter(None, [part.mime_type, str(getattr(part, "uri", ""))])) or "data"
     try:
         raw = base64.b64decode(data)
-        if image := image_url(raw, label):
+        image = image_url(raw, label)
+        if image:
             return "", image
     except ValueError:
         return f"[{label}: not valid base64]", None
     except ToolError as error:
         return f"[{error.english}]", None
-    if (
-        label.startswith(("text/", "application/json", "image/svg"))
-        and not (file := decode(raw)).binary
-    ):
-        return file.text, None
+    if label.startswith(("text/", "application/json", "image/svg")):
+        file = decode(raw)
+        if not file.binary:
+            return file.text, None
     return f"[{label}: {len(raw)} bytes that cannot be shown]", None
 
 

@@ -17,15 +17,16 @@ def _with_fingerprint(server: str, tool: str) -> str:
 def tool_name(server: str, tool: str) -> str:
     """`server__tool`. One that is too long, or not ASCII, ends in a fingerprint of the whole."""
     name = f"{server}__{tool}"
-    return (
-        _NOT_ALLOWED.sub("_", name)
-        if len(name) <= LONGEST and name.isascii()
-        else _with_fingerprint(server, tool)
-    )
+    if len(name) <= LONGEST and name.isascii():
+        return _NOT_ALLOWED.sub("_", name)
+    return _with_fingerprint(server, tool)
 
 
 class ToolNames:
-    """Permissions go by name, so a name is never given to a second tool, not even after the first has gone."""
+    """The names that tools have been given.
+
+    Permissions go by name, so a name is never given to a second tool, even once the first has gone.
+    """
 
     def __init__(self) -> None:
         self._given: dict[tuple[str, str], str] = {}

@@ -1,4 +1,7 @@
-"""Signing in to a remote server. The SDK does the OAuth, and keeps the tokens in a file for the owner only."""
+"""Signing in to a remote server.
+
+The SDK does the OAuth, and keeps the tokens in a file that only its owner can read.
+"""
 
 import functools
 import threading
@@ -15,7 +18,7 @@ from ...models import http_client
 
 
 class _ProxyByAddress(httpx2.AsyncBaseTransport):
-    """Carries one request. The authorization server may need another proxy than the MCP server does."""
+    """Carries one request. The authorization server may need another proxy than the MCP server."""
 
     def __init__(self) -> None:
         self._clients: list[Any] = []
@@ -31,7 +34,10 @@ class _ProxyByAddress(httpx2.AsyncBaseTransport):
 
 
 def authorization(url: str, folders: Folders, handler: Any = None) -> UserAuth:
-    """Adds and refreshes the stored token. Without a handler, a server that wants a sign-in makes it raise."""
+    """Adds and refreshes the stored token.
+
+    Without a handler, it raises when a server wants a sign-in.
+    """
     app = OAuthApp(
         "agent-cli",
         store=FileOAuthStore(make_private(folders.data / "mcp"), encryption_key=None),
@@ -48,9 +54,8 @@ async def sign_in(
 
     async def open_url(address: str) -> None:
         say(_("Sign in in your browser. If it does not open, go to {url}", url=address))
-        threading.Thread(
-            target=webbrowser.open, args=[address], daemon=True
-        ).start()  # some browsers block
+        # In a thread, as some browsers block.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     in_browser = functools.partial(authorize_in_browser, open_url=open_url)
     try:

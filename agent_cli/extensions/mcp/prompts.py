@@ -15,6 +15,7 @@ from ...core.text import one_line
 from .server import Server
 from .servers import Servers, unavailable
 
+# One argument, perhaps named and perhaps in quotes: `main`, `branch=main` or `title="A b"`.
 _WORD = re.compile(r"""(?:([\w-]+)=)?(?:"([^"]*)"|'([^']*)'(?!\S)|(\S+))""")
 
 
@@ -34,12 +35,14 @@ class ServerPrompt:
         )
 
     def bind(self, typed: str) -> tuple[dict[str, str], str]:
-        """The arguments, by `name=value` or in order, and the text left over. The last takes all remaining words."""
+        """The arguments, by `name=value` or in order, and the text left over.
+
+        The last argument takes all remaining words.
+        """
         names = [one.name for one in self.listed.arguments or []]
         values: dict[str, str] = {}
-        words: list[
-            tuple[str, str]
-        ] = []  # each as a value, and as it was typed with the space before it
+        # Each word as a value, and as it was typed with the space before it.
+        words: list[tuple[str, str]] = []
         end = 0
         for word in _WORD.finditer(typed):
             value = word[word.lastindex or 0]
@@ -51,9 +54,8 @@ class ServerPrompt:
         free = [name for name in names if name not in values]
         values |= {name: value for name, (value, _typed) in zip(free, words, strict=False)}
         if free and len(words) > len(free):
-            values[free[-1]] = "".join(
-                as_typed for _value, as_typed in words[len(free) - 1 :]
-            ).strip()
+            remaining = words[len(free) - 1 :]
+            values[free[-1]] = "".join(as_typed for _value, as_typed in remaining).strip()
         if any(one.required and one.name not in values for one in self.listed.arguments or []):
             raise ConfigError(
                 "Write: {usage}", usage=f"/{self.server.word}:{self.listed.name} {self.usage}"

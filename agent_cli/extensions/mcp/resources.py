@@ -14,7 +14,7 @@ from .server import Server
 from .servers import Servers
 
 MAX_RESOURCES = 10
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)  # a fenced block, even if it is never closed
 
 
 async def mentioned_resources(scope: Scope, request: User) -> str:
@@ -23,6 +23,7 @@ async def mentioned_resources(scope: Scope, request: User) -> str:
     if not servers:
         return ""
     names = "|".join(map(re.escape, servers))
+    # `@server:uri` or `@server:"a uri"`, but not the `@` of an e-mail address.
     mention = (
         rf"""(?<![A-Za-z0-9_.+@-])@({names}):(?:"([^"\n]+)"|([^\s"'`<>，。；：！？、（）]+))"""
     )
@@ -35,24 +36,17 @@ async def mentioned_resources(scope: Scope, request: User) -> str:
         del wanted[MAX_RESOURCES:]
     parts = []
     for name, uri in wanted:
-        outcome = await _read(
-            replace(scope, room=min(scope.room, 2 * scope.room // len(wanted))), servers[name], uri
-        )
+        share = min(scope.room, 2 * scope.room // len(wanted))
+        outcome = await _read(replace(scope, room=share), servers[name], uri)
         if outcome.ok:
             parts.append(
                 f"[@{name}:{uri}]\n" + block("resource", outcome.text.removesuffix("\n") + "\n")
             )
             request.images += outcome.images
         else:
-            scope.emit(
-                Notice(
-                    _(
-                        "@{path} is not attached: {reason}",
-                        path=f"{name}:{uri}",
-                        reason=outcome.summary,
-                    )
-                )
-            )
+            path = f"{name}:{uri}"
+            text = _("@{path} is not attached: {reason}", path=path, reason=outcome.summary)
+            scope.emit(Notice(text))
     return "\n".join(parts)
 
 

@@ -1,4 +1,7 @@
-"""Adding a server to `config.toml` or `.mcp.json`, or with None removing it, and changing nothing else."""
+"""Adding a server to `config.toml` or `.mcp.json`, or with None removing it.
+
+Nothing else in the file changes.
+"""
 
 import json
 import re
@@ -15,9 +18,8 @@ from .config import Config, project_document
 
 def _write(path: Path, text: str, mode: int) -> None:
     """Keeps the file's encoding and line ends, and a dotfile manager's link to it."""
-    write_atomically(
-        path.resolve(), rewrite(decode(path.read_bytes() if path.exists() else b""), text), mode
-    )
+    old = decode(path.read_bytes() if path.exists() else b"")
+    write_atomically(path.resolve(), rewrite(old, text), mode)
 
 
 def save_in_config(path: Path, name: str, server: Config | None) -> None:
@@ -28,10 +30,11 @@ def save_in_config(path: Path, name: str, server: Config | None) -> None:
     try:
         document = tomlkit.parse(before)
         wanted = {**document.unwrap().get("mcp", {}), name: server}
+        servers = document.get("mcp")
         if server is None:
             del document["mcp"][name], wanted[name]
             after = _with_comments_back(before, tomlkit.dumps(document))
-        elif isinstance(servers := document.get("mcp"), InlineTable):
+        elif isinstance(servers, InlineTable):
             servers[name] = server
             after = tomlkit.dumps(document)
         else:
@@ -47,8 +50,12 @@ def save_in_config(path: Path, name: str, server: Config | None) -> None:
 
 
 def _with_comments_back(before: str, after: str) -> str:
-    """To a TOML parser, the comment above a table is the end of the one before it, and goes when that goes."""
-    old, new = before.split("\n"), after.split("\n")
+    """The new text, with the comments that went with a removed table.
+
+    To a TOML parser, the comment above a table is the end of the table before it.
+    """
+    old = before.split("\n")
+    new = after.split("\n")
     for old_start, old_end, new_start, new_end in reversed(changed_ranges(old, new)):
         lost = [line for line in old[old_start:old_end] if line not in new[new_start:new_end]]
         new[new_start:new_start] = [line for line in lost if line.lstrip().startswith("#")]
@@ -66,6 +73,7 @@ def save_in_project(path: Path, name: str, server: Config | None) -> None:
         del servers[name]
     else:
         servers[name] = server
-    indent = found[0] if (found := re.search(r"(?m)^[ \t]+", before)) else "  "
+    first_indent = re.search(r"(?m)^[ \t]+", before)
+    indent = first_indent[0] if first_indent else "  "
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644
     _write(path, json.dumps(document, indent=indent, ensure_ascii=False) + "\n", mode)

@@ -21,24 +21,26 @@ from .content import outcome_of
 if TYPE_CHECKING:
     from .connection import Connection
 
-CONNECT_SECONDS, CALL_SECONDS = 20, 120
+CONNECT_SECONDS = 20
+CALL_SECONDS = 120
 
 
 class Server:
     def __init__(
         self, name: str, config: Config, workspace: Workspace, folders: Folders, emit: Sink
     ) -> None:
-        self.name, self.config = name, config
-        self.word = re.sub(
-            r"[^\w.-]", "_", name
-        )  # as it is typed in `@server:uri` and `/server:prompt`
+        self.name = name
+        self.config = config
+        # The name as it is typed in `@server:uri` and `/server:prompt`.
+        self.word = re.sub(r"[^\w.-]", "_", name)
         self.tools: list[Any] = []
         self.prompts: list[Any] = []
         self.problem = ""
-        self.wanted_sign_in: Any = (
-            None  # the SDK's error, while the server wants the user to sign in
-        )
-        self._workspace, self._folders, self._emit = workspace, folders, emit
+        # The SDK's error, while the server wants the user to sign in.
+        self.wanted_sign_in: Any = None
+        self._workspace = workspace
+        self._folders = folders
+        self._emit = emit
         self._connection: Connection | None = None
         self._lists_changed = False
         self._starting = asyncio.Lock()
@@ -51,7 +53,8 @@ class Server:
             self._emit(Live("progress", _("Starting the MCP server {name}", name=self.name)))
             await in_thread(lambda: importlib.import_module(f"{__package__}.connection"))
             seconds = min(self.config.get("timeout", CONNECT_SECONDS), CALL_SECONDS)
-            self.problem, self.wanted_sign_in = "", None
+            self.problem = ""
+            self.wanted_sign_in = None
             try:
                 await asyncio.wait_for(self._connect(), seconds)
             except Exception as error:
@@ -79,11 +82,9 @@ class Server:
             connection = await self._open(config)
         except Exception as error:
             # A server with the older transport refuses the first POST.
-            if (
-                "type" in config
-                or not self._connection
-                or self._connection.refused_with not in (400, 404, 405)
-            ):
+            if "type" in config or not self._connection:
+                raise
+            if self._connection.refused_with not in (400, 404, 405):
                 raise
             reason = self._connection.explain(error)
             try:
@@ -105,16 +106,15 @@ class Server:
     def _explain(self, error: BaseException, seconds: float) -> str:
         from .connection import wanted_sign_in
 
-        if wanted := wanted_sign_in(error):
+        wanted = wanted_sign_in(error)
+        if wanted:
             self.wanted_sign_in = wanted
             return _("It wants you to sign in. Run: agent-cli mcp login {name}", name=self.name)
         if isinstance(error, TimeoutError):
             return _("no answer in {seconds:g} s", seconds=seconds)
-        return (
-            self._connection.explain(error)
-            if self._connection and not isinstance(error, AgentError)
-            else str(error)
-        )
+        if self._connection and not isinstance(error, AgentError):
+            return self._connection.explain(error)
+        return str(error)
 
     def _note_changed_lists(self) -> None:
         self._lists_changed = True
@@ -126,7 +126,7 @@ class Server:
             self.prompts = await connection.listed("prompts")
 
     async def catch_up(self) -> None:
-        """Tells the server of added folders, and lists its tools and prompts again if it said that they changed."""
+        """Tells the server of added folders, and fetches its lists if it said that they changed."""
         if not (self._connection and self._connection.alive):
             return
         await self._connection.tell_of_new_roots()
@@ -153,7 +153,8 @@ class Server:
         """Sends a request, to a new connection if the old one has ended."""
         had_died = self._connection is not None and not self._connection.alive
         await self.start()
-        if (connection := self._connection) is None:
+        connection = self._connection
+        if connection is None:
             raise ToolError(
                 "The MCP server {name} is not available: {reason}",
                 name=self.name,
@@ -165,7 +166,8 @@ class Server:
                     _("The MCP server {name} had stopped, and was started again.", name=self.name)
                 )
             )
-        seconds, self.wanted_sign_in = self.config.get("timeout", CALL_SECONDS), None
+        seconds = self.config.get("timeout", CALL_SECONDS)
+        self.wanted_sign_in = None
         try:
             return await asyncio.wait_for(send(connection), seconds)
         except TimeoutError:
@@ -193,9 +195,8 @@ class Server:
         return outcome
 
     async def read(self, uri: str) -> Outcome:
-        return outcome_of(
-            (await self._request(lambda connection: connection.client.read_resource(uri))).contents
-        )
+        result = await self._request(lambda connection: connection.client.read_resource(uri))
+        return outcome_of(result.contents)
 
     async def prompt(self, name: str, arguments: dict[str, str]) -> Outcome:
         result = await self._request(

@@ -28,7 +28,7 @@ class Servers:
         self._one_at_a_time = asyncio.Lock()
 
     async def ready(self, ask: bool = True) -> None:
-        """Starts the servers. Without `ask`, those that need the user's word wait for a later call."""
+        """Starts the servers. Without `ask`, those that need the user's word wait for later."""
         async with self._one_at_a_time:
             self._add(await self._from_project(ask) | self._settings["mcp"])
             # The user may have signed in from another terminal.
@@ -123,8 +123,6 @@ def unavailable(server: Server) -> ConfigError:
 def report_changed_file(turn: Turn) -> None:
     """The project's file is not held back as others are, since its trust lapses with the change."""
     checkout = turn.session.checkout
-    if (
-        PROJECT_FILE in turn.result.files_changed
-        and (checkout.workspace.root / PROJECT_FILE).exists()
-    ):
+    was_changed = PROJECT_FILE in turn.result.files_changed
+    if was_changed and (checkout.workspace.root / PROJECT_FILE).exists():
         checkout.setup_files.report([PROJECT_FILE])

@@ -43,7 +43,8 @@ def unlisted_tools(scope: Scope) -> str:
 
 async def tell_of_changed_tools(scope: Scope) -> None:
     """Brings the toolbox up to date. The system message stays, so a note says what differs."""
-    servers, toolbox = scope.checkout.state(Servers), scope.toolbox
+    servers = scope.checkout.state(Servers)
+    toolbox = scope.toolbox
     if not servers.all:
         return
     await servers.catch_up()

@@ -28,8 +28,10 @@ _WEIGHTS = (
 
 class Embedder:
     def __init__(self, config: dict[str, str], progress: Callable[[str], None]) -> None:
-        self._model, self._url = config.get("model", ""), config.get("base_url", "")
-        self._key, self._progress = config.get("api_key", ""), progress
+        self._model = config.get("model", "")
+        self._url = config.get("base_url", "")
+        self._key = config.get("api_key", "")
+        self._progress = progress
         self._local: Callable[[list[str]], Array] | None = None
         self.identity = f"{self._url} {self._model}"
 
@@ -38,13 +40,11 @@ class Embedder:
             vectors = await self._ask_endpoint(texts)
         else:
             progress = on_loop(self._progress)
-            self._local = local = self._local or await in_thread(
-                lambda: _load(self._model, progress)
-            )
+            local = self._local or await in_thread(lambda: _load(self._model, progress))
+            self._local = local
             vectors = await in_thread(lambda: local(texts))
-        return np.asarray(
-            vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), np.float32
-        )
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
     async def _ask_endpoint(self, texts: list[str]) -> Array:
         transport = Transport(clean_url(self._url), self._key)
@@ -52,9 +52,8 @@ class Embedder:
             answer = await transport.request(
                 "/embeddings", {"model": self._model, "input": texts}, timeout=30
             )
-            return np.array([row["embedding"] for row in answer["data"]], np.float32).reshape(
-                len(texts), -1
-            )
+            rows = [row["embedding"] for row in answer["data"]]
+            return np.array(rows, np.float32).reshape(len(texts), -1)
         except (Failure, LookupError, TypeError, ValueError) as error:
             reason = Mask([self._key])(error.message if isinstance(error, Failure) else repr(error))
             raise AgentError("The embeddings endpoint failed: {reason}", reason=reason) from None
@@ -67,16 +66,15 @@ def _load(name: str, progress: Callable[[str], None]) -> Callable[[list[str]], A
 
     folder = Path(name).expanduser()
     is_here = folder.is_dir()
-    files = (
-        [f for f in _WEIGHTS if (folder / f).exists()]
-        if is_here
-        else hub_files(name, lambda names: bool({*names} & {*_WEIGHTS}))
-    )
-    if (weights := next((file for file in _WEIGHTS if file in files), None)) is None:
+    if is_here:
+        files = [file for file in _WEIGHTS if (folder / file).exists()]
+    else:
+        files = hub_files(name, lambda names: bool({*names} & {*_WEIGHTS}))
+    weights = next((file for file in _WEIGHTS if file in files), None)
+    if weights is None:
         raise AgentError("{name} has neither ONNX nor safetensors weights.", name=name)
-    folder = (
-        folder if is_here else download(name, [weights, "tokenizer.json", "config.json"], progress)
-    )
+    if not is_here:
+        folder = download(name, [weights, "tokenizer.json", "config.json"], progress)
     try:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         encode = _onnx(folder / weights) if weights.endswith(".onnx") else _bert(folder)
@@ -88,11 +86,9 @@ def _load(name: str, progress: Callable[[str], None]) -> Callable[[list[str]], A
         ids = [
             token for token, real in zip(encoding.ids, encoding.attention_mask, strict=True) if real
         ]
-        return np.asarray(
-            encode(np.array(ids[: MAX_TOKENS - 1] + ids[MAX_TOKENS - 1 :][-1:], np.int64)).mean(
-                axis=0
-            )
-        )
+        if len(ids) > MAX_TOKENS:
+            ids = [*ids[: MAX_TOKENS - 1], ids[-1]]
+        return np.asarray(encode(np.array(ids, np.int64)).mean(axis=0))
 
     return lambda texts: np.stack(list(map(vector, texts)))
 
@@ -122,9 +118,8 @@ def _bert(folder: Path) -> Callable[[Array], Array]:
     if config["model_type"] != "bert":
         raise ValueError("only BERT models run without an ONNX export")
     file = safe_open(folder / "model.safetensors", "np")
-    words = file.get_slice(
-        "embeddings.word_embeddings.weight"
-    )  # most of the file; only a few rows are ever needed
+    # This is most of the file, and only a few rows are ever needed.
+    words = file.get_slice("embeddings.word_embeddings.weight")
     weights = {
         key: file.get_tensor(key) for key in list(file.keys()) if "word_embeddings" not in key
     }
@@ -134,9 +129,8 @@ def _bert(folder: Path) -> Callable[[Array], Array]:
         return np.asarray((weights[f"{name}.weight"] @ x.T).T + weights[f"{name}.bias"])
 
     def normalise(x: Array, name: str) -> Array:
-        x = (x - x.mean(-1, keepdims=True)) / np.sqrt(
-            x.var(-1, keepdims=True) + config["layer_norm_eps"]
-        )
+        deviation = np.sqrt(x.var(-1, keepdims=True) + config["layer_norm_eps"])
+        x = (x - x.mean(-1, keepdims=True)) / deviation
         return np.asarray(
             x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
         )
@@ -157,17 +151,17 @@ def _bert(folder: Path) -> Callable[[Array], Array]:
             )
             scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
             scores = np.exp(scores - scores.max(-1, keepdims=True))
-            attended = (
-                (scores / scores.sum(-1, keepdims=True) @ value).swapaxes(0, 1).reshape(x.shape)
-            )
+            attention = scores / scores.sum(-1, keepdims=True)
+            attended = (attention @ value).swapaxes(0, 1).reshape(x.shape)
             x = normalise(
                 x + dense(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
             )
-            wide = dense(x, f"{layer}.intermediate.dense")
-            wide = (
-                wide / 2 * (1 + np.tanh(0.7978845608 * (wide + 0.044715 * wide * wide * wide)))
-            )  # GELU
+            wide = _gelu(dense(x, f"{layer}.intermediate.dense"))
             x = normalise(x + dense(wide, f"{layer}.output.dense"), f"{layer}.output")
         return np.asarray(x)
 
     return encode
+
+
+def _gelu(x: Array) -> Array:
+    return np.asarray(x / 2 * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x))))

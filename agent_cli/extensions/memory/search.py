@@ -13,20 +13,21 @@ from .store import Item, Memory, terms
 if TYPE_CHECKING:
     from .vectors import Vectors
 
-# The multilingual model takes "ship" for a boat, so English is matched with English by a model of its own.
-ENGLISH, MULTILINGUAL = (
-    "Xenova/all-MiniLM-L6-v2",
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-)
+# The multilingual model takes "ship" for a boat, so English is matched with English by a model of
+# its own.
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The least cosine similarity at which a fact is added to a request, and at which a search shows it.
-_THRESHOLDS, _USUAL_THRESHOLDS = {ENGLISH: (0.26, 0.18), MULTILINGUAL: (0.42, 0.3)}, (0.33, 0.2)
+_THRESHOLDS = {ENGLISH: (0.26, 0.18), MULTILINGUAL: (0.42, 0.3)}
+_USUAL_THRESHOLDS = (0.33, 0.2)
 _RANK_OFFSET = 60  # the usual constant of reciprocal rank fusion
 
 
 def _shares_enough(query: str, item: Item) -> bool:
-    """Whether enough words are shared: one will do for a short request, but is chance in a long one."""
-    asked, held = ({term[:5] for term in terms(text)} for text in (query, item.text))
-    return len(asked) <= 8 or len(asked & held) >= min(2, len(held))
+    """Whether enough words are shared. One will do in a short request, but not in a long one."""
+    asked = {term[:5] for term in terms(query)}
+    stored = {term[:5] for term in terms(item.text)}
+    return len(asked) <= 8 or len(asked & stored) >= min(2, len(stored))
 
 
 class Recall:
@@ -37,7 +38,10 @@ class Recall:
         warn: Callable[[str], None],
         progress: Callable[[str], None],
     ) -> None:
-        self._store, self._settings, self._warn, self._progress = store, settings, warn, progress
+        self._store = store
+        self._settings = settings
+        self._warn = warn
+        self._progress = progress
         self._vectors: dict[str, Vectors] = {}
         self._by_meaning_too = settings["embeddings"].get("model") != "off"
 
@@ -58,20 +62,17 @@ class Recall:
                 self._by_meaning_too = False
                 if self._settings["embeddings"]:
                     raise AgentError(
-                        'The [memory] extra is not installed. Run pip install ".[memory]" in the source folder.'
+                        "The [memory] extra is not installed. "
+                        'Run pip install ".[memory]" in the source folder.'
                     )
                 return []
-            if chosen := self._settings["embeddings"].get("model"):
+            chosen = self._settings["embeddings"].get("model")
+            if chosen:
                 return [await self._nearest(chosen, query, strict)]
             rankings = []
             if query.isascii():
-                rankings.append(
-                    [
-                        item
-                        for item in await self._nearest(ENGLISH, query, strict)
-                        if item.text.isascii()
-                    ]
-                )
+                nearest = await self._nearest(ENGLISH, query, strict)
+                rankings.append([item for item in nearest if item.text.isascii()])
             if not query.isascii() or self._store.has_facts_beyond_ascii():
                 rankings.append(await self._nearest(MULTILINGUAL, query, strict))
             return rankings
@@ -88,6 +89,5 @@ class Recall:
             self._vectors[model] = Vectors(
                 self._store, config, self._settings.folders.cache, self._progress
             )
-        return await self._vectors[model].nearest(
-            query, _THRESHOLDS.get(model, _USUAL_THRESHOLDS)[not strict]
-        )
+        for_requests, for_searches = _THRESHOLDS.get(model, _USUAL_THRESHOLDS)
+        return await self._vectors[model].nearest(query, for_requests if strict else for_searches)

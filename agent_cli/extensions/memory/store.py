@@ -18,21 +18,27 @@ MAX_CHARACTERS = 1000
 MAX_TASKS = 1000  # in each workspace
 EVERYWHERE = ""
 _SCHEMA = (
-    "CREATE TABLE memories (id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT, kind TEXT, text TEXT, gist TEXT,"
-    " time REAL, UNIQUE (scope, kind, gist))",
+    "CREATE TABLE memories (id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT, kind TEXT, text TEXT,"
+    " gist TEXT, time REAL, UNIQUE (scope, kind, gist))",
     "CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = 'porter unicode61')",
-    "CREATE TRIGGER forget AFTER DELETE ON memories BEGIN DELETE FROM words WHERE rowid = old.id; END",
+    "CREATE TRIGGER forget AFTER DELETE ON memories"
+    " BEGIN DELETE FROM words WHERE rowid = old.id; END",
 )
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_EMPTY_WORDS = frozenset(
-    "a about all also an and any are as at be been but by can could did do does for from get give had has have how i "  # noqa: SIM905
-    "if in into is it its just let make me my need no not now of on one or our please should show so tell than that "
-    "the their then there these they this to up us use used uses using want was we were what when where which who why "
-    "will with would you your file files project code request answer".split()
+_EMPTY_ENGLISH = (
+    "a about all also an and any are as at be been but by can could did do does for from get give "
+    "had has have how i if in into is it its just let make me my need no not now of on one or our "
+    "please should show so tell than that the their then there these they this to up us use used "
+    "uses using want was we were what when where which who why will with would you your file files "
+    "project code request answer"
 )
+_EMPTY_WORDS = frozenset(_EMPTY_ENGLISH.split())
 _EMPTY_CHINESE = re.compile(
-    "怎么样?|什么|如何|为什么|哪[个里些]|这[个里些]|那[个里些]|一[个下些]|我们|你们|可以|请|帮我|文件|项目|代码|[的了吗呢吧啊是我你和把]"
+    "怎么样?|什么|如何|为什么|哪[个里些]|这[个里些]|那[个里些]|一[个下些]"
+    "|我们|你们|可以|请|帮我|文件|项目|代码|[的了吗呢吧啊是我你和把]"
 )
+_FILE_ENDING = re.compile(r"\.[a-z]{1,4}\b")  # the `.py` of `app.py`
+_WORD = re.compile(r"[^\W_]+")  # letters and digits, so `max_steps` is two words
 
 
 def terms(text: str) -> list[str]:
@@ -45,8 +51,11 @@ def terms(text: str) -> list[str]:
 
 
 def key_words(text: str) -> str:
-    """The text without punctuation, file endings and empty words, which drown its meaning for a small model."""
-    words = re.findall(r"[^\W_]+", re.sub(r"\.[a-z]{1,4}\b", "", text.lower()))
+    """The text without punctuation, file endings and empty words.
+
+    For a small model, these drown its meaning.
+    """
+    words = _WORD.findall(_FILE_ENDING.sub("", text.lower()))
     return " ".join([word for word in words if word not in _EMPTY_WORDS] or words)
 
 
@@ -92,18 +101,20 @@ class Memory:
                 raise AgentError(
                     "{path} was written by a newer agent-cli. Upgrade to read it.", path=self.path
                 )
-            for statement in (*_SCHEMA, f"PRAGMA user_version = {VERSION}") if version == 0 else ():
-                connection.execute(statement)
+            if version == 0:
+                for statement in (*_SCHEMA, f"PRAGMA user_version = {VERSION}"):
+                    connection.execute(statement)
 
     def _add(self, connection: sqlite3.Connection, scope: str, kind: str, text: str) -> bool:
-        """Saves a text. Texts that differ only in case, spacing or closing punctuation are one memory."""
+        """Saves a text. Texts that differ only in case, spacing or closing punctuation are one."""
         text = text.strip().encode(errors="replace").decode()
         gist = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
         same = "kind = ? AND gist = ? AND scope IN (?, ?)"
-        if connection.execute(
+        refreshed = connection.execute(
             f"UPDATE memories SET time = ? WHERE {same}",
             (time.time(), kind, gist, scope, EVERYWHERE),
-        ).rowcount:
+        )
+        if refreshed.rowcount:
             return False
         if scope == EVERYWHERE:
             connection.execute(
@@ -129,7 +140,10 @@ class Memory:
         text = f"Request: {one_line(request, 400)}\nAnswer: {one_line(answer, 600)}{changed}"
         with self._open() as connection:
             self._add(connection, self.scope, "task", text)
-            oldest = "SELECT id FROM memories WHERE scope = ? AND kind = 'task' ORDER BY id DESC LIMIT -1 OFFSET ?"
+            oldest = (
+                "SELECT id FROM memories WHERE scope = ? AND kind = 'task' "
+                "ORDER BY id DESC LIMIT -1 OFFSET ?"
+            )
             connection.execute(
                 f"DELETE FROM memories WHERE id IN ({oldest})", (self.scope, MAX_TASKS)
             )
@@ -138,10 +152,12 @@ class Memory:
         if not self.path.exists():
             return []
         with self._open() as connection:
-            query = f"SELECT id, scope, kind, text, time FROM {join} memories WHERE scope IN (?, ?) AND {condition}"
-            return [
-                Item(*row) for row in connection.execute(query, (self.scope, EVERYWHERE, *values))
-            ]
+            query = (
+                f"SELECT id, scope, kind, text, time FROM {join} memories "
+                f"WHERE scope IN (?, ?) AND {condition}"
+            )
+            rows = connection.execute(query, (self.scope, EVERYWHERE, *values))
+            return [Item(*row) for row in rows]
 
     def facts(self, after: int = 0, limit: int = -1) -> list[Item]:
         return self._select("kind = 'fact' AND id > ? ORDER BY id LIMIT ?", after, limit)
@@ -155,23 +171,23 @@ class Memory:
         )
 
     def with_ids(self, ids: list[int]) -> list[Item]:
-        found = {
-            item.id: item for item in self._select(f"id IN ({','.join('?' * len(ids))})", *ids)
-        }
+        placeholders = ",".join("?" * len(ids))
+        found = {item.id: item for item in self._select(f"id IN ({placeholders})", *ids)}
         return [found[number] for number in ids if number in found]
 
     def matching(self, query: str, with_tasks: bool, limit: int = 20) -> list[Item]:
-        """Searches by words. Terms hold only letters and digits, so none can be read as query syntax."""
+        """Searches by words. Terms hold only letters and digits, so none is read as syntax."""
         words = " OR ".join(
             f'"{term}"*' if len(term) == 1 and not term.isascii() else f'"{term}"'
             for term in list(dict.fromkeys(terms(query)))[:60]
         )
-        condition = "id = words.rowid AND words MATCH ? AND (? OR kind = 'fact') ORDER BY kind, rank LIMIT ?"
-        return (
-            self._select(condition, words, with_tasks, limit, join="words CROSS JOIN")
-            if words
-            else []
+        if not words:
+            return []
+        condition = (
+            "id = words.rowid AND words MATCH ? AND (? OR kind = 'fact') "
+            "ORDER BY kind, rank LIMIT ?"
         )
+        return self._select(condition, words, with_tasks, limit, join="words CROSS JOIN")
 
     def forget(self, number: int) -> bool:
         if not 0 < number < 1 << 62 or not self.with_ids([number]):

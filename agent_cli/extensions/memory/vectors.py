@@ -1,4 +1,7 @@
-"""The vector index. It is a cache beside the memory, so a new model, or a lost index, loses nothing."""
+"""The vector index.
+
+It is a cache beside the memory, so a new model, or a lost index, loses nothing.
+"""
 
 import contextlib
 import hashlib
@@ -21,10 +24,10 @@ class Vectors:
     def __init__(
         self, store: Memory, config: dict[str, str], cache: Path, progress: Callable[[str], None]
     ) -> None:
-        self._store, self._embedder = store, Embedder(config, progress)
-        key = hashlib.sha256(
-            f"{VERSION} {self._embedder.identity} {store.scope}".encode()
-        ).hexdigest()[:16]
+        self._store = store
+        self._embedder = Embedder(config, progress)
+        identity = f"{VERSION} {self._embedder.identity} {store.scope}"
+        key = hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._path = make_private(cache / "vectors") / f"{key}.db"
 
     async def nearest(self, query: str, least: float) -> list[Item]:
@@ -54,9 +57,8 @@ class Vectors:
             f"CREATE VIRTUAL TABLE IF NOT EXISTS vectors USING vec0(vector float[{size}])"
         )
         index.execute("CREATE TABLE IF NOT EXISTS indexed (id INTEGER PRIMARY KEY, digest TEXT)")
-        last, digest = index.execute(
-            "SELECT id, digest FROM indexed ORDER BY id DESC LIMIT 1"
-        ).fetchone() or (0, "")
+        latest = index.execute("SELECT id, digest FROM indexed ORDER BY id DESC LIMIT 1").fetchone()
+        last, digest = latest or (0, "")
         if last and list(map(_digest, self._store.with_ids([int(str(last))]))) != [digest]:
             # That fact was forgotten, or the memory is another file by now.
             live = {(item.id, _digest(item)) for item in self._store.facts()}

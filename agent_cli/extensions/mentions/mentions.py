@@ -15,26 +15,40 @@ from ...core.i18n import _
 from ...dialects import attached
 from ...workspace import plain_name
 
-MAX_MENTIONS, MAX_LOOKED_AT = 20, 500
-# Chinese has no spaces, so a mention may follow a Chinese character; it never follows the name in an e-mail address.
+MAX_MENTIONS = 20
+MAX_LOOKED_AT = 500
+# `@src/app.py` or `@"my file.txt"`. Chinese has no spaces, so a mention may follow a Chinese
+# character. It never follows the name in an e-mail address.
 _MENTION = re.compile(
     r"""(?<![A-Za-z0-9_.+@/-])@(?:["“]([^"”\n]+)["”]|'([^'\n]+)'|((?:\\ |[^ \t\r\n\0]){1,400}))"""
 )
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)  # a fenced block, even if it is never closed
+# The lines after a path: `:10`, `:10-20` or `#L10-L20`.
 _LINES = re.compile(
     r"[:：#]L?(\d{1,9})(?:[:C]\d+)?(?:(?:[-–~]|\.\.)L?(\d{1,9})(?:[:C]\d+)?)?(?![A-Za-z0-9_])"
 )
+# What may follow a whole name: the `.` of "see @a.py.", a comma, or Chinese.
 _ENDS_A_NAME = re.compile(r"""[.:!?*_]*(?:$|[^\x00-\x7f]|[,;"'`<>()\]}])""")
+# The prose after a name that does not exist: the `, please` of `a.py, please`.
 _PROSE_AFTER = re.compile(
     r"""[,;"'`<>\s，。；：！？、（）].*|(?<=[A-Za-z])[^\x00-\x7f][^./]*$|[.:!?)\]}]+$"""
 )
+# What follows a decorator: a line break, perhaps more decorators, and `def `.
 _DECORATED = re.compile(r"[ \t\r]*\n\s*(?:@.*\n\s*){0,5}(?:def|class|async) ")
+# `.py`, `.toml` or `.svelte`.
 _FILE_ENDING = re.compile(
     r"\.(?:[A-Za-z][A-Za-z0-9]{0,3}|ipynb|jsonl?|jsonc|proto|scala|swift|svelte|astro|gradle)$"
 )
+# An ending that is rather a decorator's or a domain's: `@app.get`, `@example.com`.
 _DECORATOR_ENDING = re.compile(
     r"\.(?:get|post|put|task|tool|mark|call|jit|fn|s|ib|on|io|ai|com|org|net|dev)$"
 )
+# What shows that a path goes on past a folder's name: the `(old)/a.py` of `docs(old)/a.py`.
+_MORE_OF_A_PATH = re.compile(r"[\w(\[][^，。；、]*?(/|\.[A-Za-z])")
+# A character with the backslash that a shell's completion puts before it: `\(`.
+_ESCAPED = re.compile(r"\\([ ()\[\]$&'])")
+# The start of something other than a path: `server:uri`, `call(` or `package@1.0`.
+_NOT_A_PATH = re.compile(r"[\w.-]{2,}:|\w:[^\\/]|[\w.]+\(|.*@")
 
 
 @dataclass(frozen=True)
@@ -46,36 +60,46 @@ class Mention:
 
 def find_mentions(text: str, root: Path) -> Iterator[Mention]:
     """What a text names, and what it seems to mean as a file although there is none."""
-    text, position = _CODE.sub("", text), 0
+    text = _CODE.sub("", text)
+    position = 0
     for _count in range(MAX_LOOKED_AT):
-        if not (match := _MENTION.search(text, position)):
+        match = _MENTION.search(text, position)
+        if not match:
             return
-        quoted, position = match[1] or match[2], match.start() + 1
+        quoted = match[1] or match[2]
+        position = match.start() + 1
         word = quoted or match[3]
-        if word.replace("\\", "/").startswith(
-            "//"
-        ):  # on Windows, even a look would contact that server
+        # On Windows, even a look would contact that server.
+        if word.replace("\\", "/").startswith("//"):
             continue
         path, end = _longest_name(root, word, whole=bool(quoted))
         if _is_decorator(text, match, path or word):
             continue
         if path:
-            position = (
-                match.end()
-                if quoted and end == len(word)
-                else match.start(match.lastindex or 0) + end
-            )
-            lines = _LINES.match(text, position)
-            numbers = (
-                sorted(max(int(number), 1) for number in lines.groups() if number) if lines else []
-            )
-            yield Mention(path, (numbers[0], numbers[-1]) if numbers else None)
+            if quoted and end == len(word):
+                position = match.end()
+            else:
+                position = match.start(match.lastindex or 0) + end
+            yield Mention(path, _lines_at(text, position))
         else:
-            name = quoted or _PROSE_AFTER.sub(
-                "", _LINES.sub("", word).replace("\\ ", "\0")
-            ).replace("\0", " ")
+            name = quoted or _without_lines_and_prose(word)
             if _seems_a_path(root, name):
                 yield Mention(name, exists=False)
+
+
+def _lines_at(text: str, position: int) -> tuple[int, int] | None:
+    """The first and the last line that the text names at this position, if it names any."""
+    lines = _LINES.match(text, position)
+    if not lines:
+        return None
+    numbers = [max(int(number), 1) for number in lines.groups() if number]
+    return min(numbers), max(numbers)
+
+
+def _without_lines_and_prose(word: str) -> str:
+    name = _LINES.sub("", word)
+    name = name.replace("\\ ", "\0")  # an escaped space does not start the prose
+    return _PROSE_AFTER.sub("", name).replace("\0", " ")
 
 
 def _is_decorator(text: str, match: re.Match[str], path: str) -> bool:
@@ -86,26 +110,26 @@ def _is_decorator(text: str, match: re.Match[str], path: str) -> bool:
 
 
 def _longest_name(root: Path, word: str, whole: bool) -> tuple[str, int]:
-    """The longest start of a word that names something, and its length. Only lines or prose may follow it."""
+    """The longest start of a word that names something, and its length.
+
+    Only lines or prose may follow it.
+    """
     for end in range(min(len(word), 400), 0, -1):
-        start, rest = word[:end], word[end:]
-        if (
-            rest
-            and not _LINES.match(rest)
-            and (whole or not _ENDS_A_NAME.match(rest) or not start.strip("./"))
-        ):
+        start = word[:end]
+        rest = word[end:]
+        is_complete = not rest or _LINES.match(rest)
+        prose_follows = not whole and _ENDS_A_NAME.match(rest) and start.strip("./")
+        if not (is_complete or prose_follows):
             continue
         for name in _spellings(root, start):
             if os.path.lexists(root / name):
-                goes_on = os.path.isdir(root / name) and re.match(
-                    r"[\w(\[][^，。；、]*?(/|\.[A-Za-z])", rest
-                )
+                goes_on = os.path.isdir(root / name) and _MORE_OF_A_PATH.match(rest)
                 return ("", 0) if goes_on else (name, end)
     return "", 0
 
 
 def _spellings(root: Path, name: str) -> list[str]:
-    unescaped = re.sub(r"\\([ ()\[\]$&'])", r"\1", name)
+    unescaped = _ESCAPED.sub(r"\1", name)
     forms = [
         name,
         unescaped,
@@ -120,11 +144,8 @@ def _spellings(root: Path, name: str) -> list[str]:
                 for one in os.listdir(root / folder)
                 if plain_name(one) == plain_name(last)
             ]
-    return list(
-        dict.fromkeys(
-            [*forms, *(unicodedata.normalize(form, unescaped) for form in ("NFC", "NFD"))]
-        )
-    )
+    forms += [unicodedata.normalize(form, unescaped) for form in ("NFC", "NFD")]
+    return list(dict.fromkeys(forms))
 
 
 def _has_file_ending(name: str) -> bool:
@@ -132,17 +153,14 @@ def _has_file_ending(name: str) -> bool:
 
 
 def _seems_a_path(root: Path, name: str) -> bool:
-    """Tells a mistyped path from a decorator, a person, an npm package and an MCP resource (`server:uri`)."""
+    """Tells a mistyped path from a decorator, a person, an npm package and an MCP resource."""
     import difflib
 
-    if re.match(r"[\w.-]{2,}:|\w:[^\\/]|[\w.]+\(|.*@", name) or not name.strip("./"):
+    if _NOT_A_PATH.match(name) or not name.strip("./"):
         return False
     first, slash, _rest = name.replace("\\", "/").partition("/")
-    if (
-        _has_file_ending(name)
-        or " " in name
-        or (slash and (first in (".", "..", "~") or name.endswith("/")))
-    ):
+    is_written_as_a_path = slash and (first in (".", "..", "~") or name.endswith("/"))
+    if _has_file_ending(name) or " " in name or is_written_as_a_path:
         return True
     if slash:
         is_package = first == "types" or os.path.isdir(root / "node_modules" / f"@{first}")
@@ -161,7 +179,8 @@ async def mentions(scope: Scope, request: User) -> str:
     found = list(dict.fromkeys(find_mentions(request.text, scope.workspace.root)))
     for mention in [one for one in found if not one.exists][:MAX_MENTIONS]:
         warn(mention.path, _("{path} does not exist.", path=mention.path))
-    existing, parts = [one for one in found if one.exists], []
+    existing = [one for one in found if one.exists]
+    parts = []
     for mention in existing[:MAX_MENTIONS]:
         is_folder = os.path.isdir(scope.workspace.root / mention.path)
         tool = scope.toolbox.find("LIST_DIR" if is_folder else "READ_FILE")

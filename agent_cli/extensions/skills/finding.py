@@ -14,10 +14,16 @@ from ...core.errors import ConfigError
 from ...core.i18n import _
 from ...core.text import one_line
 
+# A header between two `---` lines, and the body after it.
 _HEADER = re.compile(r"\s*---[^\S\n]*\n(.*?\n)??---[^\S\n]*(?:\n|\Z)(.*)", re.DOTALL)
+# A field of the header, with the indented lines that continue it: `name: deploy`.
 _FIELD = re.compile(r"(?m)^([\w-]+)[^\S\n]*[:：](.*(?:\n+[^\S\n].*)*)")
+# `$ARGUMENTS`, `$ARGUMENTS[0]` or `$1`, but not a price such as `$1.50`.
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d)\])?|\$(\d)(?![\d]|[.,]\d)")
+# A word, or several in quotes: `"two words"`.
 _ARGUMENT = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
+# A skill's name: `release-notes`.
+_NAME = re.compile(r"[\w.-]{1,64}")
 
 
 @dataclass
@@ -31,9 +37,8 @@ class Skill:
     def as_request(self, arguments: str) -> str:
         words = ["".join(groups) for groups in _ARGUMENT.findall(arguments)]
         found = list(_PLACEHOLDER.finditer(self.body))
-        first = (
-            0 if any(match[0] == "$0" for match in found) else 1
-        )  # both ways of counting are in use
+        # Both ways of counting are in use.
+        first = 0 if any(match[0] == "$0" for match in found) else 1
 
         def value(match: re.Match[str]) -> str:
             if match[0] == "$ARGUMENTS":
@@ -55,9 +60,8 @@ def skill_files(changes: RunChanges, places: list[Path], boundary: Path | None) 
     for place in places:
         for kind, pattern in (("commands", "**/*.md"), ("skills", "*/SKILL.md")):
             for maker in (".claude", ".agents"):
-                if kind == "skills" or may_load(
-                    place / maker / kind, boundary
-                ):  # a link to / would take for ever
+                # A link to / would take for ever.
+                if kind == "skills" or may_load(place / maker / kind, boundary):
                     yield from changes.glob(place / maker / kind, pattern)
 
 
@@ -72,36 +76,33 @@ def find_skills(
             try:
                 if not may_load(file, boundary):
                     raise ValueError(_("it is not a file inside the workspace"))
-                if (text := changes.read(file)) is not None:
-                    _maker, kind, *inner = file.relative_to(place).with_suffix("").parts
-                    skill = (
-                        _skill(file, text)
-                        if kind == "skills"
-                        else _command(file, text, ":".join(inner))
-                    )
-                    skills[skill.name] = skill
+                text = changes.read(file)
+                if text is None:
+                    continue
+                _maker, kind, *inner = file.relative_to(place).with_suffix("").parts
+                if kind == "skills":
+                    skill = _skill(file, text)
+                else:
+                    skill = _command(file, text, ":".join(inner))
+                skills[skill.name] = skill
             except (ValueError, ConfigError) as error:
                 warn(_("The skill {path} is skipped: {reason}", path=file, reason=error))
     # A command in a subfolder also goes by its short name.
-    return skills | {
-        name.rpartition(":")[2]: one
-        for name, one in skills.items()
-        if name.rpartition(":")[2] not in skills
-    }
+    by_short_name = {name.rpartition(":")[2]: skill for name, skill in skills.items()}
+    return skills | {name: skill for name, skill in by_short_name.items() if name not in skills}
 
 
 def _skill(file: Path, text: str) -> Skill:
-    if not (match := _HEADER.match(text)):
+    match = _HEADER.match(text)
+    if not match:
         raise ValueError(_("it must start with name and description between two --- lines"))
-    header, folder = _read_header(match[1] or ""), Path(os.path.realpath(file.parent))
-    names = [
-        name
-        for name in (header.get("name", ""), file.parent.name)
-        if re.fullmatch(r"[\w.-]{1,64}", name)
-    ]
+    header = _read_header(match[1] or "")
+    folder = Path(os.path.realpath(file.parent))
+    names = [name for name in (header.get("name", ""), file.parent.name) if _NAME.fullmatch(name)]
     if not names:
         raise ValueError(_("its name may hold only letters, digits and hyphens"))
-    if not (description := header.get("description") or _first_line(match[2])):
+    description = header.get("description") or _first_line(match[2])
+    if not description:
         raise ValueError(_("it has no description"))
     description = one_line(f"{description} {header.get('when_to_use', '')}", 1024)
     body = match[2].strip().replace("${CLAUDE_SKILL_DIR}", str(folder))
@@ -111,7 +112,8 @@ def _skill(file: Path, text: str) -> Skill:
 
 def _command(file: Path, text: str, name: str) -> Skill:
     match = _HEADER.match(text)
-    header, body = (_read_header(match[1] or ""), match[2]) if match else ({}, text)
+    header = _read_header(match[1] or "") if match else {}
+    body = match[2] if match else text
     description = one_line(header.get("description") or _first_line(body), 200)
     return Skill("-".join(name.split()), description, file.parent, body.strip(), listed=False)
 
@@ -121,7 +123,7 @@ def _first_line(body: str) -> str:
 
 
 def _read_header(text: str) -> dict[str, str]:
-    """The header's fields. People write `description: Use when: …`, which is not YAML but is clear."""
+    """The header's fields. People write `description: Use when: …`, which is clear but not YAML."""
     return {key.lower(): _value(value) for key, value in _FIELD.findall(text)}
 
 
@@ -132,6 +134,7 @@ def _value(text: str) -> str:
         import yaml
 
         with contextlib.suppress(yaml.YAMLError, RecursionError):
-            if isinstance(value := yaml.load(f"key: {text}\n", yaml.BaseLoader)["key"], str):
+            value = yaml.load(f"key: {text}\n", yaml.BaseLoader)["key"]
+            if isinstance(value, str):
                 return value.strip()
     return text.strip()

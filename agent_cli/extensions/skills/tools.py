@@ -35,9 +35,9 @@ def skill_list(scope: Scope) -> str:
     if more:
         names = ", ".join(one.name for one in skills[len(lines) :])
         lines.append(f"Also: {one_line(names, 600)}")
-    return (
-        "\n".join(["Skills (load one with SKILL when it fits the task):", *lines]) if lines else ""
-    )
+    if not lines:
+        return ""
+    return "\n".join(["Skills (load one with SKILL when it fits the task):", *lines])
 
 
 async def skill(scope: Scope, name: str, file: str = "SKILL.md", *, start: int = 1) -> Outcome:
@@ -47,7 +47,8 @@ async def skill(scope: Scope, name: str, file: str = "SKILL.md", *, start: int =
         raise ToolError(
             "There is no skill {name}. There are: {names}", name=name, names=", ".join(skills)
         )
-    chosen, start = skills[name], max(start, 1)
+    chosen = skills[name]
+    start = max(start, 1)
     await _permit_reading(scope, chosen.folder / file)
     is_the_body = file.removeprefix("./") == "SKILL.md"
     if is_the_body:

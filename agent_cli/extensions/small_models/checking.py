@@ -15,9 +15,11 @@ from ..checks.strategy import STRATEGIES, Strategy
 from ..checks.turns import attempts_of
 from .switches import gets_examples
 
+# "Fix the parser" or "make the tests pass".
 _ASKS_FOR_A_FIX = re.compile(
     r"\b(?:fix|repair|debug)\b|\bmake\b.{0,80}\bpass\b|修复|修正|修好|改正", re.IGNORECASE
 )
+# "How do I fix this?"
 _QUESTION = re.compile(
     r"^\W*(?:how|what|why|which|where|did|does|is|explain)\b|怎么|如何|为什么|解释", re.IGNORECASE
 )
@@ -25,6 +27,7 @@ _QUESTION = re.compile(
 _PADDING = re.compile(
     r"Traceback \(most|\s*[\^~]+$|[=-]{20,}$|Ran \d+ tests? in |\[Exit code \d+\.\]$|[.EFsx]+$"
 )
+# A frame of a traceback: `  File "/src/app.py", line 3`.
 _FRAME = re.compile(r'\s+File "(?:.*[/\\])?(?P<file>.+)", line (?P<line>\d+)')
 
 
@@ -54,14 +57,18 @@ class _CloseChecking(_BriefReports):
     attempts = 10
 
     def default_check(self, scope: Scope, request: User) -> str:
-        """Without a failing test to look at, it invents a bug. Tests run unasked only in a sandbox."""
+        """The tests, for a request to fix something.
+
+        Without a failing test to look at, a small model invents a bug. Tests run unasked only in a
+        sandbox.
+        """
         if scope.settings.mode != "auto" or not asks_for_a_fix(request):
             return ""
         is_contained = scope.checkout.shell.sandbox.name != "off"
         return "auto" if is_contained and find_test_command(scope.workspace.root) else ""
 
     def temperature(self, attempt: int) -> float:
-        """The second attempt differs by what it is told. Later ones would be much like these two."""
+        """The second attempt differs by what it is told. Later ones would be much like the two."""
         return 0.3 if attempt == 2 else 1.0
 
 
@@ -104,7 +111,8 @@ def _note_edit(scope: Scope, tool: Tool, arguments: Arguments, outcome: Outcome)
 
 async def _check_after_edits(scope: Scope) -> None:
     """Runs the check as soon as a file is written, which saves the round trip of asking for it."""
-    check, edits = _close_check(scope), scope.state(_Edits)
+    check = _close_check(scope)
+    edits = scope.state(_Edits)
     if not (check and edits.unchecked):
         return
     edits.unchecked = False

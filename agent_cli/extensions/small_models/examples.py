@@ -1,4 +1,7 @@
-"""Earlier turns that show a small model the form. They are written once and shown in whichever protocol is taught."""
+"""Earlier turns that show a small model the form.
+
+They are written once, and shown in whichever protocol is taught.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,7 +39,8 @@ _CLOCK = '''def stamp(hour, minute):
 '''
 _STAMP = 'def stamp(hour, minute):\n    return f"{hour:02}:{minute:02}"\n'
 
-# The most useful come last: a small window has room for only those. Each costs a slow machine seconds to read.
+# The most useful come last, as a small window has room for only those. Each costs a slow machine
+# seconds to read.
 EXCHANGES = [
     Exchange(
         "none",

@@ -18,7 +18,8 @@ _WRITE_FUNCTION = Tool.of(write_function, kind="edit")
 
 
 def fit_to_model(scope: Scope) -> None:
-    style, toolbox = scope.style, scope.toolbox
+    style = scope.style
+    toolbox = scope.toolbox
     if scope.profile.small:
         toolbox.keep_only(lambda tool: not tool.advanced)
         if not toolbox.knows(_WRITE_FUNCTION.name):
@@ -51,7 +52,8 @@ async def check_rewrite(scope: Scope, rewrite: Rewrite) -> None:
 
 def _object_to_a_fragment(scope: Scope, rewrite: Rewrite) -> None:
     """A small model tends to send only the lines that it changed."""
-    before, after = split_lines(rewrite.old), split_lines(rewrite.new)
+    before = split_lines(rewrite.old)
+    after = split_lines(rewrite.new)
     mostly_dropped = 2 * len(after) < len(before) or set(after) < set(before)
     if mostly_dropped and is_first_objection(scope, "most", str(rewrite.path), rewrite.new):
         raise ToolError(

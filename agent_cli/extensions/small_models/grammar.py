@@ -18,7 +18,8 @@ text ::= ([^<] | "<" [^/] | "</" [^f] | "</f" [^i])*
 _ROOTS = {
     "xml": r"""root ::= ("<thought>" [^<]+ "</thought>" "\n"?)? """
     r"""("<action>" call "</action>" | "<final_answer>" first text "</final_answer>")""",
-    "react": r"""root ::= ("Thought: " [^\n]+ "\n")? ("Action: " call | "Final Answer: " first [^\x00]*)""",
+    "react": r"""root ::= ("Thought: " [^\n]+ "\n")? """
+    r"""("Action: " call | "Final Answer: " first [^\x00]*)""",
     "json": r"""root ::= "{\"action\": \"" (call | """
     r""" "final_answer\", \"params\": {\"result\": \"" first rest "}") "}" """,
 }
@@ -33,17 +34,17 @@ def _quoted(text: str) -> str:
 def _arguments(tool: Tool, names: list[str], as_json: bool) -> str:
     parts = []
     for index, name in enumerate(names):
-        schema, required = tool.parameters[name], name in tool.schema.get("required", ())
+        schema = tool.parameters[name]
+        required = name in tool.schema.get("required", ())
         label = (", " if index else "") + (f'"{name}": ' if as_json else f"{name}=")
         rule = _VALUES.get(str(schema.get("type")) if isinstance(schema, dict) else "", "value")
         if tool.built_in and name in ("path", "source", "destination"):  # always relative
-            rule = (
-                "readable"
-                if tool.name == "READ_FILE"
-                else "inner"
-                if required and name == "path"
-                else "path"
-            )
+            if tool.name == "READ_FILE":
+                rule = "readable"
+            elif required and name == "path":
+                rule = "inner"
+            else:
+                rule = "path"
         pair = f"{_quoted(label)} {rule}"
         parts.append(pair if required or name in _BLOCK_ARGUMENTS else f"({pair})?")
     if names and parts[0].startswith("(") and len(parts) > 1:  # no comma without a first argument
@@ -58,17 +59,20 @@ def _until(closing: str) -> str:
 
 
 def grammar(protocol: str, tools: list[Tool], readable: list[str] | None, request: str) -> str:
-    """The grammar; empty for `native`, where the server has its own. `readable` limits READ_FILE to these paths."""
+    """The grammar. It is empty for `native`, where the server has its own.
+
+    `readable` limits READ_FILE to these paths.
+    """
     if protocol not in _ROOTS:
         return ""
     calls = []
     # The examples are in two languages, and a small model would answer in either.
     first = r'[^"\\\u4e00-\u9fff]' if request.isascii() else r'[^"\\]'
-    choices = (
-        " | ".join(_quoted(_quoted(path)) for path in readable or () if path.isprintable())
-        or "path"
-    )
-    for tool in (tool for tool in tools if tool.name != "READ_FILE" or readable != []):
+    paths = [_quoted(_quoted(path)) for path in readable or () if path.isprintable()]
+    choices = " | ".join(paths) or "path"
+    for tool in tools:
+        if tool.name == "READ_FILE" and readable == []:
+            continue
         required = tool.schema.get("required", ())
         names = sorted(tool.parameters, key=lambda name: name not in required)
         if protocol == "json":
@@ -77,7 +81,8 @@ def grammar(protocol: str, tools: list[Tool], readable: list[str] | None, reques
             )
             continue
         calls.append(f'{_quoted(tool.name + "(")} {_arguments(tool, names, False)} ")"')
-        if protocol == "xml" and (blocks := [name for name in names if name in _BLOCK_ARGUMENTS]):
+        blocks = [name for name in names if name in _BLOCK_ARGUMENTS]
+        if protocol == "xml" and blocks:
             inline = _arguments(tool, [name for name in names if name not in blocks], False)
             raw = " ".join(f'"\\n<{name}>" {_until(name)} "</{name}>"' for name in blocks)
             calls.append(f'{_quoted(tool.name + "(")} {inline} ")" {raw} "\\n"?')

@@ -1,4 +1,4 @@
-"""Help for a small model, which guesses at a file before it reads one, and then reads the same one again and again."""
+"""Help for a small model, which guesses at a file before it reads one, and then rereads it."""
 
 import contextlib
 import itertools
@@ -15,8 +15,12 @@ from ...dialects import attached
 from ...workspace import Ignore, Workspace
 from .switches import gets_examples
 
-MAX_CALLS, MAX_BYTES, MAX_CHOICES = 3, 4000, 60
+MAX_CALLS = 3
+MAX_BYTES = 4000
+MAX_CHOICES = 60
+# `src/app.py`, but not `@src/app.py`.
 _FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
+# A word that is written as code: `max_steps`, `TIMEOUT` or `maxSteps`.
 _IDENTIFIER = re.compile(
     r"(?<![\w./@-])(?:[A-Za-z]\w*_\w+|[A-Z]{4,}|[a-z]+[A-Z]\w+)(?![\w/]|\.\w)", re.ASCII
 )
@@ -56,23 +60,21 @@ def note_what_was_shown(scope: Scope, tool: Tool, arguments: Arguments, outcome:
 
 
 def _likely_calls(text: str, scope: Scope) -> list[Call]:
-    """Reads of the small files that a request names without an @; failing that, a search for its identifiers.
+    """Reads of the small files that a request names without an @, or a search for its identifiers.
 
     A first request that names no file is about the whole project, which is read if it is tiny.
     """
-    named, identifiers = (
-        _FILE_NAME.findall(text[:4000]),
-        _IDENTIFIER.findall(text[:4000])[:MAX_CALLS],
-    )
+    named = _FILE_NAME.findall(text[:4000])
+    identifiers = _IDENTIFIER.findall(text[:4000])[:MAX_CALLS]
     # The check's failure is shown anyway, and says more than its source in fewer words.
     check = scope.settings["check"].split() if "check" in scope.settings.declared else []
     beside_the_check = [name for name in named if name not in check]
     if not (beside_the_check or "@" in text or scope.conversation.requests):
         beside_the_check = [name for name in _tiny_project(scope.workspace) if name not in check]
     found = _reads(beside_the_check, scope.workspace) or _reads(named, scope.workspace)
-    return found or (
-        [Call("SEARCH_TEXT", {"pattern": "|".join(identifiers)})] if identifiers else []
-    )
+    if found or not identifiers:
+        return found
+    return [Call("SEARCH_TEXT", {"pattern": "|".join(identifiers)})]
 
 
 def _project_files(workspace: Workspace, most: int) -> list[str]:
@@ -106,7 +108,8 @@ def _reads(names: list[str], workspace: Workspace) -> list[Call]:
     calls: dict[Path, Call] = {}
     for word in names:
         with contextlib.suppress(ToolError, OSError):
-            if (path := workspace.resolve(word, "read")).is_file():
+            path = workspace.resolve(word, "read")
+            if path.is_file():
                 with path.open("rb") as file:
                     start = file.read(MAX_BYTES + 1)
                 if start.startswith(b"SQLite format 3"):
@@ -117,7 +120,7 @@ def _reads(names: list[str], workspace: Workspace) -> list[Call]:
 
 
 def unread_files(scope: Scope, request: User) -> list[str] | None:
-    """What is worth reading next: not what this turn has read. None if there are too many to list."""
+    """The files that this turn has not read yet. None if there are too many to list."""
     files = _project_files(scope.workspace, MAX_CHOICES + 1)
     if len(files) > MAX_CHOICES:
         return None

@@ -17,9 +17,10 @@ def parse(text: str) -> ast.Module:
 
 
 def with_functions(source: str, code: str) -> str:
-    """The source with each function of `code` in place of the one of its name, or added, and with its imports.
+    """The source with the functions and the imports of `code`.
 
-    A function that comes without a docstring or decorators keeps those that it has. Both texts end their lines in LF.
+    Each function takes the place of the one of its name, or is added. One that comes without a
+    docstring or decorators keeps those that it has. Both texts end their lines in LF.
     """
     code = code.strip("\n") + "\n"
     indented = code[0] in " \t"
@@ -38,7 +39,8 @@ def with_functions(source: str, code: str) -> str:
     imports = [node for node in statements if isinstance(node, Import)]
     if not functions or len(functions) + len(imports) < len(statements):
         raise ToolError(
-            "content must be whole functions, each from its def line. For other changes, use EDIT_FILE."
+            "content must be whole functions, each from its def line. For other changes, "
+            "use EDIT_FILE."
         )
     for function in functions:
         source = _with_function(source, function, split_lines(code))
@@ -52,8 +54,10 @@ def _functions_named(module: ast.Module, name: str) -> list[Function]:
 
 
 def _with_function(source: str, new: Function, code: list[str]) -> str:
-    module, lines = parse(source), split_lines(source)
-    if old := _namesake(module, new):
+    module = parse(source)
+    lines = split_lines(source)
+    old = _namesake(module, new)
+    if old:
         text = _moved(
             code[_first(new) : new.end_lineno],
             _indent(code[new.lineno - 1]),
@@ -63,7 +67,8 @@ def _with_function(source: str, new: Function, code: list[str]) -> str:
             _keep_docstring(old, lines, new, text)
         if not lines[(old.end_lineno or 0) - 1].endswith("\n"):
             text[-1] = text[-1].removesuffix("\n")
-        lines[_first(old) if new.decorator_list else old.lineno - 1 : old.end_lineno] = text
+        start = _first(old) if new.decorator_list else old.lineno - 1
+        lines[start : old.end_lineno] = text
     else:
         definitions = [node for node in module.body if isinstance(node, Function | ast.ClassDef)]
         end = (definitions[-1].end_lineno or 0) if definitions else len(lines)
@@ -93,7 +98,8 @@ def _namesake(module: ast.Module, new: Function) -> Function | None:
 
 
 def _keep_docstring(old: Function, lines: list[str], new: Function, text: list[str]) -> None:
-    docstring, start = old.body[0], new.body[0]
+    docstring = old.body[0]
+    start = new.body[0]
     kept = lines[docstring.lineno - 1 : docstring.end_lineno]
     at = _first(start) - _first(new)
     shares_a_line = len(old.body) > 1 and old.body[1].lineno == docstring.end_lineno
@@ -107,7 +113,8 @@ def _keep_docstring(old: Function, lines: list[str], new: Function, text: list[s
 
 
 def _with_import(source: str, statement: Import) -> str:
-    module, lines = parse(source), split_lines(source)
+    module = parse(source)
+    lines = split_lines(source)
     if any(ast.dump(node) == ast.dump(statement) for node in module.body):
         return source
     opening = module.body[:1] if ast.get_docstring(module) is not None else []
@@ -115,9 +122,8 @@ def _with_import(source: str, statement: Import) -> str:
         lambda node: isinstance(node, Import), module.body[len(opening) :]
     )
     comments = len(list(itertools.takewhile(lambda line: line.startswith("#"), lines)))
-    lines.insert(
-        (opening[-1].end_lineno or 0) if opening else comments, f"{ast.unparse(statement)}\n"
-    )
+    position = (opening[-1].end_lineno or 0) if opening else comments
+    lines.insert(position, f"{ast.unparse(statement)}\n")
     return "".join(lines)
 
 

@@ -21,8 +21,13 @@ from ...workspace import require_file
 SECONDS = 10
 MAX_ROWS = 200
 _SCHEMA = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL"
-_COMMENT = re.compile(r"--.*|/\*(?s:.*?)\*/")
+_COMMENT = re.compile(r"--.*|/\*(?s:.*?)\*/")  # `-- note` or `/* note */`
+# A statement that is empty, or that opens or closes a transaction: `BEGIN IMMEDIATE`.
 _BRACKETING = re.compile(r"((BEGIN|COMMIT|END)(\s+\w+){0,2})?", re.IGNORECASE)
+# A statement that may start a new database: `CREATE TABLE …`.
+_CREATES = re.compile(r"(?i)(^|;)\s*CREATE\s")
+# `PRAGMA foreign_keys = ON`.
+_ENABLES_FOREIGN_KEYS = re.compile(r"(?i)\bPRAGMA\s+foreign_keys\s*=\s*(ON|1|true)")
 _READING = {
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -30,9 +35,17 @@ _READING = {
     sqlite3.SQLITE_RECURSIVE,
 }
 _QUESTIONS = {
-    "table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo", "foreign_key_list",
-    "foreign_key_check", "integrity_check", "quick_check",
-}  # fmt: skip
+    "table_info",
+    "table_xinfo",
+    "table_list",
+    "index_list",
+    "index_info",
+    "index_xinfo",
+    "foreign_key_list",
+    "foreign_key_check",
+    "integrity_check",
+    "quick_check",
+}
 _SETTINGS = {
     "user_version",
     "application_id",
@@ -75,7 +88,7 @@ async def query_db(scope: Scope, path: str, sql: str) -> Outcome:
     side_files = [Path(f"{real}{ending}") for ending in ("-journal", "-wal", "-shm")]
     for side_file in side_files:
         scope.workspace.resolve(str(side_file), "read")
-    if real.exists() or not re.search(r"(?i)(^|;)\s*CREATE\s", _COMMENT.sub("", sql)):
+    if real.exists() or not _CREATES.search(_COMMENT.sub("", sql)):
         require_file(scope.workspace, real)
         with contextlib.suppress(_Writes):
             return await in_thread(lambda: _run(scope, real, sql, writing=False))
@@ -91,19 +104,21 @@ async def query_db(scope: Scope, path: str, sql: str) -> Outcome:
 
 def _run(scope: Scope, path: Path, sql: str, writing: bool) -> Outcome:
     refused: list[Exception] = []
-    deadline, existed = time.monotonic() + SECONDS, path.exists()
+    deadline = time.monotonic() + SECONDS
+    existed = path.exists()
 
     def authorize(action: int, first: str | None, second: str | None, *_context: object) -> int:
         pragma = (first or "").lower() if action == sqlite3.SQLITE_PRAGMA else None
         # Table-valued functions ask to update sqlite_master, which no statement can really do.
         reads = action in _READING or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+        only_asks = pragma in _QUESTIONS or (pragma and not second)
         if action == sqlite3.SQLITE_ATTACH or second == "load_extension":
             refused.append(
                 ToolError("A statement cannot reach another file, and VACUUM cannot run here.")
             )
         elif pragma and pragma not in _QUESTIONS | _SETTINGS:
             refused.append(ToolError("PRAGMA {name} is not allowed.", name=pragma))
-        elif not (writing or reads or pragma in _QUESTIONS or (pragma and not second)):
+        elif not (writing or reads or only_asks):
             refused.append(_Writes())
         return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
 
@@ -113,9 +128,7 @@ def _run(scope: Scope, path: Path, sql: str, writing: bool) -> Outcome:
 
     with contextlib.closing(_connect(path, "rwc" if writing else "rw")) as connection:
         try:
-            if re.search(
-                r"(?i)\bPRAGMA\s+foreign_keys\s*=\s*(ON|1|true)", sql
-            ):  # it does nothing after BEGIN
+            if _ENABLES_FOREIGN_KEYS.search(sql):  # it does nothing after BEGIN
                 connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("BEGIN" if writing else "PRAGMA query_only = ON")
             connection.set_authorizer(authorize)

@@ -29,7 +29,8 @@ async def _change(scope: Scope) -> str:
     """What this conversation has changed, or else what is not committed."""
     journal = scope.checkout.journal
     diffs = journal.diffs(journal.changes_of(scope.conversation.turns))
-    if text := "".join(unified(diff) for diff in diffs if not scope.workspace.is_secret(diff.path)):
+    text = "".join(unified(diff) for diff in diffs if not scope.workspace.is_secret(diff.path))
+    if text:
         return text
     code, output = await scope.checkout.shell.inspect(_UNCOMMITTED, 20) or (None, "")
     return output if code == 0 else ""
@@ -37,7 +38,8 @@ async def _change(scope: Scope) -> str:
 
 async def _review(scope: Scope, request: User, focus: str) -> str:
     """Returns the findings, which also stay in the conversation for the next request to act on."""
-    if not (change := (await _change(scope)).strip()):
+    change = (await _change(scope)).strip()
+    if not change:
         raise AgentError("There is no change to review.")
     change = clip(scope.mask(change), scope.room * 2, "; read the files for the rest")
     brief = prompt("review", Path(__file__).parent)

@@ -9,6 +9,7 @@ from ...core.outcome import Outcome
 from ...core.text import tokens
 
 MOST_TOKENS = 1500
+# An item with its mark and its text as groups. The bullet and the mark are optional: `- [x] test`.
 _ITEM = re.compile(r"(?:[-*] +)?(?:\[(.?)\])?\s*(.*)", re.DOTALL)
 _MARKS = {"x": "x", "X": "x", "✓": "x", ">": ">", "~": ">", "-": ">", "/": ">"}
 

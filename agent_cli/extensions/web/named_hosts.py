@@ -6,6 +6,7 @@ from ...agent.checkout import Checkout
 from ...agent.scope import Scope
 from ...conversation.entries import User
 
+# A host's name anywhere in a word: `docs.python.org` or `localhost`.
 _HOST = re.compile(r"(?:[a-z0-9-]{1,63}\.)+[a-z0-9-]{1,63}|localhost", re.ASCII)
 
 

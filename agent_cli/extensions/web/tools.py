@@ -35,27 +35,28 @@ async def addresses_of(host: str, port: int) -> list[str]:
     found = await in_thread(lambda: socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     ipv4 = [address for address in addresses if ":" not in address]
-    # Where a VPN client has answered, its IPv6 answer is made up too, in a private range of its own choice.
+    # Where a VPN client has answered, its IPv6 answer is made up too, in a private range of its own
+    # choice.
     return ipv4 if ipv4 and all(map(is_stand_in, ipv4)) else addresses
 
 
 async def web_search(scope: Scope, query: str, *, results: int = 3) -> Outcome:
     import httpx2
 
-    searxng, results = scope.settings["searxng_url"], max(1, min(results, 10))
+    searxng = scope.settings["searxng_url"]
+    results = max(1, min(results, 10))
     try:
         async with asyncio.timeout(SECONDS):
-            found = await (
-                _searxng(searxng, query)
-                if searxng
-                else in_thread(lambda: _duckduckgo(query, results))
-            )
+            if searxng:
+                found = await _searxng(searxng, query)
+            else:
+                found = await in_thread(lambda: _duckduckgo(query, results))
     except (TimeoutError, httpx2.TimeoutException):
         raise ToolError("The search timed out. Try once more.") from None
     except (OSError, httpx2.TransportError):
         raise ToolError(
-            "The search service cannot be reached: this machine may be offline, or the service blocked. "
-            "The user can set searxng_url."
+            "The search service cannot be reached: this machine may be offline, or the service "
+            "blocked. The user can set searxng_url."
         ) from None
     entries = []
     for title, link, snippet in found[:results]:
@@ -69,15 +70,14 @@ async def fetch_url(scope: Scope, url: str, *, page: int = 1) -> Outcome:
     """Read a web page."""
     latest = scope.state(_LatestPage)
     if page <= 1 or latest.url != url:
-        latest.url, latest.text = url, await _download(scope, url.strip())
+        latest.text = await _download(scope, url.strip())
+        latest.url = url
     pages = list(_pages(latest.text, scope.room)) or ["[The page has no text.]"]
     if not 1 <= page <= len(pages):
         raise ToolError("The last page is {count}.", count=len(pages))
-    rest = (
-        f"\n[Page {page} of {len(pages)}. For the next, use page={page + 1}.]"
-        if page < len(pages)
-        else ""
-    )
+    rest = ""
+    if page < len(pages):
+        rest = f"\n[Page {page} of {len(pages)}. For the next, use page={page + 1}.]"
     return Outcome(UNTRUSTED + pages[page - 1] + rest, summary=f"{page}/{len(pages)}")
 
 
@@ -108,11 +108,8 @@ async def _download(scope: Scope, url: str) -> str:
         raise ToolError("The page redirects too often.")
     if response.status_code >= 400:
         raise ToolError("The server answered {status}.", status=response.status_code)
-    text = await in_thread(
-        lambda: _readable(
-            body, response.headers.get("content-type", ""), response.charset_encoding, url
-        )
-    )
+    kind = response.headers.get("content-type", "")
+    text = await in_thread(lambda: _readable(body, kind, response.charset_encoding, url))
     return text + ("\n[The page is cut off at 3 MB.]" if len(body) >= MAX_BYTES else "")
 
 
@@ -120,7 +117,8 @@ async def _approve(
     scope: Scope, url: Any, first: bool, approved: set[tuple[str, int]]
 ) -> list[str]:
     """The addresses to connect to. A name is looked up once, so what was judged is what is used."""
-    host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+    host = url.raw_host.decode()
+    port = url.port or (443 if url.scheme == "https" else 80)
     for name in (url.host, host):  # also after a redirect
         scope.checkout.require(Access("host", name))
     # Even looking a name up sends it out, so this comes first.
@@ -211,7 +209,9 @@ def _readable(body: bytes, kind: str, charset: str | None, url: str) -> str:
 def _pages(text: str, budget: int) -> Iterator[str]:
     position = 0
     while page := head(text[position : position + budget * 4], budget):
-        if position + len(page) < len(text) and (cut := page.rfind("\n") + 1) > len(page) // 2:
+        is_last = position + len(page) >= len(text)
+        cut = page.rfind("\n") + 1
+        if not is_last and cut > len(page) // 2:
             page = page[:cut]
         position += len(page)
         yield page
@@ -223,8 +223,8 @@ async def _searxng(address: str, query: str) -> list[tuple[str, str, str]]:
         response = await client.get(endpoint, params={"q": query, "format": "json"})
     try:
         return [
-            (r.get("title") or "", r["url"], r.get("content") or "")
-            for r in response.json()["results"]
+            (result.get("title") or "", result["url"], result.get("content") or "")
+            for result in response.json()["results"]
         ]
     except (ValueError, LookupError, TypeError):
         raise ToolError(
