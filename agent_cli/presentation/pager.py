@@ -16,11 +16,12 @@ def is_long(text: str) -> bool:
 
 
 def page(text: str, workspace: Path) -> None:
-    """Shows text that is safe for a terminal, and may have colours. Without a pager it is just printed."""
+    """Shows text that is safe for a terminal, and may have colours. With no pager it is printed."""
     chosen = os.environ.get("PAGER")
     with contextlib.suppress(OSError, ValueError):
         if chosen is None:
-            command: str | list[str] = [less] if (less := find_program("less", workspace)) else []
+            less = find_program("less", workspace)
+            command: str | list[str] = [less] if less else []
         else:
             command = chosen if sys.platform == "win32" else shlex.split(chosen)
         if command:

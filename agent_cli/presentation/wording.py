@@ -39,29 +39,23 @@ def brief(thought: str, width: int = 200) -> str:
 
 
 def short_path(path: Path) -> str:
-    return (
-        str(Path("~", path.relative_to(Path.home())))
-        if path.is_relative_to(Path.home())
-        else str(path)
-    )
+    if path.is_relative_to(Path.home()):
+        return str(Path("~", path.relative_to(Path.home())))
+    return str(path)
 
 
 def count(number: int) -> str:
-    return (
-        str(number)
-        if number < 1000
-        else f"{number / 1e3:.1f}k"
-        if number < 999_950
-        else f"{number / 1e6:.2f}M"
-    )
+    if number < 1000:
+        return str(number)
+    if number < 999_950:
+        return f"{number / 1e3:.1f}k"
+    return f"{number / 1e6:.2f}M"
 
 
 def tokens_used(usage: Usage) -> str:
-    cached = (
-        _(" ({count} cached)", count=count(usage.cached_input_tokens))
-        if usage.cached_input_tokens
-        else ""
-    )
+    cached = ""
+    if usage.cached_input_tokens:
+        cached = _(" ({count} cached)", count=count(usage.cached_input_tokens))
     return _(
         "{input} in{cached}, {output} out",
         input=count(usage.input_tokens),
@@ -74,20 +68,16 @@ def cost(amount: float, own_price: bool) -> str:
     """What was spent: in the currency of the user's own prices, or in dollars by the list."""
     if not amount:
         return ""
-    return (
-        _("cost {amount:.4f}", amount=amount)
-        if own_price
-        else _("about ${amount:.4f}", amount=amount)
-    )
+    if own_price:
+        return _("cost {amount:.4f}", amount=amount)
+    return _("about ${amount:.4f}", amount=amount)
 
 
 def with_rest(shown: Sequence[str], total: int) -> list[str]:
     """The first items of a list, and then how many more there are."""
-    return (
-        [*shown, _("and {count} more", count=total - len(shown))]
-        if total > len(shown)
-        else list(shown)
-    )
+    if total > len(shown):
+        return [*shown, _("and {count} more", count=total - len(shown))]
+    return list(shown)
 
 
 def _folded(items: Sequence[str], total: int = 0) -> str:

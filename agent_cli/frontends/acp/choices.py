@@ -41,7 +41,8 @@ def config_options(session: Session, models: list[str]) -> list[Any]:
             options=options,
         )
 
-    settings, model = session.settings, session.endpoint.label
+    settings = session.settings
+    model = session.endpoint.label
     return [
         select(
             "mode",
@@ -62,9 +63,10 @@ def config_options(session: Session, models: list[str]) -> list[Any]:
 
 
 async def offered_models(session: Session) -> list[str]:
-    """The model in use, the fallbacks, and those that the endpoint lists, each as `/model` takes it."""
+    """The model in use, the fallbacks, and those that the endpoint lists, named as for `/model`."""
     listed = await session.agent.stepper.model.names()
-    label, prefix = session.endpoint.label, f"{session.endpoint.provider.name}/"
+    label = session.endpoint.label
+    prefix = f"{session.endpoint.provider.name}/"
     named = [
         prefix + name if label.startswith(prefix) else name
         for name in listed

@@ -26,7 +26,8 @@ class _Transcript:
 
     def take(self) -> str:
         self._end_lines()
-        parts, self._parts = self._parts, []
+        parts = self._parts
+        self._parts = []
         return "\n".join(f"{part}\n" for part in parts)
 
     def _end_lines(self) -> None:

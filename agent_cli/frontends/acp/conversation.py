@@ -33,7 +33,8 @@ class EditorConversation:
     def __init__(
         self, client: acp.Client, files: EditorFiles, args: Namespace, settings: Settings
     ) -> None:
-        self._outbox, self._files = Outbox(client), files
+        self._outbox = Outbox(client)
+        self._files = files
         self._updates = Updates(self._outbox, files)
         endpoint = resolve_endpoint(settings)
         self.session = session_from(args, settings, endpoint, self._updates, self._updates.approve)
@@ -50,20 +51,22 @@ class EditorConversation:
         self._key_refused = False
 
     def restore_mode(self) -> None:
-        """Takes the mode that the conversation had, unless the editor's command line names a stricter one."""
-        conversation, settings = self.session.conversation, self.session.settings
+        """Takes the conversation's last mode, unless the command line names a stricter one."""
+        conversation = self.session.conversation
+        settings = self.session.settings
         planning = conversation.requests and conversation.requests[-1].planning
-        if stored := conversation.mode or ("plan" if planning else ""):
-            settings.set_mode(
-                min(stored, settings.options.get("mode", stored), key=list(choices.MODES).index)
-            )
+        stored = conversation.mode or ("plan" if planning else "")
+        if stored:
+            named = settings.options.get("mode", stored)
+            strictest_first = list(choices.MODES)
+            settings.set_mode(min(stored, named, key=strictest_first.index))
 
     async def replay(self) -> None:
         self._updates.replay()
         await self._outbox.sent()
 
     async def opening(self) -> dict[str, Any]:
-        """The fields of the answer that opens the conversation. Commands and slow news follow that answer."""
+        """The fields of the answer that opens the conversation. Commands and slow news follow."""
         await self._connect()
         listing = asyncio.create_task(self._list_models())
         await asyncio.wait([listing], timeout=MODEL_LIST_SECONDS)
@@ -72,7 +75,10 @@ class EditorConversation:
         return {"modes": choices.modes(self.session), "config_options": self.config_options}
 
     async def _connect(self) -> None:
-        """Loads the wire, and settles the model where none is named. The built-in model waits for a request."""
+        """Loads the wire, and settles the model where none is named.
+
+        The built-in model waits for a request.
+        """
         endpoint = self.session.endpoint
         if not endpoint.provider.in_process and not self._work:
             with contextlib.suppress(AgentError):  # the first request reports it
@@ -82,9 +88,8 @@ class EditorConversation:
         self._models = await choices.offered_models(self.session)
 
     async def _follow_up(self, listing: asyncio.Task[None]) -> None:
-        await asyncio.sleep(
-            0.05
-        )  # an editor drops updates for a conversation whose id it has not had yet
+        # An editor drops updates for a conversation whose id it has not had yet.
+        await asyncio.sleep(0.05)
         self._announce()
         with contextlib.suppress(AgentError):
             await self.session.checkout.warm_up()
@@ -116,7 +121,8 @@ class EditorConversation:
             raise acp.RequestError(
                 INVALID_PARAMS, _("Valid: {names}.", names=", ".join(valid.get(option, valid)))
             )
-        session, settings = self.session, self.session.settings
+        session = self.session
+        settings = self.session.settings
         with as_request_error(INVALID_PARAMS):
             if option == "mode":
                 settings.set_mode(value)
@@ -157,7 +163,8 @@ class EditorConversation:
             return work.result()
 
     async def _handle(self, prompt: EditorPrompt) -> schema.PromptResponse:
-        session, mode = self.session, self.session.settings.mode
+        session = self.session
+        mode = self.session.settings.mode
         shown, request = await self._commands.run(prompt.words)
         if shown:
             self._outbox.say(shown)

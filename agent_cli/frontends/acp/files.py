@@ -18,20 +18,16 @@ class EditorFiles:
         self.session_id = ""
         self.can_read = bool(abilities and abilities.read_text_file)
         self._can_write = bool(abilities and abilities.write_text_file)
-        self._client, self._opened_as, self._root = (
-            client,
-            Path(cwd).absolute(),
-            Path(os.path.realpath(cwd)),
-        )
+        self._client = client
+        self._opened_as = Path(cwd).absolute()
+        self._root = Path(os.path.realpath(cwd))
 
     def name(self, path: Path | str) -> str:
         """A path as the editor spells it, which may have opened the workspace through a link."""
         real = Path(os.path.normpath(self._root / path))
-        return str(
-            self._opened_as / real.relative_to(self._root)
-            if real.is_relative_to(self._root)
-            else real
-        )
+        if real.is_relative_to(self._root):
+            return str(self._opened_as / real.relative_to(self._root))
+        return str(real)
 
     async def read(self, path: Path) -> str | None:
         if self.can_read:

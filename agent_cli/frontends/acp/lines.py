@@ -1,4 +1,7 @@
-"""The protocol's messages as lines of JSON. The SDK's own transport sends and drops things that hang editors."""
+"""The protocol's messages as lines of JSON.
+
+The SDK's own transport sends and drops things that hang editors.
+"""
 
 import asyncio
 import json
@@ -13,11 +16,13 @@ LAST_ANSWERS_SECONDS = 0.1
 
 class JsonLines:
     def __init__(self, source: TextIO, sink: TextIO) -> None:
-        self._source, self._sink = source, sink
+        self._source = source
+        self._sink = sink
         self.output_lost = asyncio.Event()
 
     async def send(self, message: dict[str, Any]) -> None:
-        if (error := message.get("error")) and not isinstance(error.get("data"), dict):
+        error = message.get("error")
+        if error and not isinstance(error.get("data"), dict):
             error["data"] = {"details": error["message"]}  # CodeCompanion hangs on `data: null`
         try:
             self._sink.write(json.dumps(message, separators=(",", ":"), default=str) + "\n")
@@ -28,7 +33,8 @@ class JsonLines:
     async def receive(self) -> dict[str, Any] | None:
         while line := await in_thread(self._source.readline):
             try:
-                if isinstance(message := json.loads(line), dict):
+                message = json.loads(line)
+                if isinstance(message, dict):
                     return message
                 error = acp.RequestError.invalid_request()
             except (ValueError, RecursionError):

@@ -14,7 +14,7 @@ from ..options import settings_from
 
 
 def auth_methods(abilities: schema.ClientCapabilities) -> list[Any]:
-    """The set-up in a terminal for an editor that can open one, and for any other the way to do it by hand."""
+    """The set-up in a terminal if the editor can open one, or else the way to do it by hand."""
     name = _("Choose a model and enter its key")
     by_hand = _(
         "Run agent-cli acp --login in a terminal, or set a key in .env or in {path}.",
@@ -28,9 +28,8 @@ def auth_methods(abilities: schema.ClientCapabilities) -> list[Any]:
         "args": ["-P", "-m", "agent_cli", "acp", "--login"],
         "label": name,
     }
-    extra = (
-        {"terminal-auth": command} if (abilities.field_meta or {}).get("terminal-auth") else None
-    )
+    wants_the_command = (abilities.field_meta or {}).get("terminal-auth")
+    extra = {"terminal-auth": command} if wants_the_command else None
     return [schema.AuthMethodAgent(id="login", name=name, description=by_hand, field_meta=extra)]
 
 

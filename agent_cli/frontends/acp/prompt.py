@@ -11,6 +11,9 @@ from urllib.request import url2pathname
 
 from ...dialects import attached
 
+# The fragment of a link that names lines: `L10`, `L10-L20` or `10:20`.
+_LINES = re.compile(r"L?(\d+)(?:[:-]L?(\d+))?")
+
 
 @dataclass
 class EditorPrompt:
@@ -25,13 +28,15 @@ def _mention(uri: str, root: Path) -> str:
     if link.scheme != "file":
         return uri
     path = Path(os.path.realpath(url2pathname(link.path)))
-    lines = re.fullmatch(r"L?(\d+)(?:[:-]L?(\d+))?", link.fragment)
+    lines = _LINES.fullmatch(link.fragment)
     span = f":{lines[1]}-{lines[2] or lines[1]}" if lines else ""
-    return f'@"{path.relative_to(root).as_posix() if path.is_relative_to(root) else path}{span}"'
+    name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path
+    return f'@"{name}{span}"'
 
 
 def read_prompt(blocks: list[Any], root: Path, is_command: Callable[[str], bool]) -> EditorPrompt:
-    prompt, after_text = EditorPrompt(), False
+    prompt = EditorPrompt()
+    after_text = False
     for block in blocks:
         resource = getattr(block, "resource", None)
         if block.type == "text" and after_text and is_command(block.text.strip()):

@@ -55,15 +55,15 @@ def _server_config(server: Any) -> dict[str, Any]:
 def _workspaces(folders: Folders) -> set[Path]:
     """Every folder that has conversations."""
     logs = {log.parent: log for log in (folders.data / "conversations").glob("*/*.jsonl")}
-    return {
-        Path(root)
-        for log in logs.values()
-        if (root := next(read_records(log), {}).get("workspace"))
-    }
+    roots = [next(read_records(log), {}).get("workspace") for log in logs.values()]
+    return {Path(root) for root in roots if root}
 
 
 class EditorAgent:
-    """The protocol's methods. The SDK finds them by name, and passes each field of a request as a keyword."""
+    """The protocol's methods.
+
+    The SDK finds them by name, and passes each field of a request as a keyword.
+    """
 
     def __init__(self, args: Namespace) -> None:
         self._args = args
@@ -101,7 +101,10 @@ class EditorAgent:
         )
 
     async def authenticate(self, method_id: str, **_rest: Any) -> schema.AuthenticateResponse:
-        """Checks that there is a key now. Before the editor has named a folder, that one's `.env` may yet hold it."""
+        """Checks that there is a key now.
+
+        Nothing is checked before the editor has named a folder, whose `.env` may yet hold the key.
+        """
         if self._latest_cwd:
             with as_request_error():
                 settings = _settings_in(self._args, self._latest_cwd)
@@ -111,30 +114,28 @@ class EditorAgent:
     def _start(self, cwd: str, resume: str | None, request: dict[str, Any]) -> EditorConversation:
         self._latest_cwd = cwd
         folders = [*(self._args.add_dir or []), *(request.get("additional_directories") or [])]
-        args = Namespace(
-            **vars(self._args)
-            | {"latest": False, "fork": False, "resume": resume, "add_dir": folders}
-        )
+        overrides = {"latest": False, "fork": False, "resume": resume, "add_dir": folders}
+        args = Namespace(**vars(self._args) | overrides)
         with as_request_error():
             settings = _settings_in(args, cwd)
-            # --trust is for what a folder held at first, not for what a conversation has written there since.
-            settings.trust &= settings.workspace not in self._worked_in
+            # --trust is for what a folder held at first, not for what a conversation has written
+            # there since.
+            if settings.workspace in self._worked_in:
+                settings.trust = False
             servers = [
                 one
                 for one in request.get("mcp_servers") or []
                 if not isinstance(one, schema.AcpMcpServer)
             ]
             if "mcp" in settings.declared:
-                settings["mcp"] = settings["mcp"] | {
-                    one.name: _server_config(one) for one in servers
-                }
+                of_the_editor = {server.name: _server_config(server) for server in servers}
+                settings["mcp"] = settings["mcp"] | of_the_editor
             if resume is not None:
                 with as_request_error(NOT_FOUND):
                     if find_conversation(settings.folders, settings.workspace, resume).id != resume:
                         raise self._unknown(resume)
-            conversation = EditorConversation(
-                self._client, EditorFiles(self._client, self._abilities.fs, cwd), args, settings
-            )
+            files = EditorFiles(self._client, self._abilities.fs, cwd)
+            conversation = EditorConversation(self._client, files, args, settings)
         conversation.restore_mode()
         self._worked_in.add(settings.workspace)
         self._open[conversation.session.id] = conversation
@@ -181,29 +182,30 @@ class EditorAgent:
     ) -> schema.ListSessionsResponse:
         if cursor and not (cursor.isdecimal() and len(cursor) < 10):
             raise acp.RequestError(INVALID_PARAMS, _("Valid: {names}.", names="nextCursor"))
-        start, folders = int(cursor or 0), Folders.find()
+        start = int(cursor or 0)
+        folders = Folders.find()
         with as_request_error():
-            roots = (
-                {Path(cwd).resolve(): cwd}
-                if cwd
-                else {root: str(root) for root in _workspaces(folders)}
-            )
+            if cwd:
+                roots = {Path(cwd).resolve(): cwd}
+            else:
+                roots = {root: str(root) for root in _workspaces(folders)}
             found = [
                 (saved, name)
                 for root, name in roots.items()
                 for saved in saved_conversations(folders, root)
             ]
             found.sort(key=lambda pair: pair[0].modified, reverse=True)
-            sessions = [
-                schema.SessionInfo(
-                    session_id=saved.id,
-                    cwd=name,
-                    title=title,
-                    updated_at=datetime.fromtimestamp(saved.modified, UTC).isoformat(),
+            sessions = []
+            for saved, name in found[start : start + PAGE]:
+                title = one_line(saved.title)
+                if not title:
+                    continue
+                updated_at = datetime.fromtimestamp(saved.modified, UTC).isoformat()
+                sessions.append(
+                    schema.SessionInfo(
+                        session_id=saved.id, cwd=name, title=title, updated_at=updated_at
+                    )
                 )
-                for saved, name in found[start : start + PAGE]
-                if (title := one_line(saved.title))
-            ]
         more = start + PAGE < len(found)
         return schema.ListSessionsResponse(
             sessions=sessions, next_cursor=str(start + PAGE) if more else None
@@ -218,7 +220,8 @@ class EditorAgent:
     async def set_config_option(
         self, session_id: str, config_id: str, value: str | bool, **_rest: Any
     ) -> schema.SetSessionConfigOptionResponse:
-        await (conversation := self._find(session_id)).choose(config_id, value)
+        conversation = self._find(session_id)
+        await conversation.choose(config_id, value)
         return schema.SetSessionConfigOptionResponse(config_options=conversation.config_options)
 
     async def prompt(
@@ -227,7 +230,8 @@ class EditorAgent:
         return await self._find(session_id).prompt(prompt)
 
     async def cancel(self, session_id: str, **_rest: Any) -> None:
-        if conversation := self._open.get(session_id):
+        conversation = self._open.get(session_id)
+        if conversation:
             conversation.cancel()
 
     async def close(self) -> None:
@@ -249,8 +253,8 @@ async def serve(args: Namespace, lines: JsonLines) -> int:
 
 
 async def _serve_stdio(args: Namespace) -> int:
-    # Not sys.stdin: Python cannot shut down while a thread holds that one's lock. CodeCompanion sends a file's
-    # bytes as they are, whatever their encoding.
+    # Not sys.stdin: Python cannot shut down while a thread holds that one's lock. CodeCompanion
+    # sends a file's bytes as they are, whatever their encoding.
     source = open(0, encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
     serving = asyncio.create_task(serve(args, JsonLines(source, take_stdout())))
     with on_signals(serving.cancel, serving.cancel), contextlib.redirect_stdout(sys.stderr):

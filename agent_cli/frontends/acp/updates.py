@@ -28,12 +28,8 @@ from ..reporting import write
 from .files import EditorFiles
 from .outbox import Outbox, call_content, text_block
 
-_KINDS: dict[str, Any] = {
-    "list": "read",
-    "mkdir": "edit",
-    "job": "execute",
-    "plan": "think",
-}  # the others agree
+# The kinds of tool that the protocol calls by another name. The others agree.
+_KINDS: dict[str, Any] = {"list": "read", "mkdir": "edit", "job": "execute", "plan": "think"}
 _STATUSES: dict[str, Any] = {"[x]": "completed", "[>]": "in_progress"}
 
 
@@ -51,25 +47,27 @@ class Updates:
     session: Session  # set once it is made, as it is made with this
 
     def __init__(self, outbox: Outbox, files: EditorFiles) -> None:
-        self._outbox, self._files = outbox, files
+        self._outbox = outbox
+        self._files = files
         self._open: dict[str, _OpenCall] = {}
-        self._held: list[Notice] | None = []
+        self._waiting_notices: list[Notice] | None = []
         self._streamed = self._answer_streamed = False
 
     def hold_notices(self) -> None:
         """Between requests, editors drop what the agent says."""
-        self._held = []
+        self._waiting_notices = []
 
     def release_notices(self) -> None:
-        held, self._held = self._held or [], None
-        for notice in held:
+        notices = self._waiting_notices or []
+        self._waiting_notices = None
+        for notice in notices:
             self(notice)
 
     def __call__(self, event: Event | Live) -> None:
         if isinstance(event, Live) and event.kind == "wire":
             write(event.text, sys.stderr)
-        elif isinstance(event, Notice) and self._held is not None:
-            self._held.append(event)
+        elif isinstance(event, Notice) and self._waiting_notices is not None:
+            self._waiting_notices.append(event)
         elif event.agent == MAIN_AGENT:
             self._show(event)
         else:
@@ -87,7 +85,8 @@ class Updates:
             case Live("thought" | "reasoning" | "prose"):
                 self._outbox.send(schema.AgentThoughtChunk(content=text_block(event.text)))
             case Step():
-                self._answer_streamed, self._streamed = self._streamed, False
+                self._answer_streamed = self._streamed
+                self._streamed = False
                 self.show_usage()
             case Notice():
                 self._outbox.say("\n\n> " + event.text.replace("\n", "  \n> ") + "\n\n")
@@ -111,10 +110,14 @@ class Updates:
                     self._outbox.say("\n\n" + "".join(f"> {line}  \n" for line in lines))
 
     def _fold(self, event: Event | Live) -> None:
-        """Lists a nested agent's calls inside the call that started it. Its words are for the main agent."""
+        """Lists a nested agent's calls inside the call that started it.
+
+        Its words are for the main agent, and are not shown.
+        """
         if event.call in self._open:
             self._open[event.call].agents.add(event.agent)
-        if isinstance(event, ToolUse | Notice) and (outer := self._call_of(event.agent)):
+        outer = self._call_of(event.agent)
+        if outer and isinstance(event, ToolUse | Notice):
             self._open[outer].steps.append(
                 call_title(event) if isinstance(event, ToolUse) else event.text
             )
@@ -127,11 +130,9 @@ class Updates:
 
     def show_usage(self) -> None:
         stepper = self.session.agent.stepper
-        cost = (
-            None
-            if stepper.model.cost is None
-            else schema.Cost(amount=stepper.model.cost, currency="USD")
-        )
+        cost = None
+        if stepper.model.cost is not None:
+            cost = schema.Cost(amount=stepper.model.cost, currency="USD")
         spent = stepper.usage
         tokens = schema.CumulativeUsage(
             total_tokens=spent.input_tokens + spent.output_tokens,
@@ -139,7 +140,8 @@ class Updates:
             output_tokens=spent.output_tokens,
             cached_read_tokens=spent.cached_input_tokens,
         )
-        used, size = stepper.context_used, stepper.profile.window
+        used = stepper.context_used
+        size = stepper.profile.window
         self._outbox.send(
             schema.UsageUpdate(used=used, size=size, cost=cost, cumulative_usage=tokens)
         )
@@ -174,9 +176,9 @@ class Updates:
                 kind=_KINDS.get(call._kind, call._kind),
                 status="in_progress",
                 locations=[
-                    schema.ToolCallLocation(path=self._files.name(p))
-                    for p in paths
-                    if isinstance(p, str)
+                    schema.ToolCallLocation(path=self._files.name(path))
+                    for path in paths
+                    if isinstance(path, str)
                 ],
                 raw_input=call.args,
             )

@@ -27,7 +27,8 @@ async def decide(dialog: ChatDialog, question: Question) -> Decision:
     if question._call:  # so there is a model to tell
         choices["r"] = _("no, with a reason")
     if change and question._editable:
-        choices |= {"h": _("hunk by hunk")} if len(hunks(change)) > 1 else {}
+        if len(hunks(change)) > 1:
+            choices["h"] = _("hunk by hunk")
         choices["e"] = _("edit first")
     if question.always:
         choices["a"] = _("always: {scope}", scope=question.always)
@@ -40,13 +41,15 @@ async def decide(dialog: ChatDialog, question: Question) -> Decision:
             return await _hunk_by_hunk(dialog, change)
         if key != "e" or not change:
             return Decision(key != "n", always=key == "a")
-        if (text := await dialog.edit(change.new or "", change.path)) is not None:
+        text = await dialog.edit(change.new or "", change.path)
+        if text is not None:
             return Decision(True, _text=text)
         dialog.say(_("The editor failed. Set EDITOR to one that works."), "yellow")
 
 
 async def _hunk_by_hunk(dialog: ChatDialog, change: FileDiff) -> Decision:
-    parts, taken = hunks(change), []
+    parts = hunks(change)
+    taken = []
     for number, hunk in enumerate(parts, 1):
         dialog.show_hunk(hunk)
         if await confirm(

@@ -15,18 +15,25 @@ from prompt_toolkit.document import Document
 if TYPE_CHECKING:
     from ...workspace import Workspace
 
-MAX_PATHS, MAX_OFFERED = 300_000, 30
+MAX_PATHS = 300_000
+MAX_OFFERED = 30
 FRESH_SECONDS = 15
+# A command as far as it has been typed: `/mod`.
 _COMMAND = re.compile(r"/([\w:.-]*)")
+# A mention that ends at the cursor: `@src/ap` or `@"my fi`.
 _MENTION = re.compile(r'(?<![A-Za-z0-9_.+@/-])@("[^"\n]{0,200}|(?:\\ |[^\s"，。；、,]){0,200})\Z')
+# What a mention cannot hold as it stands: a space, or a quote at its start.
+_NEEDS_QUOTING = re.compile(r"""\s|^['“]""")
 
 
 def best_matches(typed: str, candidates: Iterable[str]) -> list[str]:
-    """Those that hold the typed letters in order. A match in the name, in one piece, ranks first."""
+    """The candidates that hold the typed letters in order.
+
+    A match in the name, in one piece, ranks first.
+    """
     typed = typed.lower()
-    fits = re.compile(
-        "".join(f"[^{re.escape(letter)}]*+{re.escape(letter)}" for letter in typed), re.IGNORECASE
-    ).match
+    in_order = "".join(f"[^{re.escape(letter)}]*+{re.escape(letter)}" for letter in typed)
+    fits = re.compile(in_order, re.IGNORECASE).match
 
     def rank(candidate: str) -> tuple[bool, bool, bool, int, int]:
         path = candidate.lower().rstrip("/")
@@ -39,16 +46,21 @@ def best_matches(typed: str, candidates: Iterable[str]) -> list[str]:
             len(path),
         )
 
-    return heapq.nsmallest(
-        MAX_OFFERED, (candidate for candidate in candidates if fits(candidate)), key=rank
-    )
+    return heapq.nsmallest(MAX_OFFERED, filter(fits, candidates), key=rank)
+
+
+def _as_typed(path: str) -> str:
+    """A path as it is written in a mention. A folder gets no quotes, so that typing can go on."""
+    if not _NEEDS_QUOTING.search(path):
+        return path
+    return path.replace(" ", "\\ ") if path.endswith("/") else f'"{path}"'
 
 
 class ChatCompleter(Completer):
     def __init__(
         self, open_workspace: Callable[[], "Workspace"], commands: Callable[[], dict[str, str]]
     ) -> None:
-        """The workspace is opened at the first `@`, so that the prompt does not wait for its engine."""
+        """The workspace is opened at the first `@`, so the prompt does not wait for its engine."""
         self._open_workspace = functools.cache(open_workspace)
         self._commands = commands
         self._paths: list[str] = []
@@ -58,27 +70,30 @@ class ChatCompleter(Completer):
     def _list(self) -> None:
         from ...workspace import Ignore
 
-        ignore, folders = Ignore(self._open_workspace()), set[str]()
+        ignore = Ignore(self._open_workspace())
+        folders = set[str]()
         found = [] if self._paths else self._paths  # the first listing is used while it grows
         for path in itertools.islice(ignore.walk(), MAX_PATHS):
-            if (
-                path.isprintable()
-                and not ignore.ignores(path, False)
-                and not self._open_workspace().is_secret(path)
-            ):
-                found.append(path)
-                while (path := path.rpartition("/")[0]) and path not in folders:
-                    folders.add(path)
-                    found.append(path + "/")
-        self._paths, self._listed_at, self._listing = found, time.monotonic(), None
+            if not path.isprintable() or ignore.ignores(path, False):
+                continue
+            if self._open_workspace().is_secret(path):
+                continue
+            found.append(path)
+            folder = path.rpartition("/")[0]
+            while folder and folder not in folders:
+                folders.add(folder)
+                found.append(folder + "/")
+                folder = folder.rpartition("/")[0]
+        self._paths = found
+        self._listed_at = time.monotonic()
+        self._listing = None
 
     def expire(self) -> None:
         self._listed_at = -float(FRESH_SECONDS)
 
     def _known_paths(self) -> list[str]:
-        if (
-            listing := self._listing
-        ) is None and time.monotonic() - self._listed_at > FRESH_SECONDS:
+        listing = self._listing
+        if listing is None and time.monotonic() - self._listed_at > FRESH_SECONDS:
             listing = self._listing = threading.Thread(target=self._list, daemon=True)
             listing.start()
         if listing:
@@ -89,22 +104,14 @@ class ChatCompleter(Completer):
         self, document: Document, complete_event: CompleteEvent
     ) -> Iterator[Completion]:
         before = document.text_before_cursor
-        if command := _COMMAND.fullmatch(before):
+        command = _COMMAND.fullmatch(before)
+        mention = _MENTION.search(before[-250:])
+        if command:
             described = self._commands()
             for name in best_matches(command[1], described) if command[1] else described:
                 yield Completion(f"/{name}", -len(before), display_meta=described[name])
-        elif mention := _MENTION.search(before[-250:]):
-            typed = (
-                mention[1]
-                .removeprefix('"')
-                .replace("\\ ", " ")
-                .replace("\\", "/")
-                .removeprefix("./")
-            )
+        elif mention:
+            typed = mention[1].removeprefix('"').replace("\\ ", " ")
+            typed = typed.replace("\\", "/").removeprefix("./")
             for path in best_matches(typed, self._known_paths()):
-                written = path
-                if re.search(r"""\s|^['“]""", path):
-                    written = (
-                        path.replace(" ", "\\ ") if path.endswith("/") else f'"{path}"'
-                    )  # one can go on in a folder
-                yield Completion(written, -len(mention[1]), display=path)
+                yield Completion(_as_typed(path), -len(mention[1]), display=path)

@@ -14,6 +14,8 @@ from ...core.text import visible
 from ...workspace import Hunk, counts, hunks
 
 _SIGNS = {"+": "green", "-": "red", " ": "dim"}
+# The spaces at the end of a line. They would wrap when the window narrows.
+_PADDING = re.compile(r"(?<! ) +(?=\n)")
 
 
 def draw(parts: Iterable[RenderableType], width: int) -> str:
@@ -31,9 +33,7 @@ def draw(parts: Iterable[RenderableType], width: int) -> str:
     )
     for part in parts:
         console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))
-    return re.sub(
-        r"(?<! ) +(?=\n)", "", output.getvalue()
-    )  # padding would wrap when the window narrows
+    return _PADDING.sub("", output.getvalue())
 
 
 def styled(text: str, style: str = "") -> Text:
@@ -64,7 +64,8 @@ def diff_rows(change: FileDiff, most: int | None = None, titled: bool = True) ->
     for hunk in [] if change.note else hunks(change):
         if rows:
             rows.append(Text("    ⋮", "dim"))
-        rows += hunk_rows(Hunk(hunk.ranges, hunk.rows[: most and most + 1]), most and 300)
+        shown = hunk.rows[: most and most + 1]
+        rows += hunk_rows(Hunk(hunk.ranges, shown), widest=most and 300)
         if most and len(rows) > most:
             rows[most:] = [Text("      " + _("… /diff shows the rest"), "dim")]
             break

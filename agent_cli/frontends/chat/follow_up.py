@@ -9,7 +9,8 @@ from ...core.text import clip
 
 async def follow_up(turn: Turn, dialog: Dialog) -> str | None:
     """Returns the next request, if the user's reply makes one."""
-    result, session = turn.result, turn.session
+    result = turn.result
+    session = turn.session
     if result.status == "stuck" and result._at_step_limit:
         return "Go on." if await confirm(dialog, _("Go on?")) else None
     if result.status != "done":

@@ -56,7 +56,8 @@ class FullChat:
     interactive = True
 
     def __init__(self, args: Namespace, settings: Settings) -> None:
-        self._args, self._settings = args, settings
+        self._args = args
+        self._settings = settings
         self._controller: Controller | None = None
         self._view: View | None = None
         self._inbox: asyncio.Queue[str] = asyncio.Queue()
@@ -71,8 +72,10 @@ class FullChat:
         bindings = KeyBindings()
         self.screen = Screen(draft, bindings, self._status)
         questions = Questions(self.screen, bindings)
-        self.say, self.progress = self.screen.say, self.screen.progress
-        self.key, self.line = questions.key, questions.line
+        self.say = self.screen.say
+        self.progress = self.screen.progress
+        self.key = questions.key
+        self.line = questions.line
         bind(bindings, self)
 
     def _workspace(self) -> "Workspace":
@@ -86,7 +89,8 @@ class FullChat:
         return {name: offer.description for name, offer in offered.items()}
 
     async def run(self) -> None:
-        app, drawn = self.screen.app, asyncio.Event()
+        app = self.screen.app
+        drawn = asyncio.Event()
         app.after_render += lambda _app: drawn.set()
         self._conversing = asyncio.create_task(self._converse(drawn))
         self._conversing.add_done_callback(
@@ -107,13 +111,8 @@ class FullChat:
                 if self._controller:
                     await self._controller.session.close()
                     if self._controller.session.conversation.requests:
-                        self.say(
-                            _(
-                                "To go on later: agent-cli -r {name}",
-                                name=self._controller.session.id,
-                            ),
-                            "dim",
-                        )
+                        name = self._controller.session.id
+                        self.say(_("To go on later: agent-cli -r {name}", name=name), "dim")
                 with contextlib.suppress(OSError):
                     self.screen.write_pending()
         if not self._conversing.cancelled():
@@ -182,43 +181,31 @@ class FullChat:
         if time.monotonic() - self._interrupted_at < SECOND_CTRL_C_SECONDS:
             return _("Press Ctrl-C again to leave")
         parts = [self._settings.mode]
-        if self._controller and (stepper := self._controller.session.agent.stepper).context_used:
-            parts.append(
-                _(
-                    "context {percent}%",
-                    percent=max(1, 100 * stepper.context_used // stepper.profile.window),
-                )
-            )
-            parts += (
-                wording.tokens_used(stepper.usage),
-                wording.cost(self._controller.session.project.cost, bool(self._settings.price)),
-            )
-        if self._controller and (jobs := self._controller.session.checkout.shell.running):
-            parts.insert(
-                1,
-                _(
-                    "jobs: {commands}",
-                    commands=", ".join(one_line(job.command, 20) for job in jobs),
-                ),
-            )
-        if waiting := self._inbox.qsize() + (
-            len(self._controller.session.steering) if self._controller else 0
-        ):
-            parts.insert(1, _("queued: {count}", count=waiting))
+        session = self._controller.session if self._controller else None
+        waiting = self._inbox.qsize() + (len(session.steering) if session else 0)
+        if waiting:
+            parts.append(_("queued: {count}", count=waiting))
+        jobs = session.checkout.shell.running if session else []
+        if jobs:
+            commands = ", ".join(one_line(job.command, 20) for job in jobs)
+            parts.append(_("jobs: {commands}", commands=commands))
+        if session and session.agent.stepper.context_used:
+            stepper = session.agent.stepper
+            percent = max(1, 100 * stepper.context_used // stepper.profile.window)
+            parts.append(_("context {percent}%", percent=percent))
+            parts.append(wording.tokens_used(stepper.usage))
+            parts.append(wording.cost(session.project.cost, bool(self._settings.price)))
         return " · ".join(filter(None, parts))
 
     def submit(self, text: str) -> None:
+        controller = self._controller
         if is_leaving(text):
             self.leave()
-        elif (
-            self._controller and self._controller.in_turn and self._controller.fits_in_a_turn(text)
-        ):
+        elif controller and controller.in_turn and controller.fits_in_a_turn(text):
             self._echo(text)
-            self.screen.app.create_background_task(self._controller.interject(text))
+            self.screen.app.create_background_task(controller.interject(text))
         else:
-            if (
-                self._controller and self._controller.following_up
-            ):  # a new request says no to the open question
+            if controller and controller.following_up:  # a new request says no to the open question
                 self.cancel()
             self._inbox.put_nowait(text)
 

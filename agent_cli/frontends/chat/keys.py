@@ -22,15 +22,17 @@ class Controls(Protocol):
 
 
 def bind(bindings: KeyBindings, chat: Controls) -> None:
-    draft, app = chat.screen.draft, chat.screen.app
+    draft = chat.screen.draft
+    app = chat.screen.app
     drafting = has_focus(draft)
 
     @bindings.add("enter", filter=drafting)
     def send(_event: KeyPressEvent) -> None:
         state = draft.complete_state
+        text = draft.text.strip()
         if state and state.current_completion and not draft.text.startswith("/"):
             draft.complete_state = None  # Enter takes the chosen path; a second one sends
-        elif text := draft.text.strip():
+        elif text:
             draft.reset(append_to_history=True)
             chat.submit(text)
 
@@ -48,15 +50,14 @@ def bind(bindings: KeyBindings, chat: Controls) -> None:
 
     @bindings.add("c-g", filter=drafting)
     async def open_editor(_event: KeyPressEvent) -> None:
-        if (text := await chat.edit(draft.text, "request.md")) is not None:
+        text = await chat.edit(draft.text, "request.md")
+        if text is not None:
             chat.set_draft(text.replace("\r\n", "\n").rstrip("\n"))
 
+    nothing_typed = Condition(lambda: not app.current_buffer.text)
+    not_completing = Condition(lambda: not draft.complete_state)
     bindings.add("c-c", filter=~is_searching)(lambda event: chat.interrupt())
-    bindings.add("c-d", filter=Condition(lambda: not app.current_buffer.text))(
-        lambda event: chat.leave()
-    )
+    bindings.add("c-d", filter=nothing_typed)(lambda event: chat.leave())
     bindings.add("c-o")(lambda event: chat.unfold())
-    bindings.add("s-tab", filter=Condition(lambda: not draft.complete_state))(
-        lambda event: chat.next_mode()
-    )
+    bindings.add("s-tab", filter=not_completing)(lambda event: chat.next_mode())
     bindings.add("c-z")(lambda event: app.suspend_to_background())

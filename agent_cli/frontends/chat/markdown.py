@@ -1,8 +1,12 @@
-"""Markdown a line at a time, so that a finished line is drawn once. What is not understood is shown as written."""
+"""Markdown a line at a time, so that a finished line is drawn once.
+
+What is not understood is shown as written.
+"""
 
 import re
 from collections import deque
 from functools import lru_cache
+from typing import Any
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
@@ -17,24 +21,40 @@ from ...core.text import visible
 
 # The terminal's own colours suit both light and dark backgrounds.
 _CODE_STYLES = {
-    Comment: "dim", Keyword: "magenta", String: "green", Number: "cyan", Name.Function: "bold", Name.Class: "bold",
-    Name.Builtin: "cyan", Name.Tag: "magenta", Generic.Inserted: "green", Generic.Deleted: "red",
-}  # fmt: skip
+    Comment: "dim",
+    Keyword: "magenta",
+    String: "green",
+    Number: "cyan",
+    Name.Function: "bold",
+    Name.Class: "bold",
+    Name.Builtin: "cyan",
+    Name.Tag: "magenta",
+    Generic.Inserted: "green",
+    Generic.Deleted: "red",
+}
+# `code`, **bold**, *italic* or [label](https://example.com).
 _INLINE = re.compile(
     r"(?P<ticks>`{1,3})(?P<code>[^`].{0,500}?)(?P=ticks)"
     r"|(?<![A-Za-z0-9*)/])\*\*(?P<bold>[^\s*/].{0,500}?)(?<![\s/])\*\*(?![A-Za-z0-9])"
     r"|(?<![\w*)/.])\*(?P<italic>[^\W\d][^*]{0,200})(?<![\s/])\*(?![\w*.(])"
     r"|\[(?P<label>[^\[\]]{1,200})\]\((?P<url>https?://[^\s)]{1,500})\)"
 )
+# The line that opens or closes a block of code: ```python or ~~~.
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+#.-]*)[^`]*")
-_ITEM = re.compile(r"(\s*)(?:[-*+]|(\d{1,3}[.)]))\s+(.*)")
-_HEADING = re.compile(r"#{1,6}\s+(.*)")
-_TABLE_RULE = re.compile(r"\|[\s:|-]+")
-MAX_TABLE_ROWS, MAX_STYLED_CHARACTERS, CODE_CONTEXT_LINES = 100, 5000, 12
+_ITEM = re.compile(r"(\s*)(?:[-*+]|(\d{1,3}[.)]))\s+(.*)")  # `- text` or `1. text`
+_HEADING = re.compile(r"#{1,6}\s+(.*)")  # `## Title`
+_TABLE_RULE = re.compile(r"\|[\s:|-]+")  # `|---|:-:|`
+_CELL_BORDER = re.compile(r"(?<!\\)\|")  # `|`, but not `\|`
+# What opens a string or a comment that may span lines, such as `/*`.
+_SPANS_LINES = re.compile(r'"""|\'\'\'|/\*|`')
+MAX_TABLE_ROWS = 100
+MAX_STYLED_CHARACTERS = 5000
+CODE_CONTEXT_LINES = 12
 
 
 def inline(source: str, style: str = "") -> Text:
-    text, position = Text(style=style), 0
+    text = Text(style=style)
+    position = 0
     for match in _INLINE.finditer(source[:MAX_STYLED_CHARACTERS]):
         text.append(source[position : match.start()])
         position = match.end()
@@ -42,10 +62,10 @@ def inline(source: str, style: str = "") -> Text:
             text.append(match["code"], "cyan")
         elif match["url"]:
             text.append(match["label"], "underline").append(f" ({match['url']})", "dim")
+        elif match["bold"]:
+            text.append_text(inline(match["bold"], "bold"))
         else:
-            text.append_text(
-                inline(match["bold"] or match["italic"], "bold" if match["bold"] else "italic")
-            )
+            text.append_text(inline(match["italic"], "italic"))
     return text.append(source[position:])
 
 
@@ -55,6 +75,19 @@ def _lexer(language: str) -> Lexer | None:
         return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return None
+
+
+def _style_of(kind: Any) -> str:
+    """The style of a kind of token."""
+    for family, style in _CODE_STYLES.items():
+        if is_token_subtype(kind, family):
+            return style
+    return ""
+
+
+def _cells(row: str) -> list[Text]:
+    cells = _CELL_BORDER.split(row.strip().strip("|"))
+    return [inline(cell.strip().replace("\\|", "|")) for cell in cells]
 
 
 def _hanging(marker: str, body: Text) -> Table:
@@ -83,7 +116,8 @@ class Markdown:
         drawn: list[RenderableType] = []
         *finished, rest = text.split("\n")
         for end in finished:
-            line, self._partial = "".join([*self._partial, end]), []
+            line = "".join([*self._partial, end])
+            self._partial = []
             drawn += self._line(line)
         self._partial.append(rest)
         return drawn
@@ -95,16 +129,13 @@ class Markdown:
         line = visible(line.removesuffix("\r")).expandtabs(4)
         fence = _FENCE.fullmatch(line)
         if self._fence:
-            if not (fence and fence[1].startswith(self._fence) and not fence[2]):
+            closes_the_block = fence and fence[1].startswith(self._fence) and not fence[2]
+            if not closes_the_block:
                 return [self._code_line(line)]
             self._fence = ""
             return [Text(line, "dim")]
-        if (
-            line.startswith("|")
-            and len(self._rows) < MAX_TABLE_ROWS
-            and self.started
-            and not self._blank_owed
-        ):
+        follows_a_line = self.started and not self._blank_owed
+        if line.startswith("|") and follows_a_line and len(self._rows) < MAX_TABLE_ROWS:
             self._rows.append(line)
             return []
         drawn = self._table()
@@ -113,59 +144,52 @@ class Markdown:
             return drawn
         if self._blank_owed or not self.started:  # an answer, too, starts with a blank line
             drawn.append(Text())
-        self._blank_owed, self.started = False, True
+        self._blank_owed = False
+        self.started = True
         if line.startswith("|"):
             self._rows.append(line)
             return drawn
         if fence:
-            self._fence, self._language = fence[1], fence[2]
+            self._fence = fence[1]
+            self._language = fence[2]
             self._code.clear()
         return [*drawn, Text(line, "dim") if fence else self._prose_line(line)]
 
     def _prose_line(self, line: str) -> RenderableType:
-        if heading := _HEADING.fullmatch(line):
+        heading = _HEADING.fullmatch(line)
+        if heading:
             return inline(heading[1], "bold underline" if line[1] != "#" else "bold")
-        if (item := _ITEM.fullmatch(line)) and len(item[1]) < 16:
+        item = _ITEM.fullmatch(line)
+        if item and len(item[1]) < 16:
             return _hanging(f"{item[1]}{item[2] or '•'} ", inline(item[3]))
         return _hanging("│ ", inline(line[2:])) if line.startswith("> ") else inline(line)
 
     def _code_line(self, line: str) -> Text:
-        """Colours a line of code. A few earlier lines are read again, for strings and comments that span lines."""
-        text = Text(
-            no_wrap=True, overflow="ignore"
-        )  # the terminal wraps it, so a copy is the line as written
-        if len(line) > 500 or (lexer := _lexer(self._language)) is None:
+        """Colours a line of code.
+
+        A few earlier lines are read again, for strings and comments that span lines.
+        """
+        # The terminal wraps it, so a copy is the line as written.
+        text = Text(no_wrap=True, overflow="ignore")
+        lexer = _lexer(self._language) if len(line) <= 500 else None
+        if lexer is None:
             return text.append(line)
-        if not re.search(r'"""|\'\'\'|/\*|`', "".join(self._code)):
+        if not _SPANS_LINES.search("".join(self._code)):
             self._code.clear()
         self._code.append(line)
         for kind, value in lexer.get_tokens("\n".join(self._code) + "\n"):
-            text.append(
-                value,
-                next(
-                    (
-                        style
-                        for family, style in _CODE_STYLES.items()
-                        if is_token_subtype(kind, family)
-                    ),
-                    "",
-                ),
-            )
+            text.append(value, _style_of(kind))
         last = text.split("\n", allow_blank=True)[len(self._code) - 1]
-        last.no_wrap, last.overflow = True, "ignore"
+        last.no_wrap = True
+        last.overflow = "ignore"
         return last if last.plain == line else Text(line, no_wrap=True, overflow="ignore")
 
     def _table(self) -> list[RenderableType]:
-        lines, self._rows = self._rows, []
+        lines = self._rows
+        self._rows = []
         if len(lines) < 2 or not _TABLE_RULE.fullmatch(lines[1]):
             return list(map(inline, lines))
-        head, _rule, *rows = (
-            [
-                inline(c.strip().replace("\\|", "|"))
-                for c in re.split(r"(?<!\\)\|", line.strip().strip("|"))
-            ]
-            for line in lines
-        )
+        head, _rule, *rows = map(_cells, lines)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for title in head:
             table.add_column(title, overflow="fold")

@@ -16,7 +16,9 @@ from .leaving import is_leaving
 
 class PlainChat:
     def __init__(self, args: Namespace, settings: Settings, interactive: bool) -> None:
-        self._args, self._settings, self._dialog = args, settings, PlainDialog(interactive)
+        self._args = args
+        self._settings = settings
+        self._dialog = PlainDialog(interactive)
         self._controller: Controller | None = None
         self._exit_code = 0
 
@@ -47,11 +49,13 @@ class PlainChat:
             dialog,
             Reporter(self._args.output_format, sys.stdout),
         )
-        while not is_leaving(
-            text := await (dialog.line(">") if dialog.interactive else dialog.read())
-        ):
+        while True:
+            text = await (dialog.line(">") if dialog.interactive else dialog.read())
+            if is_leaving(text):
+                break
             if text:
                 await self._controller.handle(text)
-                if (result := self._controller.last_result) and result.status == "denied":
+                result = self._controller.last_result
+                if result and result.status == "denied":
                     self._exit_code = EXIT_CODES["denied"]
         self._exit_code = 0

@@ -21,11 +21,10 @@ class Questions:
         self._choices: dict[str, str] = {}
         self._reply: asyncio.Future[str] | None = None
         self._typed_at = 0.0
-        self._held: tuple[asyncio.TimerHandle, str] | None = None
+        self._pending_key: tuple[asyncio.TimerHandle, str] | None = None
         screen.draft.on_text_insert += self._note_typing
-        bindings.add(
-            Keys.Any, filter=Condition(lambda: bool(self._choices)) & has_focus(screen.draft)
-        )(self._pressed)
+        is_asking = Condition(lambda: bool(self._choices))
+        bindings.add(Keys.Any, filter=is_asking & has_focus(screen.draft))(self._pressed)
         bindings.add("enter", filter=has_focus(screen.answer))(
             lambda event: self._settle(screen.answer.text.strip())
         )
@@ -39,33 +38,36 @@ class Questions:
             self._reply.set_result(reply)
 
     def _pressed(self, event: KeyPressEvent) -> None:
-        """Takes a key. Someone in mid-sentence has not read the question, so then only a lone key answers."""
-        draft, key = self._screen.draft, unicodedata.normalize("NFKC", event.data).lower()
-        if self._held:
-            self._held[0].cancel()
-            draft.insert_text(self._held[1])
-            self._held = None
+        """Takes a key.
+
+        Someone in mid-sentence has not read the question, so then only a lone key answers.
+        """
+        draft = self._screen.draft
+        key = unicodedata.normalize("NFKC", event.data).lower()
+        if self._pending_key:
+            self._pending_key[0].cancel()
+            draft.insert_text(self._pending_key[1])
+            self._pending_key = None
         if key in self._choices and not draft.text:
             self._settle(key)
         elif key in self._choices and time.monotonic() - self._typed_at > QUIET_SECONDS:
-            self._held = (
-                asyncio.get_running_loop().call_later(QUIET_SECONDS, self._settle, key),
-                event.data,
-            )
+            timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._settle, key)
+            self._pending_key = (timer, event.data)
         elif event.data.isprintable():
             draft.insert_text(event.data)
 
     async def key(self, prompt: str, choices: dict[str, str]) -> str:
-        screen, used = self._screen, get_cwidth(prompt)
+        screen = self._screen
+        used = get_cwidth(prompt)
         screen.question = [("class:question", visible(prompt))]
         for key, label in choices.items():
             label = visible(one_line(label, 60))
-            fits = (used := used + get_cwidth(label) + 6) < screen.columns
-            used = used if fits else get_cwidth(label) + 4
-            screen.question += [
-                ("class:key", f"{'  ' if fits else chr(10)}[{key}]"),
-                ("", f" {label}"),
-            ]
+            used += get_cwidth(label) + 6
+            gap = "  "
+            if used >= screen.columns:
+                used = get_cwidth(label) + 4
+                gap = "\n"
+            screen.question += [("class:key", f"{gap}[{key}]"), ("", f" {label}")]
         self._reply = asyncio.get_running_loop().create_future()
 
         def listen(_app: object) -> None:
@@ -81,15 +83,18 @@ class Questions:
             key = await self._reply
         finally:
             screen.app.before_render -= listen
-            if self._held:
-                self._held[0].cancel()
-            screen.question, self._choices, self._held = [], {}, None
+            if self._pending_key:
+                self._pending_key[0].cancel()
+            screen.question = []
+            self._choices = {}
+            self._pending_key = None
         screen.say(f"{prompt} {choices[key]}", "dim")
         return key
 
     async def line(self, prompt: str, hidden: bool = False) -> str:
         screen = self._screen
-        screen.answer_prompt, screen.answer_hidden = visible(prompt), hidden
+        screen.answer_prompt = visible(prompt)
+        screen.answer_hidden = hidden
         self._reply = asyncio.get_running_loop().create_future()
         screen.app.layout.focus(screen.answer)
         screen.app.invalidate()

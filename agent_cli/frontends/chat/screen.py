@@ -1,4 +1,7 @@
-"""The live area at the foot of the terminal. All above it is printed once and belongs to the terminal."""
+"""The live area at the foot of the terminal.
+
+All above it is printed once, and belongs to the terminal.
+"""
 
 import asyncio
 import os
@@ -31,11 +34,16 @@ from ...core.text import visible
 
 _TONES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33"}
 _STYLES = {
-    "prompt": "ansicyan bold", "spinner": "ansicyan", "question": "bold", "key": "ansicyan bold", "quiet": "dim",
-    "completion-menu": "bg:default fg:default", "completion-menu.completion.current": "bg:default fg:default reverse",
+    "prompt": "ansicyan bold",
+    "spinner": "ansicyan",
+    "question": "bold",
+    "key": "ansicyan bold",
+    "quiet": "dim",
+    "completion-menu": "bg:default fg:default",
+    "completion-menu.completion.current": "bg:default fg:default reverse",
     "completion-menu.meta.completion": "bg:default fg:default dim",
     "completion-menu.meta.completion.current": "bg:default fg:default nodim",
-}  # fmt: skip
+}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _ROWS_FOR_THE_REST = 6
 
@@ -46,21 +54,28 @@ def rows_of(text: str, width: int) -> list[str]:
     for line in visible(text).expandtabs(4).split("\n"):
         start = used = 0
         for index, character in enumerate(line):
-            if (used := used + get_cwidth(character)) > width:
+            used += get_cwidth(character)
+            if used > width:
                 rows.append(line[start:index])
-                start, used = index, get_cwidth(character)
+                start = index
+                used = get_cwidth(character)
         rows.append(line[start:])
     return rows
 
 
 class Screen:
     def __init__(self, draft: Buffer, bindings: KeyBindings, status: Callable[[], str]) -> None:
-        self.draft, self.answer = draft, Buffer(multiline=False)
+        self.draft = draft
+        self.answer = Buffer(multiline=False)
         self.question: StyleAndTextTuples = []
-        self.answer_prompt, self.answer_hidden = "", False
+        self.answer_prompt = ""
+        self.answer_hidden = False
         self.busy_since: float | None = None
-        self._status, self._activity = status, ""
-        self._live, self._live_style, self._live_rows = "", "", 0
+        self._status = status
+        self._activity = ""
+        self._live = ""
+        self._live_style = ""
+        self._live_rows = 0
         self._pending: list[str] = []
         self.app: Application[None] = Application(
             self._layout(),
@@ -71,12 +86,10 @@ class Screen:
             before_render=self._flush,
             after_render=self._release,
         )
-        self.app.ttimeoutlen = self.app.timeoutlen = (
-            0.04  # how long Esc waits to see whether it begins Alt-Enter
-        )
-        vars(self.app.output)["enable_cpr"] = (
-            False  # the layout needs no cursor report, and some terminals send none
-        )
+        # How long Esc waits to see whether it begins Alt-Enter.
+        self.app.ttimeoutlen = self.app.timeoutlen = 0.04
+        # The layout needs no cursor report, and some terminals send none.
+        vars(self.app.output)["enable_cpr"] = False
 
     def _layout(self) -> Layout:
         def rows(text: Callable[[], StyleAndTextTuples]) -> ConditionalContainer:
@@ -140,7 +153,9 @@ class Screen:
     def live(
         self, text: str = "", dim: bool = False, rows: int = 10, activity: str | None = None
     ) -> None:
-        self._live, self._live_style, self._live_rows = text, "class:quiet" if dim else "", rows
+        self._live = text
+        self._live_style = "class:quiet" if dim else ""
+        self._live_rows = rows
         self.progress(self._activity if activity is None else activity)
 
     def progress(self, text: str) -> None:
@@ -171,12 +186,14 @@ class Screen:
         self.app.renderer.clear()
 
     def _flush(self, _app: object) -> None:
-        """Just before a frame: takes the live area away and prints in its place; the frame then draws it anew."""
+        """Just before a frame, takes the live area away and prints in its place.
+
+        The frame then draws the live area anew.
+        """
         if self._pending:
             output = self.app.output
-            output.write_raw(
-                "\x1b[?2026h"
-            )  # terminals that know this show the whole change at once
+            # Terminals that know this show the whole change at once.
+            output.write_raw("\x1b[?2026h")
             self.app.renderer.erase(leave_alternate_screen=False)
             output.enable_bracketed_paste()  # erasing turned it off
             self.write_pending()
@@ -186,6 +203,7 @@ class Screen:
         self.app.output.flush()
 
     def write_pending(self) -> None:
-        text, self._pending = "".join(self._pending), []
+        text = "".join(self._pending)
+        self._pending = []
         self.app.output.write_raw(text.replace("\n", "\r\n"))
         self.app.output.flush()

@@ -45,7 +45,10 @@ async def provider_settings(dialog: Dialog, provider: Provider) -> dict[str, str
     if len(provider.urls) > 1:
         dialog.say(_("A key works only in its own region. Where is yours from?"))
         url = await pick(dialog, {one: origin(one) for one in provider.urls})
-    if not url or not (key := await dialog.line(_("Key (not shown):"), hidden=True)):
+    if not url:
+        return {}
+    key = await dialog.line(_("Key (not shown):"), hidden=True)
+    if not key:
         return {}
     if url == provider.urls[0]:
         return {"model": f"{provider.name}/{provider.model}", "api_key": key}
@@ -55,9 +58,8 @@ async def provider_settings(dialog: Dialog, provider: Provider) -> dict[str, str
 async def _choose(settings: Settings, dialog: Dialog) -> dict[str, str]:
     """The keys to save in `config.toml`."""
     await in_thread(load_sdk)
-    running = await asyncio.gather(
-        *(_models_at(p) for p in PROVIDERS.values() if p.local and p.urls)
-    )
+    local = [provider for provider in PROVIDERS.values() if provider.local and provider.urls]
+    running = await asyncio.gather(*map(_models_at, local))
     choices = {
         name: _("{name}, running on this machine", name=name) for names in running for name in names
     }
@@ -72,20 +74,20 @@ async def _choose(settings: Settings, dialog: Dialog) -> dict[str, str]:
     choice = await pick(dialog, choices)
     if choice == "provider":
         hosted = {
-            p.name: f"{p.name} ({p.model})" for p in PROVIDERS.values() if p.urls and not p.local
+            provider.name: f"{provider.name} ({provider.model})"
+            for provider in PROVIDERS.values()
+            if provider.urls and not provider.local
         }
         provider = PROVIDERS.get(await pick(dialog, hosted) or "")
         return await provider_settings(dialog, provider) if provider else {}
-    if choice == "url" and (
-        url := await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))
-    ):
+    if choice == "url":
+        url = await dialog.line(_("Base URL, such as http://localhost:8080/v1:"))
+        if not url:
+            return {}
         key = await dialog.line(_("Key (not shown; Enter for none):"), hidden=True)
-        return {
-            "base_url": url,
-            "api_key": key,
-            "model": await dialog.line(_("Model (Enter for the first listed):")),
-        }
-    return {"model": choice} if choice and choice != "url" else {}
+        model = await dialog.line(_("Model (Enter for the first listed):"))
+        return {"base_url": url, "api_key": key, "model": model}
+    return {"model": choice} if choice else {}
 
 
 async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
@@ -96,17 +98,15 @@ async def set_up(settings: Settings, dialog: Dialog) -> Endpoint:
             dialog.progress(event.text)
 
     while True:
-        if not (values := await _choose(settings, dialog)):
+        values = await _choose(settings, dialog)
+        if not values:
             continue
         values = {"model": "", "base_url": "", "api_key": ""} | values
         candidate = dataclasses.replace(settings, stored=settings.stored | values, retries=0)
         dialog.progress(_("Sending a test request"))
         try:
-            model = Model(
-                profile := Profile.of(resolve_endpoint(candidate), candidate),
-                candidate,
-                show_progress,
-            )
+            profile = Profile.of(resolve_endpoint(candidate), candidate)
+            model = Model(profile, candidate, show_progress)
             try:
                 await say_hello(model, profile)
             finally:

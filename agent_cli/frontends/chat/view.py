@@ -28,7 +28,9 @@ from .drawing import diff_rows, draw, hunk_rows, styled, verbatim
 from .markdown import Markdown
 from .screen import Screen
 
-FOLDED_LINES, DIFF_ROWS, MOST_DIFFS = 4, 40, 5
+FOLDED_LINES = 4
+DIFF_ROWS = 40
+MOST_DIFFS = 5
 _TASK_STYLES = {"x": "dim", ">": "bold", " ": ""}
 
 
@@ -36,10 +38,12 @@ class View:
     def __init__(
         self, screen: Screen, native: Callable[[], bool], command_output: Callable[[], str]
     ) -> None:
-        self._screen, self._native, self._command_output = screen, native, command_output
+        self._screen = screen
+        self._native = native
+        self._command_output = command_output
         self._markdown = Markdown()
         self._answer_shown = False
-        self._musing = ""
+        self._latest_thinking = ""
         self._written = (0, 0)
         self._call: ToolUse | None = None
         self._output: deque[str] = deque(maxlen=FOLDED_LINES)
@@ -50,7 +54,8 @@ class View:
         self._nested_calls: list[str] = []
 
     def _print(self, parts: Iterable[RenderableType]) -> None:
-        if parts := list(parts):
+        parts = list(parts)
+        if parts:
             self._screen.print(draw(parts, self._screen.columns))
 
     def show(self, changes: Iterable[FileDiff]) -> None:
@@ -88,12 +93,10 @@ class View:
             case Notice():
                 self._print([styled(f"! {event.text}", "yellow")])
             case ToolUse():
-                self._call, self._reviewed, self._unfolded, self._output_lines = (
-                    event,
-                    [],
-                    event.tool == USER_COMMAND,
-                    0,
-                )
+                self._call = event
+                self._reviewed = []
+                self._unfolded = event.tool == USER_COMMAND
+                self._output_lines = 0
                 self._output.clear()
                 self._nested_calls.clear()
                 self._screen.live(activity=call_title(event))
@@ -103,23 +106,23 @@ class View:
                 self._result(event)
 
     def _live(self, event: Live) -> None:
-        screen, text = self._screen, event.text
+        screen = self._screen
+        text = event.text
         if event.kind == "answer" or (event.kind == "prose" and self._native()):
             self._print(self._markdown.feed(text))
             screen.live(self._markdown.tail, activity=_("Answering"))
         elif event.kind in ("thought", "reasoning", "prose"):
-            self._musing = (self._musing + text)[-400:]
-            screen.live(brief(self._musing, 400), dim=True, rows=2, activity=_("Thinking"))
+            self._latest_thinking = (self._latest_thinking + text)[-400:]
+            screen.live(brief(self._latest_thinking, 400), dim=True, rows=2, activity=_("Thinking"))
         elif event.kind == "action":
-            self._written = lines, size = (
-                self._written[0] + text.count("\n") + text.count("\\n"),
-                self._written[1] + len(text),
-            )
-            screen.live(
-                activity=_("Writing: {lines} lines", lines=lines)
-                if lines > 2
-                else _("Writing: {count} characters", count=size)
-            )
+            lines, size = self._written
+            lines += text.count("\n") + text.count("\\n")
+            size += len(text)
+            self._written = (lines, size)
+            if lines > 2:
+                screen.live(activity=_("Writing: {lines} lines", lines=lines))
+            else:
+                screen.live(activity=_("Writing: {count} characters", count=size))
         elif event.kind == "output":
             self._command_lines(text)
         elif event.kind == "progress":
@@ -141,33 +144,30 @@ class View:
 
     def _end_reply(self) -> bool:
         """Draws the rest of a reply, and returns whether it showed an answer."""
-        markdown, self._markdown, self._musing, self._written = (
-            self._markdown,
-            Markdown(),
-            "",
-            (0, 0),
-        )
+        markdown = self._markdown
+        self._markdown = Markdown()
+        self._latest_thinking = ""
+        self._written = (0, 0)
         self._print(markdown.close())
         self._screen.live(activity=_("Waiting for the model"))
         return markdown.started
 
     def _tool_result(self, result: ToolResult) -> None:
-        call, self._call, self._last_result = self._call, None, result.output
+        call = self._call
+        self._call = None
+        self._last_result = result.output
         tool, _space, subject = (call_title(call) if call else "").partition(" ")
-        line = (
-            Text()
-            .append("✓ " if result.ok else "✗ ", "green" if result.ok else "red")
-            .append_text(styled(tool, "bold"))
-        )
-        line.append_text(styled(f" {subject}")).append_text(
-            styled(
-                f"  {one_line(result._summary or result.output, 200)}",
-                "dim" if result.ok else "red",
-            )
-        )
-        parts = [] if call and call._kind == "plan" and result.ok else [line]
+        outcome = one_line(result._summary or result.output, 200)
+        line = Text()
+        line.append("✓ " if result.ok else "✗ ", "green" if result.ok else "red")
+        line.append_text(styled(tool, "bold"))
+        line.append_text(styled(f" {subject}"))
+        line.append_text(styled(f"  {outcome}", "dim" if result.ok else "red"))
+        is_shown_as_tasks = call and call._kind == "plan" and result.ok
+        parts = [] if is_shown_as_tasks else [line]
         if self._output_lines and not self._unfolded:
-            if (hidden := self._output_lines - len(self._output)) > 0:
+            hidden = self._output_lines - len(self._output)
+            if hidden > 0:
                 parts.append(
                     styled("    " + _("… +{count} (Ctrl-O shows all)", count=hidden), "dim")
                 )
@@ -179,7 +179,8 @@ class View:
                     max(6, DIFF_ROWS // len(result._diffs)),
                     titled=not call or "path" not in call.args,
                 )
-        if (more := len(result._diffs) - MOST_DIFFS) > 0:
+        more = len(result._diffs) - MOST_DIFFS
+        if more > 0:
             parts.append(
                 styled("  " + _("… and {count} more files (/diff shows all)", count=more), "dim")
             )
@@ -192,15 +193,10 @@ class View:
             self._live(Live("answer", result.answer))
             self._end_reply()
         self._answer_shown = False
-        problem = (
-            [styled(result.error, "yellow" if result.status == "interrupted" else "red")]
-            if result.error
-            else []
-        )
-        self._print(
-            [
-                Text(),
-                *problem,
-                *(styled(line, "dim") for line in (summary(result) if result.steps else ())),
-            ]
-        )
+        parts = [Text()]
+        if result.error:
+            colour = "yellow" if result.status == "interrupted" else "red"
+            parts.append(styled(result.error, colour))
+        if result.steps:
+            parts += [styled(line, "dim") for line in summary(result)]
+        self._print(parts)
