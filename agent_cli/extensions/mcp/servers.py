@@ -50,7 +50,8 @@ class Servers:
 
     def _add(self, configs: dict[str, Config]) -> None:
         known = {server.name for server in self.all}
-        folders, emit = self._settings.folders, self._project.emit
+        folders = self._settings.folders
+        emit = self._project.emit
         for name, config in configs.items():
             if name not in known and not config.get("disabled"):
                 self.all.append(Server(name, config, self._workspace, folders, emit))
