@@ -35,7 +35,7 @@ class CheckResult:
 
 
 @dataclass
-class _Latest:
+class _LatestResult:
     """The agent's latest result. In a chat it saves running the tests before each request too."""
 
     command: str = ""
@@ -43,7 +43,8 @@ class _Latest:
 
 
 async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcome:
-    shell, strategy = scope.checkout.shell, strategy_for(scope)
+    shell = scope.checkout.shell
+    strategy = strategy_for(scope)
     with scope.turn.checking():
         to_run = ShellCommand(command, seconds, variables=_VARIABLES)
         outcome = await shell.run(scope, to_run, users_own=True)
@@ -56,7 +57,7 @@ async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcom
             ending = gist = f"It had not ended after {seconds} s. A loop may never end."
         report = "\n".join(filter(None, [essentials(output), ending]))
         outcome.text = strategy.shorten(report) or report
-    latest = scope.state(_Latest)
+    latest = scope.state(_LatestResult)
     latest.command = command
     latest.result = CheckResult(outcome.ok, "", gist, failing_tests(output), did_not_load(output))
     return outcome
@@ -66,7 +67,7 @@ _CHECK = Tool.of(check, kind="execute", internal=True)
 
 
 class Check:
-    """One turn's."""
+    """The check of one turn."""
 
     def __init__(self, scope: Scope, default: str) -> None:
         settings = scope.settings
@@ -96,7 +97,7 @@ class Check:
         """Learns which tests fail already, once, before the model's first change."""
         if self._looked_before or not (self._was_found or TEST_RUNNER.search(self.command)):
             return
-        latest = scope.state(_Latest)
+        latest = scope.state(_LatestResult)
         if latest.command == self.command:
             self._looked_before = True
             self._before = latest.result
@@ -121,9 +122,8 @@ class Check:
         """
         has_passed = self.result is not None and self.result.passed
         if not (has_passed and self._changes_checked == len(scope.turn.changes)):
-            self.result = await self._run(
-                scope, self._seconds_in_passing if in_passing else SECONDS
-            )
+            seconds = self._seconds_in_passing if in_passing else SECONDS
+            self.result = await self._run(scope, seconds)
             self._changes_checked = len(scope.turn.changes)
         return self.result
 
@@ -155,7 +155,7 @@ class Check:
     async def _run(self, scope: Scope, seconds: int) -> CheckResult | None:
         if not self.command:
             return None
-        latest = scope.state(_Latest)
+        latest = scope.state(_LatestResult)
         latest.result = None
         limit = {} if seconds == SECONDS else {"seconds": seconds}
         outcome = await scope.run(_CHECK, {"command": self.command, **limit})
