@@ -21,6 +21,7 @@ from ...workspace import require_file
 SECONDS = 10
 MAX_ROWS = 200
 _SCHEMA = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL"
+_ASKS_FOR_THE_SCHEMA = ("", "schema", "tables", "show tables")
 _COMMENT = re.compile(r"--.*|/\*(?s:.*?)\*/")  # `-- note` or `/* note */`
 # A statement that is empty, or that opens or closes a transaction: `BEGIN IMMEDIATE`.
 _BRACKETING = re.compile(r"((BEGIN|COMMIT|END)(\s+\w+){0,2})?", re.IGNORECASE)
@@ -63,7 +64,7 @@ class _Writes(Exception):
 
 def may_write(arguments: Arguments) -> bool:
     statement = str(arguments.get("sql", "")).strip(" .;\n").lower()
-    only_reads = statement.startswith("select") or statement in ("", "schema", "tables")
+    only_reads = statement.startswith("select") or statement in _ASKS_FOR_THE_SCHEMA
     return ";" in statement or not only_reads
 
 
@@ -83,7 +84,7 @@ SQLITE = BinaryFormat(b"SQLite format 3", _describe, _refuse_edit)
 async def query_db(scope: Scope, path: str, sql: str) -> Outcome:
     """Run SQL on a SQLite file. sql="schema" shows its tables."""
     real = scope.workspace.resolve(path, "read")
-    if sql.strip(" .;\n").lower() in ("", "schema", "tables", "show tables"):
+    if sql.strip(" .;\n").lower() in _ASKS_FOR_THE_SCHEMA:
         sql = _SCHEMA
     side_files = [Path(f"{real}{ending}") for ending in ("-journal", "-wal", "-shm")]
     for side_file in side_files:

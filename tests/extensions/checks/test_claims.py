@@ -1,5 +1,5 @@
 import pytest
-from agent.test_check import PROJECT, PYTEST, edit
+from extensions.checks.test_check import PROJECT, PYTEST, edit
 from server import action, answer
 
 

@@ -87,7 +87,7 @@ def test_a_range_attaches_only_its_lines_and_a_miss_gets_a_notice(user, server):
     ],
 )
 def test_what_is_completed_is_found(found, ws, typed, name):
-    completer = ChatCompleter(Workspace(ws), dict)
+    completer = ChatCompleter(lambda: Workspace(ws), dict)
     completer._list()
     first = next(completer.get_completions(Document(typed), CompleteEvent()))
     assert found(typed[: first.start_position] + first.text)[-1] == Mention(name)

@@ -145,7 +145,7 @@ def test_path_patterns(ws, pattern, covered, free):
     [("a.com", "A.com.", "b.a.com"), ("*.a.com", "c.b.a.com", "a.com"), ("a.*", "a.org", "a.evil.com")],
 )
 def test_host_patterns(ws, pattern, covered, free):
-    (rule,) = rulings(ws, "deny", f"WebFetch(domain:{pattern})").rules
+    (rule,) = rulings(ws, "deny", f"WebFetch(domain:{pattern})").all
     assert (rule.covers_host(covered), rule.covers_host(free)) == (True, False)
 
 
