@@ -14,7 +14,8 @@ class Budget:
     def of(
         cls, window: int, output_cap: int | None, scale: float, default_cap: int | None = None
     ) -> "Budget":
-        reply = min(output_cap or min(window // 5, default_cap or 16_384), window // 2)
+        usual_cap = min(window // 5, default_cap or 16_384)
+        reply = min(output_cap or usual_cap, window // 2)
         return cls(
             request=int((window - reply) / scale),
             output=max(250, min(int(window / 6 / scale), 12_000)),

@@ -60,16 +60,18 @@ class Model:
 
     def __init__(self, profile: Profile, settings: Settings, emit: Sink) -> None:
         self.endpoint = profile.endpoint
-        self.cost: float | None = (
-            None  # of all its replies: as the endpoint reports it, or else by the profile's price
-        )
-        self._profile, self._settings, self._emit = profile, settings, emit
+        # The cost of all its replies: as the endpoint reports it, or else by the profile's price.
+        self.cost: float | None = None
+        self._profile = profile
+        self._settings = settings
+        self._emit = emit
         self._wire: Wire | None = None
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
         self._facts: probe.Facts | None = None
         self._refused = RefusedContent()
-        # Some models close a <think> that they never opened. Until this one is known not to, no reply is ended early.
+        # Some models close a <think> that they never opened. Until this one is known not to, no
+        # reply is ended early.
         self._may_end_early: bool | None = None
 
     async def load_sdk(self) -> None:
@@ -119,30 +121,30 @@ class Model:
     async def close(self) -> None:
         if self._wire:
             await self._wire.transport.close()
-        self._wire = self._engine = None
+        self._wire = None
+        self._engine = None
 
     async def complete(
         self, request: Request, listen: Callable[[], L], emit: Sink | None = None
     ) -> tuple[Reply, L]:
-        """Returns the reply and the listener that heard its text. A broken stream starts over with a new listener."""
-        wire, emit, attempt = await self.connect(), emit or self._emit, 0
+        """Returns the reply and the listener that heard its text.
+
+        A broken stream starts over with a new listener.
+        """
+        wire = await self.connect()
+        emit = emit or self._emit
         if self._engine and request.fixed_messages is not None:
             async with self._starting:
                 await self._engine.prime(wire, request)
-        if not (request.profile.pictures or self._refused.all_pictures) and any(
-            m.images for m in request.messages
-        ):
+        takes_no_pictures = not request.profile.pictures
+        has_pictures = any(message.images for message in request.messages)
+        if takes_no_pictures and has_pictures and not self._refused.all_pictures:
             self._refused.all_pictures = True
-            emit(
-                Notice(
-                    _(
-                        "This model takes no images, so they are left out: {reason}",
-                        reason=self.endpoint.model,
-                    )
-                )
-            )
+            emit(_no_pictures_notice(self.endpoint.model))
+        attempt = 0
         while True:
-            sent, listener = self._refused.left_out_of(request), listen()
+            sent = self._refused.left_out_of(request)
+            listener = listen()
             body = wire.body(sent)
             try:
                 reply = await self._receive(wire, sent, body, listener, emit)
@@ -159,18 +161,14 @@ class Model:
     def _adapt(
         self, failure: Failure, wire: Wire, request: Request, body: Json, emit: Sink
     ) -> bool:
-        """Whether the next try can do without what the endpoint refused. The user is told if it matters to them."""
-        reason = self._said(failure)
+        """Whether the next try can do without what the endpoint refused.
+
+        The user is told if it matters to them.
+        """
+        reason = self._masked_message(failure)
         if self._refused.note_pictures(failure, request):
             if self._refused.all_pictures:
-                emit(
-                    Notice(
-                        _(
-                            "This model takes no images, so they are left out: {reason}",
-                            reason=reason,
-                        )
-                    )
-                )
+                emit(_no_pictures_notice(reason))
             else:
                 emit(Notice(_("A picture was refused, so it is left out: {reason}", reason=reason)))
             return True
@@ -179,15 +177,10 @@ class Model:
         if not (failure.is_refusal and wire.adapt(failure, request, body)):
             return False
         for name in wire.refused & {"temperature", *EFFORT_FIELDS} & set(body):
-            emit(
-                Notice(
-                    _(
-                        "This model refuses {name}, so it is left out: {reason}",
-                        name=name,
-                        reason=reason,
-                    )
-                )
+            notice = _(
+                "This model refuses {name}, so it is left out: {reason}", name=name, reason=reason
             )
+            emit(Notice(notice))
         return True
 
     async def _wait_to_retry(
@@ -198,49 +191,39 @@ class Model:
         # A server on this machine that is not running will not start by itself.
         is_down = failure.status is None and "connection attempts failed" in failure.text
         limit = 0 if is_down and is_loopback(self.endpoint.url) else self._settings.retries
-        if (
-            meaning not in ("busy", "transient")
-            or attempt > limit
-            or (failure.wait or 0) > MAX_WAIT
-        ):
+        may_pass = meaning in ("busy", "transient")
+        asks_too_long_a_wait = (failure.wait or 0) > MAX_WAIT
+        if not may_pass or attempt > limit or asks_too_long_a_wait:
             raise await self._explain(failure, profile) from None
         # Rate limits count by the minute, so four waits for one add up to more than that.
         growth = min(attempt - 1, 9)
-        usual = min(2 * 3**growth if meaning == "busy" else 0.5 * 2**growth, 60) * random.uniform(
-            1, 1.25
+        backoff = 2 * 3**growth if meaning == "busy" else 0.5 * 2**growth
+        usual_wait = min(backoff, 60) * random.uniform(1, 1.25)
+        wait = usual_wait if failure.wait is None else failure.wait
+        notice = _(
+            "Retry {n} of {limit} in {wait:.1f} s: {reason}",
+            n=attempt,
+            limit=limit,
+            wait=wait,
+            reason=self._masked_message(failure),
         )
-        wait, reason = usual if failure.wait is None else failure.wait, self._said(failure)
-        emit(
-            Notice(
-                _(
-                    "Retry {n} of {limit} in {wait:.1f} s: {reason}",
-                    n=attempt,
-                    limit=limit,
-                    wait=wait,
-                    reason=reason,
-                )
-            )
-        )
+        emit(Notice(notice))
         await asyncio.sleep(wait)
 
     async def _pieces(
         self, wire: Wire, request: Request, body: Json, reply: Reply, emit: Sink
     ) -> AsyncGenerator[list[Piece], None]:
         """Sends a request, and yields what each chunk of the reply holds."""
-        verbose, read, halves = (
-            self._settings.verbose,
-            wire.reader(request, reply),
-            SplitCharacters(),
-        )
+        verbose = self._settings.verbose
+        read = wire.reader(request, reply)
+        halves = SplitCharacters()
         body = body | request.profile.extra_body
         if verbose:
             emit(Live("wire", f"> {json.dumps(body, ensure_ascii=False, default=str)}"))
-        encoded = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str).encode(
-            errors="replace"
-        )
-        async with contextlib.aclosing(
-            wire.transport.stream(wire.path, encoded, wire.whole_reply_field)
-        ) as chunks:
+        compact = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str)
+        encoded = compact.encode(errors="replace")
+        stream = wire.transport.stream(wire.path, encoded, wire.whole_reply_field)
+        async with contextlib.aclosing(stream) as chunks:
             async for chunk in chunks:
                 if verbose:
                     emit(Live("wire", f"< {json.dumps(chunk, ensure_ascii=False)}"))
@@ -253,8 +236,11 @@ class Model:
     async def _receive(
         self, wire: Wire, request: Request, body: Json, listener: ReplyListener, emit: Sink
     ) -> Reply:
-        reply, size, reasoning = Reply(), 0, []
-        clock, stall = asyncio.get_running_loop().time, self._settings.stall_timeout
+        reply = Reply()
+        size = 0
+        reasoning = []
+        clock = asyncio.get_running_loop().time
+        stall = self._settings.stall_timeout
         timer = StallTimer(stall, clock())
         try:
             async with (
@@ -300,24 +286,25 @@ class Model:
         if reply.cost is not None:
             self.cost = (self.cost or 0) + reply.cost
 
-    def _said(self, failure: Failure) -> str:
+    def _masked_message(self, failure: Failure) -> str:
+        """The endpoint's status and message, without any key that it repeats."""
         status = f"HTTP {failure.status}: " if failure.status not in (None, 200) else ""
-        return status + Mask(known_keys(self._settings, self.endpoint), shortest=4)(failure.message)
+        mask = Mask(known_keys(self._settings, self.endpoint), shortest=4)
+        return status + mask(failure.message)
 
     async def names(self) -> list[str]:
         """The models that the endpoint lists, if it does."""
         if self.endpoint.provider.in_process:
             return [self.endpoint.model]
         try:
-            return [
-                model["id"]
-                for model in await probe.list_models((self._wire or await self.connect()).transport)
-            ]
+            wire = self._wire or await self.connect()
+            return [model["id"] for model in await probe.list_models(wire.transport)]
         except (Failure, AgentError):
             return []
 
     async def listing(self) -> str:
-        if not (names := await self.names()):
+        names = await self.names()
+        if not names:
             return _("The endpoint lists no models.")
         close = nearest(self.endpoint.model, names)
         shown = sorted(names, key=lambda name: name != close)[:30]
@@ -327,9 +314,11 @@ class Model:
         )
 
     async def _explain(self, failure: Failure, profile: Profile) -> AgentError:
-        listing = (
-            await self.listing() if failure.meaning(self.endpoint.provider.name) == "model" else ""
-        )
-        return explain(
-            failure, profile, WIRES[self._profile.wire].path, self._said(failure), listing
-        )
+        is_about_the_model = failure.meaning(self.endpoint.provider.name) == "model"
+        listing = await self.listing() if is_about_the_model else ""
+        path = WIRES[self._profile.wire].path
+        return explain(failure, profile, path, self._masked_message(failure), listing)
+
+
+def _no_pictures_notice(reason: str) -> Notice:
+    return Notice(_("This model takes no images, so they are left out: {reason}", reason=reason))

@@ -11,6 +11,8 @@ from .providers import GATEWAY_VARIABLES, KEY_NAMES
 
 CHOICES = ("AGENT_CLI_MODEL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", *GATEWAY_VARIABLES)
 OUR_NAMES = KEY_NAMES | set(CHOICES)
+# The name at the start of a line: `OPENAI_API_KEY` in `export OPENAI_API_KEY: abc`.
+_FIRST_WORD = re.compile(r"\s*(?:export\s+|set\s+)?(\w+)", re.ASCII)
 
 
 @dataclass
@@ -22,7 +24,10 @@ class DotEnv:
 
     @property
     def choices(self) -> str:
-        """The lines that choose the model and its address. They hold no key, and nothing of the user's application."""
+        """The lines that choose the model and its address.
+
+        They hold no key, and nothing of the user's application.
+        """
         return "".join(
             f"{name}={' '.join(self.values[name].split())}\n"
             for name in CHOICES
@@ -35,7 +40,10 @@ class DotEnv:
         self.values = dict(line.split("=", 1) for line in choices.splitlines()) | self.values
 
     def mistakes(self) -> list[str]:
-        """Lines that were probably meant for this program. The rest belongs to the user's own application."""
+        """Describes the faulty lines that were probably meant for this program.
+
+        The rest belongs to the user's own application.
+        """
         from difflib import get_close_matches
 
         found = []
@@ -66,13 +74,15 @@ def read_dotenv(path: Path) -> DotEnv:
 
     for binding in parse_stream(io.StringIO(read_text(path))):
         text = binding.original.string
-        line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+        leading_space = text[: len(text) - len(text.lstrip())]
+        line = binding.original.line + leading_space.count("\n")
         if binding.key and binding.value is not None:
             result.lines[binding.key] = line
-            if value := binding.value.strip().strip("“”‘’"):
+            value = binding.value.strip().strip("“”‘’")
+            if value:
                 result.values[binding.key] = value
-        elif (binding.error or binding.key) and (
-            word := re.match(r"\s*(?:export\s+|set\s+)?(\w+)", text, re.ASCII)
-        ):
-            result.unreadable[word[1]] = line
+        elif binding.error or binding.key:
+            word = _FIRST_WORD.match(text)
+            if word:
+                result.unreadable[word[1]] = line
     return result

@@ -25,7 +25,8 @@ def require_trust(settings: Settings, path: Path, url: str, name: str = ".env") 
     needs_trust = not is_harmless or _may_be_a_runs_work(settings, path)
     if needs_trust and not settings.trust:
         raise Untrusted(
-            "{path} would send your code to {url}. If that is what you want, run once with --trust.",
+            "{path} would send your code to {url}. "
+            "If that is what you want, run once with --trust.",
             path=path,
             url=url,
         )

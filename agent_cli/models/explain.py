@@ -11,10 +11,12 @@ from .http import certificate_variable
 from .profile import Profile
 from .request import Reply
 
+# An error that points to the other wire: "This model is only supported in v1/responses".
 _NOT_ON_CHAT = re.compile(r"v1/responses|not a chat model|responses api", re.IGNORECASE)
 _FILTERED = later("The provider's content filter stopped the reply. Reword the request.")
 _ASKED_FOR_REASONING = later(
-    "The provider stopped the reply, taking the request for an attempt to read the model's reasoning. "
+    "The provider stopped the reply, "
+    "taking the request for an attempt to read the model's reasoning. "
     "Try --protocol native, which asks for no thoughts."
 )
 
@@ -43,7 +45,8 @@ def explain(failure: Failure, profile: Profile, path: str, said: str, listing: s
             return overflow
         case "quota":
             return Unavailable(
-                "The account has no quota left ({said}). Top it up, or choose another provider with -m.",
+                "The account has no quota left ({said}). "
+                "Top it up, or choose another provider with -m.",
                 said=said,
             )
         case "key":
@@ -59,7 +62,8 @@ def explain(failure: Failure, profile: Profile, path: str, said: str, listing: s
             )
         case "address":
             return ModelError(
-                "There is no chat endpoint at {url} ({said}). Check the base URL, as most end in /v1, and --api.",
+                "There is no chat endpoint at {url} ({said}). "
+                "Check the base URL, as most end in /v1, and --api.",
                 url=endpoint.url.partition("?")[0] + path,
                 said=said,
             )
@@ -67,7 +71,8 @@ def explain(failure: Failure, profile: Profile, path: str, said: str, listing: s
             return _about_the_certificate(endpoint.url, said)
         case "busy" | "transient":
             return Unavailable(
-                "{url} did not answer properly ({said}). Check that it is running and reachable, then try again.",
+                "{url} did not answer properly ({said}). "
+                "Check that it is running and reachable, then try again.",
                 url=endpoint.url,
                 said=said,
             )
@@ -94,16 +99,19 @@ def _about_the_key(profile: Profile, said: str) -> ModelError:
 
 
 def _about_the_certificate(url: str, said: str) -> ModelError:
-    if name := certificate_variable():
+    name = certificate_variable()
+    if name:
         return ModelError(
-            "The certificate of {url} is not trusted ({said}). Only those in {name} ({path}) are: correct or unset it.",
+            "The certificate of {url} is not trusted ({said}). "
+            "Only those in {name} ({path}) are: correct or unset it.",
             url=url,
             said=said,
             name=name,
             path=os.environ[name],
         )
     return ModelError(
-        "The certificate of {url} is not trusted ({said}). If a proxy signs it, set SSL_CERT_FILE to the proxy's own.",
+        "The certificate of {url} is not trusted ({said}). "
+        "If a proxy signs it, set SSL_CERT_FILE to the proxy's own.",
         url=url,
         said=said,
     )

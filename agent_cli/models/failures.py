@@ -12,56 +12,75 @@ Meaning = Literal[
     "overflow", "quota", "key", "model", "address", "certificate", "busy", "transient", "refused"
 ]
 
+# The request does not fit the window: "prompt is too long".
 _OVERFLOW = re.compile(
-    r"context_length_exceeded|maximum context length|exceed the configured limit|exceeds the context window"
-    r"|exceed max message tokens|range of input length|exceeded model token limit|prompt (is )?too long"
-    r"|prompt exceeds max length|exceeds the maximum number of tokens|exceed_context_size|available context size"
-    r"|greater than the context length|context length of only|context size has been exceeded|>= n_ctx"
-    r"|context_window_exceeded|request too large|exceeds? (the )?(model's )?(max(imum)? )?context length"
-    r"|maximum prompt length is|input is too long|reduce the length of the messages|context window exceeds limit"
+    r"context_length_exceeded|maximum context length|exceed the configured limit"
+    r"|exceeds the context window|exceed max message tokens|range of input length"
+    r"|exceeded model token limit|prompt (is )?too long|prompt exceeds max length"
+    r"|exceeds the maximum number of tokens|exceed_context_size|available context size"
+    r"|greater than the context length|context length of only|context size has been exceeded"
+    r"|>= n_ctx|context_window_exceeded|request too large"
+    r"|exceeds? (the )?(model's )?(max(imum)? )?context length"
+    r"|maximum prompt length is|input is too long|reduce the length of the messages"
+    r"|context window exceeds limit"
     r"|longer than the model's context length|maximum allowed input length|exceed context limit"
     r'|"code": "?1261\b',
     re.IGNORECASE,
 )
+# The size of the window in such an error: 8192 in "maximum context length is 8192 tokens".
 _WINDOW = re.compile(
-    r'(?:"n_ctx": |n_ctx \(|n_ctx: |maximum context length is |configured limit of |should be \[1, ?|token limit: '
-    r"|tokens allowed \(|tokens > |context length of only |context size \(|maximum prompt length is "
-    r"|model's context length \(|maximum allowed input length of |exceed context limit: \d+ \+ \d+ > )(\d{3,9})",
+    r'(?:"n_ctx": |n_ctx \(|n_ctx: |maximum context length is |configured limit of '
+    r"|should be \[1, ?|token limit: |tokens allowed \(|tokens > |context length of only "
+    r"|context size \(|maximum prompt length is |model's context length \("
+    r"|maximum allowed input length of |exceed context limit: \d+ \+ \d+ > )(\d{3,9})",
     re.IGNORECASE,
 )
+# The money or the allowance is used up: "Your credit balance is too low".
 _QUOTA = re.compile(
-    r"insufficient_quota|credit_balance|spend_limit_exceeded|AccountOverdue|SetLimitExceeded|\bQuotaExceeded|Arrearage"
-    r'|exceeded_current_quota|PerDay|credit balance is too low|"code": "?(1113|130[89]|131\d|132[01])\b'
+    r"insufficient_quota|credit_balance|spend_limit_exceeded|AccountOverdue|SetLimitExceeded"
+    r"|\bQuotaExceeded|Arrearage|exceeded_current_quota|PerDay|credit balance is too low"
+    r'|"code": "?(1113|130[89]|131\d|132[01])\b'
 )
-_KEY = re.compile(
+# The key is refused: "Incorrect API key provided".
+_BAD_KEY = re.compile(
     r"invalid.{0,3}api.?key|api.?key.{0,12}(not valid|invalid|incorrect)|incorrect api key",
     re.IGNORECASE,
 )
-_MODEL = re.compile(
-    r"model.{0,80}(not.?found|not.?exist|not.?open)|(unknown|invalid|no such|not a valid|not found the) ?model"
+# The model is unknown: "The model `gpt-9` does not exist".
+_UNKNOWN_MODEL = re.compile(
+    r"model.{0,80}(not.?found|not.?exist|not.?open)"
+    r"|(unknown|invalid|no such|not a valid|not found the) ?model"
     r"|DeploymentNotFound|supported (api )?model names|模型不存在",
     re.IGNORECASE,
 )
 _BUSY = re.compile(r"rate_limit|overloaded", re.IGNORECASE)
+# Any complaint about pictures: "image input is not supported", "content must be a string".
 _PICTURE = re.compile(
     r"(?<![a-z])(image|vision|multi.?modal)|content.{0,40}(string|type)", re.IGNORECASE
 )
+# A complaint about one picture in particular: "Could not process image".
 _ONE_PICTURE = re.compile(
-    r"image_(parse|too|file)|invalid.{0,9}image|unsupported image|format|dimension|exceeds|too (large|small)"
-    r"|could not process|decod|media.type|base64",
+    r"image_(parse|too|file)|invalid.{0,9}image|unsupported image|format|dimension|exceeds"
+    r"|too (large|small)|could not process|decod|media.type|base64",
     re.IGNORECASE,
 )
+# The reasoning that was sent back is refused: "Invalid `signature` in `thinking` block".
 _SIGNATURE = re.compile(
     r"invalid_encrypted_content|encrypted content|bound to a different|invalid.{0,3}signature"
-    r"|thinking.{0,40}cannot be modified|items are not persisted|required .{0,12}(reasoning|following).? item",
+    r"|thinking.{0,40}cannot be modified|items are not persisted"
+    r"|required .{0,12}(reasoning|following).? item",
     re.IGNORECASE,
 )
+# The model takes no tools: "gemma does not support tools".
 _NO_TOOLS = re.compile(
-    r"function tools with|not support.{0,20}(tool|function)|(tool|function).{0,30}not (supported|enabled|allowed)"
+    r"function tools with|not support.{0,20}(tool|function)"
+    r"|(tool|function).{0,30}not (supported|enabled|allowed)"
     r"|tool.choice.{0,3} requires|support tool use|tools param requires"
     r"|un(known|recognized|supported).{0,30}\btools\b",
     re.IGNORECASE,
 )
+# The seconds that Gemini asks to wait: 2.5 in `"retryDelay": "2.5s"`.
+_RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 
 
 class Unavailable(ModelError):
@@ -86,18 +105,17 @@ class Failure(Exception):
 
     @property
     def text(self) -> str:
-        return (
-            self.body
-            if isinstance(self.body, str)
-            else json.dumps(self.body, ensure_ascii=False, default=str)
-        )
+        if isinstance(self.body, str):
+            return self.body
+        return json.dumps(self.body, ensure_ascii=False, default=str)
 
     @property
     def message(self) -> str:
         body = self.body[0] if isinstance(self.body, list) and self.body else self.body
-        while isinstance(body, dict) and (
-            inner := body.get("error") or body.get("message") or body.get("detail")
-        ):
+        while isinstance(body, dict):
+            inner = body.get("error") or body.get("message") or body.get("detail")
+            if not inner:
+                break
             raw = isinstance(body.get("metadata"), dict) and body["metadata"].get("raw")
             body = f"{inner}: {raw}" if raw else inner
         return one_line(str(body or ""), 400)
@@ -129,15 +147,15 @@ class Failure(Exception):
     @property
     def about_pictures(self) -> Literal["", "one", "all"]:
         """Whether a picture was found wrong, or the model takes none at all."""
-        if (
-            self.code not in (400, 404, 415, 422, 500)
-            or self.is_overflow
-            or not _PICTURE.search(self.text)
-        ):
+        if self.code not in (400, 404, 415, 422, 500) or self.is_overflow:
             return ""
-        if self.code == 500 and "support" not in self.text and not _ONE_PICTURE.search(self.text):
+        if not _PICTURE.search(self.text):
             return ""
-        return "one" if _ONE_PICTURE.search(self.text) else "all"
+        if _ONE_PICTURE.search(self.text):
+            return "one"
+        if self.code == 500 and "support" not in self.text:
+            return ""
+        return "all"
 
     @property
     def window(self) -> int | None:
@@ -146,26 +164,28 @@ class Failure(Exception):
 
     @property
     def wait(self) -> float | None:
-        match = re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', self.text)
+        match = _RETRY_DELAY.search(self.text)
         return float(match[1]) if match else self.retry_after
 
     def meaning(self, provider: str) -> Meaning:
-        text, status = self.text, self.code
+        text = self.text
+        status = self.code
         if self.is_overflow or status == 413:
             return "overflow"
-        merely_too_fast = status == 429 and (
-            provider == "dashscope" or "aliyun" in text or "alibabacloud" in text
-        )
+        is_alibaba = provider == "dashscope" or "aliyun" in text or "alibabacloud" in text
+        merely_too_fast = status == 429 and is_alibaba
         if status == 402 or (_QUOTA.search(text) and not merely_too_fast):
             return "quota"
-        if status == 401 or _KEY.search(text):
+        if status == 401 or _BAD_KEY.search(text):
             return "key"
         if status is None and "CERTIFICATE_VERIFY_FAILED" in text:
             return "certificate"
-        if status != 429 and _MODEL.search(text):
+        if status != 429 and _UNKNOWN_MODEL.search(text):
             return "model"
         if status in (429, 529) or (status is None and _BUSY.search(text)):
             return "busy"
         if status is None or status in (408, 409, 425) or status >= 500:
             return "transient"
-        return "key" if status == 403 else "address" if status in (200, 404, 405) else "refused"
+        if status == 403:
+            return "key"
+        return "address" if status in (200, 404, 405) else "refused"

@@ -15,7 +15,8 @@ def proxy_for(url: str) -> str | None:
     if is_loopback(url) or urllib.request.proxy_bypass(parts.netloc):
         return None
     proxies = urllib.request.getproxies()
-    if not (proxy := proxies.get(parts.scheme) or proxies.get("all")):
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy:
         return None
     proxy = proxy.replace("socks://", "socks5h://", 1) if "://" in proxy else f"http://{proxy}"
     if not proxy.startswith(("http://", "https://", "socks5://", "socks5h://")):
@@ -31,15 +32,18 @@ def certificate_variable() -> str:
 
 
 def root_certificates() -> ssl.SSLContext:
-    """The certificates to trust. Call it before another library connects, to have a stale variable named."""
+    """The certificates to trust.
+
+    Call it before another library connects, to have a stale variable named.
+    """
     import httpx2
 
     name = certificate_variable()
     try:
-        if name == "SSL_CERT_DIR" and not any(
-            map(os.path.isdir, os.environ[name].split(os.pathsep))
-        ):
-            raise NotADirectoryError
+        if name == "SSL_CERT_DIR":
+            folders = os.environ[name].split(os.pathsep)
+            if not any(map(os.path.isdir, folders)):
+                raise NotADirectoryError
         return httpx2.create_ssl_context()
     except OSError:
         if not name:
@@ -55,12 +59,10 @@ def http_client(url: str, **options: Any) -> Any:
     import httpx2
 
     proxy = proxy_for(url)
-    # Loading the root certificates takes 30 ms. A context without any trusts nobody, and plain HTTP never asks it.
-    verify = (
-        root_certificates()
-        if proxy or not url.startswith("http:")
-        else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    )
+    # Loading the root certificates takes 30 ms. A context without any trusts nobody, and plain
+    # HTTP never asks it.
+    may_use_tls = bool(proxy) or not url.startswith("http:")
+    verify = root_certificates() if may_use_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:  # an explicit transport keeps the library from reading the proxy variables itself
         transport = httpx2.AsyncHTTPTransport(verify, proxy=proxy)
     except (ValueError, httpx2.InvalidURL):

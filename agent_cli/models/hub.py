@@ -18,7 +18,8 @@ TRIES = 3  # the library does not try again when a body breaks off
 
 def _unavailable(repository: str, error: Exception) -> ModelError:
     return ModelError(
-        "Cannot download {name}: {reason}. Check the name and the network; HF_ENDPOINT selects a mirror.",
+        "Cannot download {name}: {reason}. "
+        "Check the name and the network; HF_ENDPOINT selects a mirror.",
         name=repository,
         reason=one_line(str(error), 160),
     )
@@ -27,7 +28,8 @@ def _unavailable(repository: str, error: Exception) -> ModelError:
 def hub_files(repository: str, enough: Callable[[list[str]], bool]) -> list[str]:
     """The files that are on disk, if they are enough, else all that the repository has."""
     for snapshot in snapshots(repository):
-        if enough(names := [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*")]):
+        names = [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*")]
+        if enough(names):
             return names
     return latest(repository)[1]
 
@@ -36,9 +38,8 @@ def snapshots(repository: str) -> list[Path]:
     """The folders in which this machine has files of the repository."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    return list(
-        Path(HF_HUB_CACHE, "models--" + repository.replace("/", "--"), "snapshots").glob("*/")
-    )
+    folder = Path(HF_HUB_CACHE, "models--" + repository.replace("/", "--"), "snapshots")
+    return list(folder.glob("*/"))
 
 
 def latest(repository: str) -> tuple[str, list[str]]:
@@ -57,13 +58,15 @@ def read(repository: str, revision: str, name: str, span: range | None) -> bytes
     """A file, or some of its bytes, without storing it."""
     import huggingface_hub as hub
     from huggingface_hub import constants
-    from huggingface_hub.utils import build_hf_headers, http_stream_backoff  # type: ignore[attr-defined]
+    from huggingface_hub.utils import (  # type: ignore[attr-defined]
+        build_hf_headers,
+        http_stream_backoff,
+    )
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     url = hub.hf_hub_url(repository, name, revision=revision)
-    headers = build_hf_headers() | (
-        {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
-    )
+    byte_range = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+    headers = build_hf_headers() | byte_range
     tries = 0
     while True:
         try:
@@ -76,7 +79,8 @@ def read(repository: str, revision: str, name: str, span: range | None) -> bytes
                     raise ValueError(_("the server cannot send a part of a file"))
                 return response.read()
         except Exception as error:
-            if (tries := tries + 1) == TRIES:
+            tries += 1
+            if tries == TRIES:
                 raise _unavailable(repository, error) from None
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from .providers import Provider
 
+# The date at the end of a name: `-20250929`, `-2024-08-06`.
 _DATE = re.compile(r"-20\d\d-?\d\d-?\d\d$")
+# A size in billions, which marks the name of an open model: `70b` in `llama-3.3-70b`.
 _OPEN_WEIGHTS = re.compile(r"\d+b\b")
 _GATEWAYS = ("custom", "azure", "openrouter")
 
@@ -21,15 +23,15 @@ class KnownModel:
     longest_reply: int | None = None
     price: dict[str, float] = field(default_factory=dict)  # dollars for a million tokens
     pictures: bool | None = None
-    efforts: tuple[
-        str, ...
-    ] = ()  # the levels that it takes, least first; empty if it is not known to reason
+    # The levels that it takes, least first. Empty if it is not known to reason.
+    efforts: tuple[str, ...] = ()
     adaptive: bool = False  # it takes Anthropic's adaptive thinking in place of a budget
     sampling: bool = True
 
 
 # A model that is newer than the table is taken to be like the latest of its line.
 _LINES = {
+    # Claude 5 and later: `claude-opus-5`.
     r"claude-[a-z]+-([5-9]|\d\d)\b": KnownModel(
         "anthropic", efforts=("low", "medium", "high"), adaptive=True, sampling=False
     ),
@@ -40,10 +42,8 @@ _LINES = {
 
 @functools.cache
 def _rows() -> list[list[str]]:
-    return [
-        line.split(",")
-        for line in Path(__file__).with_name("models.csv").read_text("utf-8").splitlines()[1:]
-    ]
+    lines = Path(__file__).with_name("models.csv").read_text("utf-8").splitlines()
+    return [line.split(",") for line in lines[1:]]
 
 
 def _from_row(cells: list[str]) -> KnownModel:
@@ -66,7 +66,8 @@ def _from_row(cells: list[str]) -> KnownModel:
 
 def look_up(provider: Provider, model: str) -> KnownModel | None:
     """A model as this provider serves it. A gateway is taken to pass on the maker's own."""
-    name, gateway = model.rpartition("/")[2].lower(), provider.name in _GATEWAYS
+    name = model.rpartition("/")[2].lower()
+    gateway = provider.name in _GATEWAYS
     # Open weights at another address are as their owner has set them up.
     if provider.local or (gateway and _OPEN_WEIGHTS.search(name)):
         return None

@@ -48,19 +48,26 @@ def _dig(data: Any, *path: str | int) -> int | None:
 
 async def _ollama_window(transport: BaseTransport, root: str, name: str) -> int | None:
     loaded = (await transport.request(f"{root}/api/ps", timeout=3))["models"]
-    return _dig([m for m in loaded if m["name"] in (name, f"{name}:latest")], 0, "context_length")
+    chosen = [model for model in loaded if model["name"] in (name, f"{name}:latest")]
+    return _dig(chosen, 0, "context_length")
 
 
 async def learn(transport: BaseTransport, endpoint: Endpoint) -> Facts:
-    """Asks for the window and the engine. Whatever stays unknown here is learned from an overflow error."""
+    """Asks for the window and the engine.
+
+    Whatever stays unknown here is learned from an overflow error.
+    """
     facts = Facts()
-    root, name = endpoint.url.removesuffix("/v1"), endpoint.model
+    root = endpoint.url.removesuffix("/v1")
+    name = endpoint.model
     with contextlib.suppress(Failure, LookupError, TypeError, AttributeError):
         models = await list_models(transport, timeout=3)
-        model = next((m for m in models if m["id"] == name), models[0] if len(models) == 1 else {})
+        only_model = models[0] if len(models) == 1 else {}
+        model = next((one for one in models if one["id"] == name), only_model)
         owner = model.get("owned_by", "")
         facts.engine = owner if owner in ("llamacpp", "vllm") else ""
-        facts.window = next(filter(None, (_dig(model, *place) for place in _WINDOW_FIELDS)), None)
+        windows = (_dig(model, *place) for place in _WINDOW_FIELDS)
+        facts.window = next(filter(None, windows), None)
         if "max_input_tokens" in model:
             facts.longest_reply = _dig(model, "max_output_tokens") or _dig(model, "max_tokens")
         if facts.window:
@@ -70,9 +77,8 @@ async def learn(transport: BaseTransport, endpoint: Endpoint) -> Facts:
             facts.window = _dig(properties, "default_generation_settings", "n_ctx")
         elif endpoint.provider.name == "ollama" or owner == "library":
             facts.window = await _ollama_window(transport, root, name)
-            if (
-                not facts.window
-            ):  # only a loaded model has a window, and a request without a prompt loads it
+            if not facts.window:
+                # Only a loaded model has a window, and a request without a prompt loads it.
                 await transport.request(
                     f"{root}/api/generate", {"model": name, "stream": False}, LOAD_SECONDS
                 )

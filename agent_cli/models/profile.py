@@ -15,6 +15,7 @@ from .providers import PROVIDERS
 T = TypeVar("T")
 ASSUMED_WINDOW = 128_000
 SAFE_CAP = 16_384  # for a model whose longest reply is not known
+# A name that tells of fewer than 9 billion parameters: `qwen3-1.7b`, `gemma-270m`, `smollm`.
 _SMALL_MODEL = re.compile(
     r"smol|tiny|(?<![\d.a])(?:[0-8](?:\.\d+)?b|\d{3}m)(?![a-z\d])", re.IGNORECASE
 )
@@ -34,9 +35,8 @@ class Profile:
     default_cap: int | None  # sent where the user has set none, unless the endpoint refuses it
     temperature: float | None
     sampling: bool  # the model takes a temperature
-    effort: (
-        str  # a level that the model takes, from "none" to "high"; empty leaves it to the provider
-    )
+    # A level that the model takes, from "none" to "high". Empty leaves it to the provider.
+    effort: str
     adaptive: bool  # on Anthropic's wire, the effort is a level and not a budget
     pictures: bool
     price: dict[str, float]  # for a million tokens
@@ -44,15 +44,15 @@ class Profile:
     needs_reasoning_back: bool  # whatever became of the messages before it
     extra_body: dict[str, Any]
     fallbacks: tuple[str, ...]
-    sources: dict[str, str] = field(
-        default_factory=dict
-    )  # "user", "endpoint", "table", "provider" or "name"
+    # Where each value came from: "user", "endpoint", "table", "provider" or "name".
+    sources: dict[str, str] = field(default_factory=dict)
     engine: str = ""  # "llamacpp" or "vllm", which take a grammar
     token_scale: float = 1.0  # the endpoint's count divided by our estimate
 
     @classmethod
     def of(cls, endpoint: Endpoint, settings: Settings) -> "Profile":
-        provider, name = endpoint.provider, endpoint.model.lower()
+        provider = endpoint.provider
+        name = endpoint.model.lower()
         found = look_up(provider, name)
         known = found or KnownModel(provider.name)
         small = provider.in_process or (not found and bool(_SMALL_MODEL.search(name)))
@@ -66,16 +66,16 @@ class Profile:
                     return value
             return default
 
-        usual_wire = (
-            "responses"
-            if provider.name == "azure" and found and found.provider == "openai"
-            else provider.wire
-        )
         if "base_url" in endpoint.sources:
             usual_wire = endpoint.wire
+        elif provider.name == "azure" and found and found.provider == "openai":
+            usual_wire = "responses"
+        else:
+            usual_wire = provider.wire
         wire = first("wire", "chat", user=settings.api or None, provider=usual_wire or None)
         # Qwen3 repeats itself without end at the built-in engine's temperature of 0.
-        warmth = 0.6 if provider.in_process and "qwen3" in name else None
+        engine_temperature = 0.6 if provider.in_process and "qwen3" in name else None
+        default_caps = {} if settings.max_tokens else _default_cap(endpoint, known, wire)
         return cls(
             endpoint=endpoint,
             wire=wire,
@@ -85,17 +85,16 @@ class Profile:
             small=small,
             known_window=first("window", None, user=settings.context_window, table=known.window),
             output_cap=first("cap", None, user=settings.max_tokens),
-            default_cap=None
-            if settings.max_tokens
-            else first("cap", None, **_default_cap(endpoint, known, wire)),
-            temperature=first("temperature", None, user=settings.temperature, name=warmth),
+            default_cap=first("cap", None, **default_caps),
+            temperature=first(
+                "temperature", None, user=settings.temperature, name=engine_temperature
+            ),
             sampling=known.sampling,
             effort=first("effort", "", user=_level(settings.effort, found) or None),
             adaptive=known.adaptive,
             pictures=first("pictures", True, table=known.pictures),
             price=first("price", {}, user=settings.price or None, table=known.price or None),
-            cache_markers=wire == "anthropic"
-            or (wire == "chat" and _caches_by_marker(provider.name, name)),
+            cache_markers=_caches_by_marker(wire, provider.name, name),
             needs_reasoning_back=bool({provider.name, known.provider} & {"deepseek", "moonshot"}),
             extra_body=settings.extra_body,
             fallbacks=tuple(
@@ -118,9 +117,8 @@ class Profile:
                 default_cap=min(facts.longest_reply, _usual_cap(self.endpoint.provider.name)),
             )
             profile.sources["cap"] = "endpoint"
-        if (
-            facts.engine and self.sources.get("price") == "table"
-        ):  # the user's own server sends no bill
+        if facts.engine and self.sources.get("price") == "table":
+            # The user's own server sends no bill.
             profile = replace(profile, price={})
             del profile.sources["price"]
         return profile
@@ -130,7 +128,10 @@ class Profile:
         return replace(self, known_window=window, sources=self.sources | {"window": "endpoint"})
 
     def cost(self, usage: Usage, cache_writes: int = 0) -> float | None:
-        """What this usage costs, if a price is known: in dollars, or in the currency of the `price` setting."""
+        """What this usage costs, if a price is known.
+
+        It is in dollars, or in the currency of the `price` setting.
+        """
         if not self.price:
             return None
         usual = self.price.get("input", 0)
@@ -143,7 +144,7 @@ class Profile:
 
     @property
     def identity(self) -> str:
-        """Names the sender of a reply, whose reasoning goes back to nobody else, and by no other wire."""
+        """Names the sender of a reply, whose reasoning goes back only to it, by the same wire."""
         sender = f"{self.endpoint.url} {self.endpoint.model}"
         return sender if self.wire == "chat" else f"{sender} {self.wire}"
 
@@ -161,7 +162,8 @@ class Profile:
 
 
 def _usual_cap(provider: str) -> int:
-    return (PROVIDERS[provider].output_cap if provider in PROVIDERS else None) or 2 * SAFE_CAP
+    own_cap = PROVIDERS[provider].output_cap if provider in PROVIDERS else None
+    return own_cap or 2 * SAFE_CAP
 
 
 def _default_cap(endpoint: Endpoint, known: KnownModel, wire: str) -> dict[str, int | None]:
@@ -179,17 +181,18 @@ def _level(effort: str, known: KnownModel | None) -> str:
     wanted = "none" if effort == "off" else effort
     if not (wanted and known):
         return wanted
-    if (
-        not known.efforts
-    ):  # only for OpenAI's models does the table say reliably that one does not reason
+    if not known.efforts:
+        # Only for OpenAI's models does the table say reliably that one does not reason.
         return "" if known.provider == "openai" else wanted
-    return next(
-        (level for level in _LEVELS[_LEVELS.index(wanted) :] if level in known.efforts),
-        known.efforts[-1],
-    )
+    for level in _LEVELS[_LEVELS.index(wanted) :]:
+        if level in known.efforts:
+            return level
+    return known.efforts[-1]
 
 
-def _caches_by_marker(provider: str, name: str) -> bool:
-    """On the chat wire. Anthropic's own chat endpoint cannot cache at all."""
+def _caches_by_marker(wire: str, provider: str, name: str) -> bool:
+    """Whether only what a request marks is cached. Anthropic's chat endpoint cannot cache."""
+    if wire != "chat":
+        return wire == "anthropic"
     marked = {"openrouter": "claude|qwen|^openrouter/auto", "dashscope": "qwen", "custom": "claude"}
     return provider in marked and bool(re.search(marked[provider], name))

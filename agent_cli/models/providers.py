@@ -10,9 +10,8 @@ class Provider:
     keys: tuple[str, ...] = ()
     model: str = ""  # the default; without one, the endpoint is asked
     families: tuple[str, ...] = ()  # beginnings of its model names
-    regional_keys: dict[str, str] = field(
-        default_factory=dict, hash=False
-    )  # each with the only address it goes to
+    # Each key with the only address that it goes to.
+    regional_keys: dict[str, str] = field(default_factory=dict, hash=False)
     gateway_variable: str = ""  # by which other programs are told to reach it at another address
     wire: str = "chat"
     messages_path: str = ""  # where its host speaks Anthropic's wire, if not at the usual address
@@ -22,14 +21,18 @@ class Provider:
     local: bool = False
     in_process: bool = field(default=False, kw_only=True)  # an extension runs its models
 
+    @property
+    def default_url(self) -> str:
+        return self.urls[0] if self.urls else ""
 
-BEARER_TOKEN = (
-    "ANTHROPIC_AUTH_TOKEN"  # goes in `Authorization`, where Anthropic's keys go in `X-Api-Key`
-)
+
+# This one goes in `Authorization`, where Anthropic's keys go in `X-Api-Key`.
+BEARER_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 _ARK = "https://ark.cn-beijing.volces.com/api/v3"
 _DASHSCOPE_ABROAD = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"
 _MOONSHOT_ABROAD = "https://api.moonshot.ai/v1"
-_ZHIPU, _ZHIPU_ABROAD = "https://open.bigmodel.cn/api/paas/v4", "https://api.z.ai/api/paas/v4"
+_ZHIPU = "https://open.bigmodel.cn/api/paas/v4"
+_ZHIPU_ABROAD = "https://api.z.ai/api/paas/v4"
 
 _ALL = (
     Provider(

@@ -15,9 +15,8 @@ class RefusedContent:
     _reasoning: set[str] = field(default_factory=set)
 
     def left_out_of(self, request: Request) -> Request:
-        return without_broken_reasoning(
-            replace(request, messages=list(map(self._cleared, request.messages)))
-        )
+        messages = [self._cleared(message) for message in request.messages]
+        return without_broken_reasoning(replace(request, messages=messages))
 
     def _cleared(self, message: Message) -> Message:
         if self._reasoning and message.echo and fingerprint(message.echo) in self._reasoning:
@@ -38,7 +37,7 @@ class RefusedContent:
         self._accepted_pictures |= _pictures_in(request)
 
     def note_pictures(self, failure: Failure, request: Request) -> bool:
-        """Returns whether the failure is about the request's pictures. Of these, the new ones are blamed."""
+        """Returns whether the failure is about the request's pictures, and blames the new ones."""
         sent = _pictures_in(request)
         if not (sent and failure.about_pictures):
             return False

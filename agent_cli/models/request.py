@@ -16,9 +16,8 @@ class Message:
     text: str
     images: list[str] = field(default_factory=list)  # data URLs
     calls: list[Call] = field(default_factory=list)
-    echo: dict[str, Any] = field(
-        default_factory=dict
-    )  # this model's own reasoning, as its wire stored it
+    # This model's own reasoning, as its wire stored it.
+    echo: dict[str, Any] = field(default_factory=dict)
     seal: str = ""  # see `seals.py`
     call_id: str = ""  # the call that a tool message answers
     ok: bool = True

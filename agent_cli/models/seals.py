@@ -1,7 +1,8 @@
 """Signed reasoning goes back only behind the very messages that it was written after.
 
-A provider refuses it otherwise. So a reply is stored with a seal, a fingerprint of its request, and whatever
-changes an earlier message, the tools or the system message breaks the seal, with no need to know of it.
+A provider refuses it otherwise. So a reply is stored with a seal, a fingerprint of its request,
+and whatever changes an earlier message, the tools or the system message breaks the seal, with no
+need to know of it.
 """
 
 import hashlib
@@ -31,14 +32,14 @@ def seal_of(request: Request) -> str:
 
 
 def without_broken_reasoning(request: Request) -> Request:
-    if request.profile.needs_reasoning_back or not any(
-        message.seal for message in request.messages
-    ):
+    has_seals = any(message.seal for message in request.messages)
+    if request.profile.needs_reasoning_back or not has_seals:
         return request
-    seal, messages = _start(request), []
+    seal = _start(request)
+    messages = []
     for message in request.messages:
-        messages.append(
-            replace(message, echo={}, seal="") if message.seal not in ("", seal) else message
-        )
-        seal = _after(seal, messages[-1])
+        is_broken = message.seal not in ("", seal)
+        sent = replace(message, echo={}, seal="") if is_broken else message
+        messages.append(sent)
+        seal = _after(seal, sent)
     return replace(request, messages=messages)

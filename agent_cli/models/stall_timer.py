@@ -13,20 +13,20 @@ class StallTimer:
 
     def __init__(self, stall: float, now: float) -> None:
         self.ending: float | None = None  # set once nothing that matters is still to come
-        self._stall, self._latest_content = stall, now
+        self._stall = stall
+        self._latest_content = now
 
     def deadline(self, now: float, reply: Reply, had_content: bool, dispensable: bool) -> float:
         """When to give up, as of a chunk that has just arrived."""
         if had_content:
             self._latest_content = now
         if reply.finish or dispensable:
-            grace = (
-                CLOSE_SECONDS
-                if reply.finish and reply.usage
-                else DRAIN_SECONDS
-                if dispensable
-                else USAGE_SECONDS
-            )
+            if reply.finish and reply.usage:
+                grace = CLOSE_SECONDS
+            elif dispensable:
+                grace = DRAIN_SECONDS
+            else:
+                grace = USAGE_SECONDS
             self.ending = min(self.ending or now + self._stall, now + grace)
             return self.ending
         self.ending = None

@@ -7,22 +7,33 @@ from ..core.errors import ConfigError
 from .providers import CUSTOM, PROVIDERS, Provider
 
 _AZURE = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
+# A host that is this machine: `localhost`, `127.0.0.1`.
+_LOOPBACK_HOST = re.compile(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
+# What is pasted after a base URL by mistake: `/chat/completions`, or slashes alone.
+_PASTED_ENDING = re.compile(r"(/chat/completions|/responses|/messages)?/*$")
+# No path at all, or one of Azure's own: `/openai/deployments/mine`.
+_AZURE_PATH = re.compile(r"(/openai(/.*)?)?")
+# The deployment in an address: `mine` in `https://a.openai.azure.com/openai/deployments/mine`.
+_AZURE_DEPLOYMENT = re.compile(r"\.azure\.com/openai/deployments/([^/?\s]+)")
 
 
 def is_loopback(url: str) -> bool:
-    return bool(
-        re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or "")
-    )
+    return bool(_LOOPBACK_HOST.fullmatch(urlsplit(url).hostname or ""))
 
 
 def origin(url: str) -> str:
-    return "/".join(url.strip().lower().partition("?")[0].split("/")[:3])
+    """The scheme, the host and the port, in lower case."""
+    without_query = url.strip().lower().partition("?")[0]
+    return "/".join(without_query.split("/")[:3])
 
 
 def clean_url(url: str) -> str:
-    """Drops what people paste by mistake. `/v1` is added only for Azure: not every endpoint has it."""
+    """Drops what people paste by mistake.
+
+    `/v1` is added only for Azure, as not every endpoint has it.
+    """
     base, mark, query = url.strip().partition("?")
-    url = re.sub(r"(/chat/completions|/responses|/messages)?/*$", "", base, count=1) + mark + query
+    url = _PASTED_ENDING.sub("", base, count=1) + mark + query
     try:
         parts = urlsplit(url)
         valid = (
@@ -39,7 +50,7 @@ def clean_url(url: str) -> str:
         )
     if parts.password:
         raise ConfigError("The base URL holds a password. Give it as OPENAI_API_KEY instead.")
-    if provider_at(url).name == "azure" and re.fullmatch(r"(/openai(/.*)?)?", parts.path):
+    if provider_at(url).name == "azure" and _AZURE_PATH.fullmatch(parts.path):
         return f"{origin(url)}/openai/v1"
     return url
 
@@ -51,7 +62,10 @@ def with_version(url: str) -> str:
 
 
 def is_a_providers_own(url: str) -> bool:
-    """Whether a known provider runs this host. One that it rents out, as Azure does, may be anybody's."""
+    """Whether a known provider runs this host.
+
+    One that it rents out, as Azure does, may be anybody's.
+    """
     return any(
         origin(url) == origin(own) for provider in PROVIDERS.values() for own in provider.urls
     )
@@ -59,7 +73,7 @@ def is_a_providers_own(url: str) -> bool:
 
 def azure_deployment(url: str) -> str:
     """The model that an address from Azure's portal names."""
-    match = re.search(r"\.azure\.com/openai/deployments/([^/?\s]+)", url)
+    match = _AZURE_DEPLOYMENT.search(url)
     return unquote(match[1]) if match else ""
 
 

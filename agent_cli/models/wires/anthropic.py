@@ -31,6 +31,8 @@ _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 LEAST_CAP = 4096
 VERSION = "2023-06-01"  # the one that other vendors speak too
 _VENDOR = "https://api.anthropic.com"
+# A number in an error that could be a cap: 8192 in "max_tokens: 64000 > 8192".
+_POSSIBLE_CAP = re.compile(r"\b[1-9]\d{3,5}\b")
 
 
 class AnthropicWire(Wire):
@@ -42,13 +44,13 @@ class AnthropicWire(Wire):
         return PlainTransport(endpoint.url, request_headers(endpoint))
 
     def _body(self, request: Request) -> Json:
-        profile, messages = request.profile, _messages(request.messages)
+        profile = request.profile
+        messages = _messages(request.messages)
         system = _text_blocks(request.system)
         if self.marks_cache(profile):
             # The end of the request before is marked too, as a marker looks back only 20 blocks.
-            for blocks in filter(
-                None, [system, *(message["content"] for message in messages[-3::2])]
-            ):
+            latest = [message["content"] for message in messages[-3::2]]
+            for blocks in filter(None, [system, *latest]):
                 blocks[-1] = blocks[-1] | CACHE_MARKER
         tools = [
             {"name": t.name, "description": t.description, "input_schema": t.parameters}
@@ -68,27 +70,27 @@ class AnthropicWire(Wire):
 
     def _adapt_cap(self, failure: Failure, sent: Json) -> None:
         """This wire must have a cap: the one that the error names, or else a small one."""
-        lower = [
-            int(n)
-            for n in re.findall(r"\b[1-9]\d{3,5}\b", failure.message)
-            if int(n) < sent["max_tokens"]
-        ]
+        named = map(int, _POSSIBLE_CAP.findall(failure.message))
+        lower = [cap for cap in named if cap < sent["max_tokens"]]
         self._cap_limit = max(lower, default=min(LEAST_CAP, sent["max_tokens"]))
 
     def reader(self, request: Request, reply: Reply) -> Reader:
-        return _Events(reply).add
+        return _BlockEvents(reply).add
 
 
 def request_headers(endpoint: Endpoint) -> dict[str, str]:
-    key, here = endpoint.key or "none", origin(endpoint.url)
+    key = endpoint.key or "none"
+    here = origin(endpoint.url)
     is_token = endpoint.key_name == BEARER_TOKEN
     headers = {"anthropic-version": VERSION}
     if not is_token:
         headers["X-Api-Key"] = key
     if is_token or here != _VENDOR:  # other vendors differ in which of the two they read
         headers["Authorization"] = f"Bearer {key}"
-    # These can hold keys too, so they go only where the same environment sends Anthropic's own programs.
-    if here == origin(os.environ.get("ANTHROPIC_BASE_URL", "").strip() or _VENDOR):
+    # These can hold keys too, so they go only where the same environment sends Anthropic's own
+    # programs.
+    meant_for = origin(os.environ.get("ANTHROPIC_BASE_URL", "").strip() or _VENDOR)
+    if here == meant_for:
         headers |= headers_in("ANTHROPIC_CUSTOM_HEADERS")
     return headers | endpoint.headers
 
@@ -101,14 +103,14 @@ def _thinking(request: Request, messages: list[Json], cap: int) -> Json:
         return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
     budget = min(THINKING_BUDGETS[effort], cap // 2)
     # With a budget, a run of calls that began without thinking has to end without it.
-    start = max(
-        n
-        for n, m in enumerate(messages)
-        if m["role"] == "user" and m["content"][0]["type"] != "tool_result"
+    latest_prompt = max(
+        index
+        for index, message in enumerate(messages)
+        if message["role"] == "user" and message["content"][0]["type"] != "tool_result"
     )
-    if budget < 1024 or any(
-        m["content"][0]["type"] not in _THINKING for m in messages[start + 1 : start + 2]
-    ):
+    replies = messages[latest_prompt + 1 :]
+    began_without_thinking = bool(replies) and replies[0]["content"][0]["type"] not in _THINKING
+    if budget < 1024 or began_without_thinking:
         return {}
     return {"thinking": {"type": "enabled", "budget_tokens": budget}}
 
@@ -138,13 +140,14 @@ def _blocks(message: Message) -> list[Json]:
         return [result | {"content": message.text if message.text.strip() else "(empty)"}]
     if message.role == "user":
         return [*_text_blocks(message.text), *map(_picture, message.images)]
-    came: list[Json] = message.echo.get("blocks", [])
+    received: list[Json] = message.echo.get("blocks", [])
     calls = list(map(_tool_use, message.calls))
-    same_text = "".join(block.get("text", "") for block in came).strip() == message.text.strip()
-    if same_text and sum(block["type"] == "tool_use" for block in came) == len(calls):
-        return [calls.pop(0) if block["type"] == "tool_use" else block for block in came]
+    received_text = "".join(block.get("text", "") for block in received)
+    same_text = received_text.strip() == message.text.strip()
+    if same_text and sum(block["type"] == "tool_use" for block in received) == len(calls):
+        return [calls.pop(0) if block["type"] == "tool_use" else block for block in received]
     return [
-        *(block for block in came if block["type"] in _THINKING),
+        *(block for block in received if block["type"] in _THINKING),
         *_text_blocks(message.text),
         *calls,
     ]
@@ -164,7 +167,7 @@ def _picture(url: str) -> Json:
     return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
 
 
-class _Events:
+class _BlockEvents:
     """Puts a reply together from its blocks."""
 
     def __init__(self, reply: Reply) -> None:
@@ -199,7 +202,8 @@ class _Events:
         self._reply.began_reasoning |= block["type"] in _THINKING
         if block["type"] != "tool_use":
             return self._extend(index, block)
-        self._calls[index] = call = NativeCall(text_in(block.get("id")), text_in(block["name"]))
+        call = NativeCall(text_in(block.get("id")), text_in(block["name"]))
+        self._calls[index] = call
         self._reply.calls.append(call)
         self._blocks[index]["input"] = block.get("input")
         return []
@@ -208,26 +212,29 @@ class _Events:
         for name in ("text", "thinking", "signature", "data"):
             if name in delta:
                 self._blocks[index].setdefault(name, []).append(text_in(delta[name]))
-        if (arguments := text_in(delta.get("partial_json"))) and index in self._calls:
+        arguments = text_in(delta.get("partial_json"))
+        if arguments and index in self._calls:
             self._calls[index].arguments.append(arguments)
-        thinking, text = text_in(delta.get("thinking")), text_in(delta.get("text"))
+        thinking = text_in(delta.get("thinking"))
+        text = text_in(delta.get("text"))
         return [Piece("reasoning", thinking), Piece("action", arguments), Piece("text", text)]
 
     def _count(self, usage: Json | None) -> None:
-        self._usage |= {
-            name: value for name, value in (usage or {}).items() if value
-        }  # later figures are totals
-        fresh, read, written, output = (
-            count_in(self._usage.get(f"{name}_tokens"))
-            for name in ("input", "cache_read_input", "cache_creation_input", "output")
-        )
+        # Later figures are totals.
+        self._usage |= {name: value for name, value in (usage or {}).items() if value}
+        fresh = count_in(self._usage.get("input_tokens"))
+        read = count_in(self._usage.get("cache_read_input_tokens"))
+        written = count_in(self._usage.get("cache_creation_input_tokens"))
+        output = count_in(self._usage.get("output_tokens"))
         if self._usage:
             self._reply.usage = Usage(fresh + read + written, read, output)
-            self._reply.cache_writes, self._reply.cost = written, cost_in(self._usage)
+            self._reply.cache_writes = written
+            self._reply.cost = cost_in(self._usage)
 
     def _end(self, ending: Json, usage: Json | None) -> None:
         self._count(usage)
-        reply, reason = self._reply, text_in(ending.get("stop_reason"))
+        reply = self._reply
+        reason = text_in(ending.get("stop_reason"))
         if not reason:
             return
         if reason == "schema_enforcement_failed":
@@ -239,9 +246,10 @@ class _Events:
             reply.echo = {"blocks": blocks}
             reply.signed = any(block.get("signature") or block.get("data") for block in blocks)
         reply.why_filtered = text_in((ending.get("stop_details") or {}).get("category"))
-        reply.finish = (
-            "filtered" if reason == "refusal" else "length" if reason in _CUT_SHORT else "stop"
-        )
+        if reason == "refusal":
+            reply.finish = "filtered"
+        else:
+            reply.finish = "length" if reason in _CUT_SHORT else "stop"
 
 
 def _to_send_back(block: Json) -> Json | None:
@@ -254,7 +262,8 @@ def _to_send_back(block: Json) -> Json | None:
     }
     if block["type"] not in fields:
         return None
-    result = {"type": block["type"]} | {
-        name: "".join(block.get(name, [])) for name in fields[block["type"]]
-    }
-    return result if block["type"] != "text" or result["text"].strip() else None
+    result = {"type": block["type"]}
+    for name in fields[block["type"]]:
+        result[name] = "".join(block.get(name, []))
+    is_blank_text = block["type"] == "text" and not result["text"].strip()
+    return None if is_blank_text else result

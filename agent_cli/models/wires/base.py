@@ -37,7 +37,7 @@ _OPTIONAL_FIELDS = (
     "extra_params",
     "structured_outputs",
 )
-# Endpoints also refuse a field under other names than its own.
+# Endpoints also refuse a field under other names than its own: "does not support thinking".
 _OTHER_NAMES = {
     "reasoning_effort": r"reasoning.?effort|support thinking|thinking.(budget|level)",
     "reasoning": r"""reasoning\.|['"`]reasoning\\?['"`]""",
@@ -45,12 +45,17 @@ _OTHER_NAMES = {
     "extra_params": "extra_params|grammar",
     "include": r"""['"`]include\b|encrypted.content""",
 }
+# The cap under any of its names: `max_tokens`, `maxOutputTokens`.
 _ABOUT_THE_CAP = re.compile(r"max.?(output.?|completion.?)?tokens", re.IGNORECASE)
+# An overflow error that counts the reply in: "you requested 9000 tokens (4096 in the completion)".
 _COUNTS_THE_CAP = re.compile(r"max_tokens|completion|output|requested")
 
 
 class Wire(ABC):
-    """One protocol's way to one endpoint. It holds nothing of a single request, so several can run at once."""
+    """One protocol's way to one endpoint.
+
+    It holds nothing of a single request, so several can run at once.
+    """
 
     path: ClassVar[str]
     library: ClassVar[str] = Transport.library
@@ -71,7 +76,10 @@ class Wire(ABC):
 
     @abstractmethod
     def reader(self, request: Request, reply: Reply) -> Reader:
-        """A function that takes a stream's chunks in turn, fills in the reply, and returns each one's pieces."""
+        """A function that takes a stream's chunks in turn.
+
+        It fills in the reply, and returns the pieces of each chunk.
+        """
 
     def body(self, request: Request) -> Json:
         profile = request.profile
@@ -89,17 +97,18 @@ class Wire(ABC):
     def cap(self, profile: Profile) -> int | None:
         if profile.output_cap or not profile.default_cap:
             return profile.output_cap
-        return (
-            profile.default_cap
-            if self._cap_limit is None
-            else min(profile.default_cap, self._cap_limit) or None
-        )
+        if self._cap_limit is None:
+            return profile.default_cap
+        return min(profile.default_cap, self._cap_limit) or None
 
     def marks_cache(self, profile: Profile) -> bool:
         return profile.cache_markers and "cache_control" not in self.refused
 
     def adapt(self, failure: Failure, request: Request, sent: Json) -> bool:
-        """Leaves out from now on what the endpoint refused. Returns whether another try would differ."""
+        """Leaves out from now on what the endpoint refused.
+
+        Returns whether another try would differ.
+        """
         text = failure.text
         if failure.is_overflow:
             if failure.window and _COUNTS_THE_CAP.search(text):
@@ -109,16 +118,10 @@ class Wire(ABC):
         elif _ABOUT_THE_CAP.search(text):
             self._adapt_cap(failure, sent)
         elif not failure.about_tools:
-            patterns = {
-                name: _OTHER_NAMES.get(name, rf"\b{name}\b")
-                for name in _OPTIONAL_FIELDS
-                if name in sent
-            }
-            self.refused.update(
-                name
-                for name, pattern in patterns.items()
-                if re.search(pattern, text, re.IGNORECASE)
-            )
+            for name in _OPTIONAL_FIELDS:
+                mention = _OTHER_NAMES.get(name, rf"\b{name}\b")
+                if name in sent and re.search(mention, text, re.IGNORECASE):
+                    self.refused.add(name)
         return self.body(request) != sent
 
     def _adapt_cap(self, failure: Failure, sent: Json) -> None:
@@ -128,22 +131,26 @@ class Wire(ABC):
 
 def _for_own_server(request: Request) -> Json:
     """The fields that llama.cpp and vLLM add to each wire."""
-    profile, fields = request.profile, dict[str, Any]()
+    profile = request.profile
+    fields: Json = {}
     if request.grammar and profile.engine == "llamacpp" and profile.wire == "anthropic":
         fields["extra_params"] = {"grammar": request.grammar}
     elif request.grammar and profile.engine == "llamacpp":
         fields["grammar"] = request.grammar
     elif request.grammar and profile.engine == "vllm":
         fields["structured_outputs"] = {"grammar": request.grammar}
-    if profile.effort and (
-        profile.engine or profile.endpoint.provider.name in ("llamacpp", "vllm", "local")
-    ):
+    is_own_server = profile.engine or profile.endpoint.provider.name in (
+        "llamacpp",
+        "vllm",
+        "local",
+    )
+    if profile.effort and is_own_server:
         fields["chat_template_kwargs"] = {"enable_thinking": profile.effort != "none"}
     return fields
 
 
 def tool_name(name: str) -> str:
-    """The name of a past call, which the model may have made up, in the form that providers insist on."""
+    """The name of a past call, which the model may have made up, in the form providers demand."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown"
 
 

@@ -21,6 +21,7 @@ from .base import (
     tool_name,
 )
 
+# These three sort a `finish_reason`: `malformed_function_call`, `content_filter`, `max_tokens`.
 _FAILED = re.compile(
     r"error|abort|malformed|unexpected_tool|context_window_exceeded|insufficient_system_resource"
 )
@@ -29,7 +30,8 @@ _FILTERED = re.compile(
 )
 _CUT_SHORT = re.compile(r"length|max_(output_)?tokens")
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
-# Gemini wants a signature on each reply's first call, and takes this one for a call that another model made.
+# Gemini wants a signature on each reply's first call, and takes this one for a call that another
+# model made.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -42,14 +44,15 @@ class ChatWire(Wire):
         self._cap_field = endpoint.provider.cap_field
 
     def _body(self, request: Request) -> Json:
-        profile, provider = request.profile, self.provider
+        profile = request.profile
+        provider = self.provider
+        tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
         body: Json = {
             "messages": self._messages(request),
             "stream_options": {"include_usage": True},
             self._cap_field: self.cap(profile),
             "temperature": profile.temperature if profile.sampling else None,
-            "tools": [{"type": "function", "function": vars(tool)} for tool in request.tools]
-            or None,
+            "tools": tools or None,
             "tool_stream": True if request.tools and provider.name == "zhipu" else None,
             "prompt_cache_key": (request.cache_key or None) if provider.name == "openai" else None,
         }
@@ -57,12 +60,11 @@ class ChatWire(Wire):
 
     def _messages(self, request: Request) -> list[Json]:
         profile = request.profile
-        wants_field = profile.needs_reasoning_back or any(
-            "reasoning_content" in m.echo for m in request.messages
-        )
-        messages: list[Json] = (
-            [{"role": "system", "content": request.system}] if request.system else []
-        )
+        has_field = any("reasoning_content" in message.echo for message in request.messages)
+        wants_field = profile.needs_reasoning_back or has_field
+        messages: list[Json] = []
+        if request.system:
+            messages.append({"role": "system", "content": request.system})
         for message in request.messages:
             messages.append(_message(message))
             if message.role == "assistant" and profile.protocol == "native" and wants_field:
@@ -70,17 +72,7 @@ class ChatWire(Wire):
             if message.calls and self.provider.name == "gemini":
                 messages[-1]["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
         if self.marks_cache(profile):
-            # The end of the request before is marked too, as a marker looks back only 20 blocks.
-            before = max(
-                (n - 1 for n, message in enumerate(messages) if message["role"] == "assistant"),
-                default=0,
-            )
-            for index in {0, before, len(messages) - 1}:
-                content = messages[index]["content"]
-                parts = (
-                    content if isinstance(content, list) else [{"type": "text", "text": content}]
-                )
-                messages[index]["content"] = [*parts[:-1], parts[-1] | CACHE_MARKER]
+            _mark_for_cache(messages)
         return messages
 
     def _adapt_cap(self, failure: Failure, sent: Json) -> None:
@@ -93,8 +85,22 @@ class ChatWire(Wire):
         return _Deltas(reply).add
 
 
+def _mark_for_cache(messages: list[Json]) -> None:
+    """Marks the first message and the last.
+
+    The end of the request before is marked too, as a marker looks back only 20 blocks.
+    """
+    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
+    previous_end = replies[-1] - 1 if replies else 0
+    for index in {0, previous_end, len(messages) - 1}:
+        content = messages[index]["content"]
+        parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        messages[index]["content"] = [*parts[:-1], parts[-1] | CACHE_MARKER]
+
+
 def _effort(profile: Profile) -> Json:
-    effort, thinks = profile.effort, profile.effort != "none"
+    effort = profile.effort
+    thinks = effort != "none"
     if not effort:
         return {}
     match profile.endpoint.provider.effort_switch:
@@ -145,8 +151,10 @@ class _Deltas:
         self._details: dict[tuple[object, object], Json] = {}
 
     def add(self, chunk: Json) -> list[Piece]:
-        reply, choice = self._reply, (chunk.get("choices") or [{}])[0]
-        if usage := chunk.get("usage") or choice.get("usage"):
+        reply = self._reply
+        choice = (chunk.get("choices") or [{}])[0]
+        usage = chunk.get("usage") or choice.get("usage")
+        if usage:
             self._set_usage(usage)
         finish = text_in(choice.get("finish_reason")).lower()
         if _FAILED.search(finish):
@@ -159,9 +167,8 @@ class _Deltas:
         for fragment in delta.get("reasoning_details") or []:
             self._add_detail(fragment)
             reply.echo["reasoning_details"] = list(self._details.values())
-            reply.signed |= bool(fragment.get("signature")) or "anthropic" in text_in(
-                fragment.get("format")
-            )
+            if fragment.get("signature") or "anthropic" in text_in(fragment.get("format")):
+                reply.signed = True
         arguments = "".join(map(self._add_call, delta.get("tool_calls") or []))
         content = delta.get("content") or delta.get("refusal") or ""
         if isinstance(content, list):
@@ -187,11 +194,11 @@ class _Deltas:
             or usage.get("prompt_cache_hit_tokens")
             or usage.get("cached_tokens")
         )
-        self._reply.usage = Usage(
-            *map(count_in, (usage.get("prompt_tokens"), cached, usage.get("completion_tokens")))
-        )
+        counts = (usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))
+        self._reply.usage = Usage(*map(count_in, counts))
         written = details.get("cache_write_tokens") or details.get("cache_creation_input_tokens")
-        self._reply.cache_writes, self._reply.cost = count_in(written), cost_in(usage)
+        self._reply.cache_writes = count_in(written)
+        self._reply.cost = cost_in(usage)
 
     def _add_detail(self, fragment: Json) -> None:
         detail = self._details.setdefault((fragment.get("type"), fragment.get("index")), {})
@@ -201,27 +208,31 @@ class _Deltas:
             elif value or key not in detail:
                 detail[key] = value
 
+    def _latest_call(self, call_id: str, index: object) -> tuple[object, NativeCall | None]:
+        """The latest call with this id or, without an id, at this index. Its index comes first."""
+        for known_index, call in reversed(self._calls):
+            matches = call.id == call_id if call_id else index in (None, known_index)
+            if matches:
+                return known_index, call
+        return None, None
+
     def _add_call(self, delta: Json) -> str:
-        function, call_id, index = (
-            delta.get("function") or {},
-            str(delta.get("id") or ""),
-            delta.get("index"),
-        )
-        name, arguments = text_in(function.get("name")), function.get("arguments") or ""
+        function = delta.get("function") or {}
+        call_id = str(delta.get("id") or "")
+        index = delta.get("index")
+        name = text_in(function.get("name"))
+        arguments = function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        known = [
-            (i, c) for i, c in self._calls if (c.id == call_id if call_id else index in (None, i))
-        ]
-        its_index, call = known[-1] if known else (None, None)
-        # Without ids, or with one id for all, a whole call after a whole call is the only sign of a new one.
-        if (
-            call
-            and name
-            and arguments[:1] == "{"
-            and "".join(call.arguments[-1:]).rstrip().endswith("}")
-        ):
-            call = None
-        if call is None or (name and index is not None and its_index not in (None, index)):
+        known_index, call = self._latest_call(call_id, index)
+        if call and name:
+            # Without ids, or with one id for all, a whole call after a whole call is the only
+            # sign of a new one.
+            was_whole = "".join(call.arguments[-1:]).rstrip().endswith("}")
+            follows_whole_call = was_whole and arguments.startswith("{")
+            has_new_index = index is not None and known_index not in (None, index)
+            if follows_whole_call or has_new_index:
+                call = None
+        if call is None:
             call = NativeCall(call_id)
             self._calls.append((index, call))
             self._reply.calls.append(call)

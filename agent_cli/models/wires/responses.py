@@ -34,7 +34,7 @@ class ResponsesWire(Wire):
         }
 
     def reader(self, request: Request, reply: Reply) -> Reader:
-        return _Events(reply, request.profile).add
+        return _ItemEvents(reply, request.profile).add
 
 
 def _items(message: Message) -> list[Json]:
@@ -49,9 +49,9 @@ def _items(message: Message) -> list[Json]:
         ]
         content = [{"type": "input_text", "text": message.text}, *pictures]
         return [{"type": "message", "role": "user", "content": content}]
-    said = (
-        [{"type": "message", "role": "assistant", "content": message.text}] if message.text else []
-    )
+    said: list[Json] = []
+    if message.text:
+        said.append({"type": "message", "role": "assistant", "content": message.text})
     return _as_they_came(message) or [*said, *map(_function_call, message.calls)]
 
 
@@ -66,7 +66,10 @@ def _function_call(call: Call) -> Json:
 
 
 def _as_they_came(message: Message) -> list[Json]:
-    """A reply's own items, with their ids. The API takes all of them or none, so none if they no longer fit."""
+    """A reply's own items, with their ids.
+
+    The API takes all of them or none, so none are returned if they no longer fit.
+    """
     items: list[Json] = message.echo.get("items", [])
     kinds = [item["type"] for item in items]
     texts = [item["text"] for item in items if item["type"] == "message"]
@@ -76,23 +79,28 @@ def _as_they_came(message: Message) -> list[Json]:
         texts = [message.text]  # what the model went on to invent was cut off
     if kinds.count("function_call") != len(message.calls) or kinds[-1:] == ["reasoning"]:
         return []
-    calls, result = list(message.calls), []
+    calls = list(message.calls)
+    result = []
     for item in items:
         if item["type"] == "message":
             part = {"type": "output_text", "text": texts.pop(0), "annotations": []}
             rest = {"role": "assistant", "status": "completed", "content": [part]}
             item = {name: value for name, value in item.items() if name != "text"} | rest
-        result.append(
-            item | _function_call(calls.pop(0)) if item["type"] == "function_call" else item
-        )
+        elif item["type"] == "function_call":
+            item = item | _function_call(calls.pop(0))
+        result.append(item)
     return result
 
 
-class _Events:
-    """Puts a reply together. Deltas are for the screen; calls and reasoning are taken from finished items."""
+class _ItemEvents:
+    """Puts a reply together.
+
+    Deltas are for the screen. Calls and reasoning are taken from finished items.
+    """
 
     def __init__(self, reply: Reply, profile: Profile) -> None:
-        self._reply, self._profile = reply, profile
+        self._reply = reply
+        self._profile = profile
         self._items: list[Json] = []
         self._text_arrived = False
 
@@ -142,12 +150,14 @@ class _Events:
         return []
 
     def _end(self, response: Json) -> list[Piece]:
-        reply, status = self._reply, response.get("status")
+        reply = self._reply
+        status = response.get("status")
         if status in ("failed", "cancelled"):
             raise Failure(None, response.get("error") or f"The reply ended with {status}.")
         unseen = [] if self._items else response.get("output") or []
         pieces = [piece for item in unseen for piece in self._finished(item)]
-        if usage := response.get("usage"):
+        usage = response.get("usage")
+        if usage:
             details = usage.get("input_tokens_details") or {}
             counts = (
                 usage.get("input_tokens"),
@@ -155,10 +165,8 @@ class _Events:
                 usage.get("output_tokens"),
             )
             reply.usage = Usage(*map(count_in, counts))
-            reply.cache_writes, reply.cost = (
-                count_in(details.get("cache_write_tokens")),
-                cost_in(usage),
-            )
+            reply.cache_writes = count_in(details.get("cache_write_tokens"))
+            reply.cost = cost_in(usage)
         reasoning = [item for item in self._items if item["type"] == "reasoning"]
         # A bare id would be looked for on the server, where nothing is stored.
         whole = all("encrypted_content" in item or "content" in item for item in reasoning)
@@ -167,14 +175,17 @@ class _Events:
             reply.signed = any("encrypted_content" in item for item in reasoning)
         reason = text_in((response.get("incomplete_details") or {}).get("reason"))
         cut_short = status == "incomplete" or self._ran_out_of_room()
-        reply.finish = "filtered" if "filter" in reason else "length" if cut_short else "stop"
+        if "filter" in reason:
+            reply.finish = "filtered"
+        else:
+            reply.finish = "length" if cut_short else "stop"
         return pieces
 
     def _ran_out_of_room(self) -> bool:
         """llama.cpp calls a reply complete even if it was cut off."""
-        usage, profile = self._reply.usage or Usage(), self._profile
-        full = (
-            profile.engine == "llamacpp"
-            and usage.input_tokens + usage.output_tokens >= profile.window
-        )
-        return full or 0 < (profile.output_cap or 0) <= usage.output_tokens
+        usage = self._reply.usage or Usage()
+        profile = self._profile
+        tokens = usage.input_tokens + usage.output_tokens
+        filled_the_window = profile.engine == "llamacpp" and tokens >= profile.window
+        reached_the_cap = 0 < (profile.output_cap or 0) <= usage.output_tokens
+        return filled_the_window or reached_the_cap

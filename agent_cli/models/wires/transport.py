@@ -24,7 +24,10 @@ CONNECT_SECONDS = 15
 
 
 def load_sdk(name: str = "openai") -> ModuleType:
-    """Imports a large library. That builds many objects that live for good, so collecting garbage only slows it."""
+    """Imports a large library.
+
+    That builds many objects that live for good, so collecting garbage only slows it.
+    """
     collecting = gc.isenabled() and name not in sys.modules
     if collecting:
         gc.disable()
@@ -45,7 +48,8 @@ async def _limit_size(response: Any) -> None:
     """Keeps an answer without end from filling the memory."""
     import httpx2
 
-    inner, is_json = response.stream, "json" in response.headers.get("content-type", "")
+    inner = response.stream
+    is_json = "json" in response.headers.get("content-type", "")
     streams = response.is_success and response.request.method == "POST" and not is_json
     limit = MAX_STREAM_BYTES if streams else MAX_BODY_BYTES
 
@@ -53,7 +57,8 @@ async def _limit_size(response: Any) -> None:
         async def __aiter__(self) -> AsyncIterator[bytes]:
             size = 0
             async for part in inner:
-                if (size := size + len(part)) > limit:
+                size += len(part)
+                if size > limit:
                     raise httpx2.ReadError(f"The answer is larger than {limit >> 20} MB.")
                 yield part
 
@@ -80,7 +85,10 @@ class BaseTransport(ABC):
 
     @abstractmethod
     async def _send(self, path: str, body: bytes | None) -> Any:
-        """Posts the body, or without one gets the path. Returns a successful response, whose content is unread."""
+        """Posts the body, or without one gets the path.
+
+        Returns a successful response, whose content is unread.
+        """
 
     async def stream(
         self, path: str, body: bytes, whole_reply_field: str
@@ -99,7 +107,8 @@ class BaseTransport(ABC):
                         raise Failure(200, whole)
                     yield whole
                     return
-                # The SDK's own reader takes a line of any length. This one insists on the type, which servers omit.
+                # The SDK's own reader takes a line of any length. This one insists on the type,
+                # which servers omit.
                 response.headers["content-type"] = "text/event-stream; charset=utf-8"
                 events: Any = aiter(httpx2.EventSource(response, MAX_EVENT_BYTES))
                 async with contextlib.aclosing(events):
@@ -180,10 +189,8 @@ class PlainTransport(BaseTransport):
             {"Accept": "application/json", "Content-Type": "application/json"}
         )
         self._http.headers["User-Agent"] = "agent-cli"
-        for (
-            name,
-            value,
-        ) in headers.items():  # one by one, so that a later one wins however it is spelt
+        # They are set one by one, so that a later one wins however it is spelt.
+        for name, value in headers.items():
             self._http.headers[name] = value
 
     async def _send(self, path: str, body: bytes | None) -> Any:
@@ -231,17 +238,23 @@ async def _json_or_text(response: Any) -> Any:
 
 
 def _parsed(data: str | bytes) -> Any:
-    """Parts of a reply are stored and sent back as they came, which Python's stack limits."""
-    level = [value := json.loads(data)]
+    """Reads JSON of a limited depth.
+
+    Parts of a reply are stored and sent back as they came, which Python's stack limits.
+    """
+    value = json.loads(data)
+    if len(data) < 2 * MAX_DEPTH:
+        return value
+    level = [value]
     for _ in range(MAX_DEPTH):
-        containers = (
-            one.values() if isinstance(one, dict) else one
-            for one in level
-            if isinstance(one, dict | list)
-        )
-        if len(data) < 2 * MAX_DEPTH or not (
-            level := [inner for one in containers for inner in one]
-        ):
+        deeper: list[Any] = []
+        for one in level:
+            if isinstance(one, dict):
+                deeper += one.values()
+            elif isinstance(one, list):
+                deeper += one
+        level = deeper
+        if not level:
             return value
     raise Failure(None, "The answer is nested too deeply.")
 
