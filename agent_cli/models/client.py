@@ -17,7 +17,7 @@ from ..workspace import Mask
 from . import probe
 from .endpoint import known_keys
 from .explain import explain, explain_filter
-from .failures import Failure
+from .failures import Failure, SilentOverflow
 from .profile import Profile
 from .refused_content import RefusedContent
 from .request import Piece, Reply, Request
@@ -271,7 +271,9 @@ class Model:
         reply.reasoning = "".join(reasoning)
         self._account(reply, request.profile)
         if not reply.finish and not size and self.endpoint.provider.name == "lmstudio":
-            raise Failure(None, "The stream was empty, as when the context size has been exceeded.")
+            raise SilentOverflow(
+                None, "The stream was empty, as when the context size has been exceeded."
+            )
         if not reply.finish:
             raise Failure(None, "The stream ended before the reply was complete.")
         if reply.finish == "filtered":

@@ -189,3 +189,11 @@ class Failure(Exception):
         if status == 403:
             return "key"
         return "address" if status in (200, 404, 405) else "refused"
+
+
+class SilentOverflow(Failure):
+    """An overflow that the endpoint shows only by sending nothing, as LM Studio does."""
+
+    @property
+    def is_overflow(self) -> bool:
+        return True
