@@ -11,9 +11,8 @@ from typing import TypeVar, cast
 
 T = TypeVar("T")
 Reader = Generator[None, None, T]
-Pattern = (
-    re.Pattern[str] | str
-)  # as text, it is compiled when first used, which keeps start-up quick
+# A pattern that is given as text is compiled when first used, which keeps start-up quick.
+Pattern = re.Pattern[str] | str
 LOOKAHEAD = 96  # no pattern may need more characters than this, or span two lines
 _NOT_SPACE = re.compile(r"\S")
 
@@ -57,19 +56,17 @@ class Cursor:
         width: int = LOOKAHEAD,
         unfinished: re.Pattern[str] | None = None,
     ) -> Reader[re.Match[str] | None]:
-        """Hands over the text before the next match and stops in front of it. None at the end of the reply.
+        """Hands over the text before the next match and stops in front of it.
 
-        The last `width` characters wait for more, or only those from where `unfinished` finds a possible beginning.
+        Returns None at the end of the reply. The last `width` characters wait for more, or only
+        those from where `unfinished` finds a possible beginning.
         """
         while True:
             size = len(self._buffer)
             safe = size if self.ended else max(size - width + 1, self._settled, self._position)
             if unfinished and safe < size:
-                safe = (
-                    beginning.start()
-                    if (beginning := unfinished.search(self._buffer, safe))
-                    else size
-                )
+                beginning = unfinished.search(self._buffer, safe)
+                safe = beginning.start() if beginning else size
             match = _compiled(pattern).search(self._buffer, self._position)
             found = match if match and match.start() < safe else None
             stop = found.start() if found else safe
@@ -88,7 +85,8 @@ class Cursor:
         return _compiled(pattern).match(self._buffer, self._position, self._position + LOOKAHEAD)
 
     def accept(self, pattern: Pattern) -> Reader[re.Match[str] | None]:
-        if match := (yield from self.peek(pattern)):
+        match = yield from self.peek(pattern)
+        if match:
             self.skip(match)
         return match
 

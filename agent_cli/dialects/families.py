@@ -1,7 +1,8 @@
-"""The syntax that each family of models is trained on, which a server may leave in the text of a reply.
+"""The syntax that each family of models is trained on, which a server may leave in a reply's text.
 
-To add a family, add an entry to `FAMILIES`. Each piece is a regex that needs at most `cursor.LOOKAHEAD` characters
-of one line, and begins with one of `<[]◁` or at the start of the line.
+To add a family, add an entry to `FAMILIES`. Each piece is a regex that needs at most
+`cursor.LOOKAHEAD` characters of one line, and begins with one of `<[]◁` or at the start of the
+line.
 """
 
 from collections.abc import Callable
@@ -17,12 +18,12 @@ Body = Callable[[Cursor, Signatures, str], Reader[Call]]
 
 
 @dataclass(frozen=True)
-class Piece:
+class SyntaxPiece:
     opens: str
 
 
 @dataclass(frozen=True)
-class Reasoning(Piece):
+class Reasoning(SyntaxPiece):
     """Nothing inside runs."""
 
     closes: str
@@ -30,14 +31,14 @@ class Reasoning(Piece):
 
 
 @dataclass(frozen=True)
-class Section(Piece):
-    """Holds calls and nothing else: in any family's `Form`, as JSON, or as a name and its arguments."""
+class Section(SyntaxPiece):
+    """Holds nothing but calls: in any family's `Form`, as JSON, or as a name and its arguments."""
 
     closes: str = ""
 
 
 @dataclass(frozen=True)
-class Form(Piece):
+class Form(SyntaxPiece):
     """One call: the opening, the tool's name, what follows the name, and the body."""
 
     after_name: str
@@ -52,16 +53,19 @@ class Form(Piece):
         return (yield from self.body(cursor, tools, name[0].removeprefix("functions.")))
 
 
-class Noise(Piece):
+class Noise(SyntaxPiece):
     """A token that means nothing to the reader."""
 
 
-class Final(Piece):
+class Final(SyntaxPiece):
     """The prose that follows is the answer."""
 
 
 def json_body(closes: str, filler: str = "(?!)") -> Body:
-    """Arguments as one object, with `filler` around it. The closing token may be missing at the end of the reply."""
+    """Reads arguments that are one object, with `filler` around it.
+
+    The closing token may be missing at the end of the reply.
+    """
 
     def skip_filler(cursor: Cursor) -> Reader[None]:
         yield from cursor.spaces()
@@ -89,9 +93,11 @@ def _token(name: str) -> str:
 
 
 _QUOTE = "[\"']?"
-_CHANNEL, _MESSAGE, _ASSISTANT = _token("channel"), _token("message"), _token("start") + "assistant"
+_CHANNEL = _token("channel")
+_MESSAGE = _token("message")
+_ASSISTANT = _token("start") + "assistant"
 
-FAMILIES: dict[str, list[Piece]] = {
+FAMILIES: dict[str, list[SyntaxPiece]] = {
     "Qwen, GLM, Seed-OSS, MiniMax, Claude": [
         Reasoning("(?i:<think(?:ing)?>)", "(?i:</think(?:ing)?>)"),
         Section(

@@ -36,7 +36,8 @@ def _python_call(call: Call, skip: frozenset[str] = frozenset()) -> str:
 
 def block(name: str, text: str) -> str:
     """A raw block, with a suffix if the text holds its closing tag."""
-    tag, number = name, 1
+    tag = name
+    number = 1
     while f"</{tag}>" in text:
         number += 1
         tag = f"{name}-{number}"
@@ -62,11 +63,9 @@ class Format:
         return prompt(self.name) + ("" if self.native else "\n\nTools:\n" + "\n".join(lines))
 
     def schemas(self, tools: Sequence[Described]) -> list[ToolSchema]:
-        return (
-            [ToolSchema(tool.name, tool.description, tool.schema) for tool in tools]
-            if self.native
-            else []
-        )
+        if not self.native:
+            return []
+        return [ToolSchema(tool.name, tool.description, tool.schema) for tool in tools]
 
     def call(self, call: Call) -> str:
         if self.name == "json":
@@ -85,13 +84,15 @@ class Format:
     def answer(self, text: str) -> str:
         if self.name == "json":
             return _dump({"action": "final_answer", "params": {"result": text}})
-        return {
-            "xml": f"<final_answer>{text}</final_answer>",
-            "react": f"Final Answer: {text}",
-        }.get(self.name, text)
+        if self.name == "xml":
+            return f"<final_answer>{text}</final_answer>"
+        if self.name == "react":
+            return f"Final Answer: {text}"
+        return text
 
     @property
     def reminder(self) -> str:
         if self.native:
             return "Make a real tool call, not one written as text, or give your final answer."
-        return f"Reply with {self.call(Call('TOOL', {'argument': 'value'}))} or with {self.answer('…')}"
+        example = self.call(Call("TOOL", {"argument": "value"}))
+        return f"Reply with {example} or with {self.answer('…')}"

@@ -6,14 +6,16 @@ from typing import Any
 from .cursor import Cursor, Malformed, Reader, whole
 
 MAX_DEPTH = 40
+# The start of a string, as its prefix and its quote: `r"`, `'''`.
 _QUOTE = re.compile(r"""([rRuUbBfF]{0,2})(\"\"\"|'''|"|'|“)""")
+# For each opening quote, what interrupts the string: a backslash, or the closing quote.
 _STRING_STOPS = {
     quote: re.compile(rf"\\|{closing}")
     for quote, closing in {'"""': '"""', "'''": "'''", '"': '"', "'": "'", "“": "”"}.items()
 }
-_RAW_QUOTE = re.compile(
-    r'<\|"\|>|<escape>'
-)  # Gemma's: what stands between two of them has no escapes
+# Gemma's quotes. What stands between two of them has no escapes.
+_RAW_QUOTE = re.compile(r'<\|"\|>|<escape>')
+# One escape: `\n`, `\x41`, `\u00e9`, `\U0001f600`, or a surrogate pair such as `\ud83d\ude00`.
 _ESCAPE = re.compile(
     r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}"
     r"|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)?",
@@ -24,10 +26,17 @@ _PYTHON = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 _JSON = _PYTHON | {"/": "/", "b": "\b", "f": "\f"}
 _OPEN = re.compile(r"[\[{]")
 _CLOSE = {"[": re.compile(r"\]"), "{": re.compile(r"\}")}
-_COMMA, _COLON = re.compile(","), re.compile(":")
-_BRACKETED_STRING, _CLOSING_BRACKET = re.compile(r"""\(\s*(?=[rR]?["'])"""), re.compile(r"\)")
+_COMMA = re.compile(",")
+_COLON = re.compile(":")
+# The bracket before a string: the `(` of `("text")`.
+_BRACKETED_STRING = re.compile(r"""\(\s*(?=[rR]?["'])""")
+_CLOSING_BRACKET = re.compile(r"\)")
 _WORD = re.compile(r"[\w.+-]+")
+# What may end a value without quotes: a bracket, a comma, a line break or `</action>`.
 _BARE_STOPS = re.compile(r"[()\[\]{}（）,\n]|</action>")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+# `1.5`, `.5`, `-2e3`
+_FLOAT = re.compile(r"[+-]?([0-9]{1,100}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -39,15 +48,16 @@ def constant(word: str) -> Any:
     """The number, truth value or None that a word spells, else the word."""
     if word.lower() in _CONSTANTS:
         return _CONSTANTS[word.lower()]
-    if re.fullmatch(r"[+-]?[0-9]{1,100}", word):
+    if _INTEGER.fullmatch(word):
         return int(word)
-    if re.fullmatch(r"[+-]?([0-9]{1,100}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?", word):
+    if _FLOAT.fullmatch(word):
         return float(word)
     return str(word)
 
 
 def _unescape(escape: str, json: bool) -> str:
-    code, table = escape[1:], _JSON if json else _PYTHON
+    code = escape[1:]
+    table = _JSON if json else _PYTHON
     if code in table:
         return table[code]
     if len(code) > 1 and code[0] == "u":
@@ -57,7 +67,8 @@ def _unescape(escape: str, json: bool) -> str:
 
 def _raw_string(cursor: Cursor, quote: str) -> Reader[str]:
     parts: list[str] = []
-    if not (end := (yield from cursor.until(re.escape(quote), parts.append, len(quote)))):
+    end = yield from cursor.until(re.escape(quote), parts.append, len(quote))
+    if not end:
         raise Malformed("A string is never closed.")
     cursor.skip(end)
     return "".join(parts)
@@ -88,13 +99,17 @@ def string(cursor: Cursor, json: bool = False) -> Reader[str | None]:
 def literal(cursor: Cursor, json: bool = False, depth: int = 0) -> Reader[Any]:
     """A string, number, constant, list or dict."""
     yield from cursor.spaces()
-    if (text := (yield from string(cursor, json))) is not None:
+    text = yield from string(cursor, json)
+    if text is not None:
         return text
-    if quote := (yield from cursor.accept(_RAW_QUOTE)):
+    quote = yield from cursor.accept(_RAW_QUOTE)
+    if quote:
         return (yield from _raw_string(cursor, quote[0]))
-    if word := (yield from cursor.accept(_WORD)):
+    word = yield from cursor.accept(_WORD)
+    if word:
         return constant(word[0])
-    if not (opening := (yield from cursor.accept(_OPEN))):
+    opening = yield from cursor.accept(_OPEN)
+    if not opening:
         raise Malformed("A value is missing.")
     if depth >= MAX_DEPTH:
         raise Malformed("The arguments are nested too deeply.")
@@ -106,7 +121,8 @@ def literal(cursor: Cursor, json: bool = False, depth: int = 0) -> Reader[Any]:
             return items if opening[0] == "[" else dict(items)
         if not separated:
             raise Malformed(
-                "A comma or a closing bracket is missing, or a quote inside a string is not escaped."
+                "A comma or a closing bracket is missing, "
+                "or a quote inside a string is not escaped."
             )
         item = yield from literal(cursor, json, depth + 1)
         yield from cursor.spaces()
@@ -129,19 +145,23 @@ def argument(cursor: Cursor) -> Reader[Any]:
         if not (yield from cursor.accept(_CLOSING_BRACKET)):
             raise Malformed("A ) is missing after a string. Write a list in [ ].")
         return [text] if in_a_tuple else text
-    if opening := (yield from cursor.peek(_OPEN)):
+    opening = yield from cursor.peek(_OPEN)
+    if opening:
         return (yield from literal(cursor, json=opening[0] == "{"))
     parts: list[str] = []
     depth = 0
-    while (stop := (yield from cursor.until(_BARE_STOPS, parts.append, 9))) and stop[
-        0
-    ] != "</action>":
-        if depth == 0 and stop[0] in ",)）\n":
+    while stop := (yield from cursor.until(_BARE_STOPS, parts.append, len("</action>"))):
+        ends_the_argument = depth == 0 and stop[0] in ",)）\n"
+        if ends_the_argument or stop[0] == "</action>":
             break
-        depth += (stop[0] in "([{（") - (stop[0] in ")]}）")
+        if stop[0] in "([{（":
+            depth += 1
+        elif stop[0] in ")]}）":
+            depth -= 1
         parts.append(stop[0])
         cursor.skip(stop)
-    if not (text := "".join(parts).strip()):
+    text = "".join(parts).strip()
+    if not text:
         raise Malformed("A value is missing.")
     return Bare(text)
 

@@ -1,10 +1,18 @@
-"""The text of a reply outside its calls, and whether the place that it has reached is Markdown code."""
+"""The text of a reply outside its calls, and whether its latest place is Markdown code."""
 
 import re
 
+# A line that opens or closes a fence, also in a list, as its marks and its language: `- ~~~python`.
 _FENCE = re.compile(r"[ \t]*(?:[-*+>] |\d{1,3}[.)] )?(`{3,}|~{3,})([^`]*)")
+# A run of backticks, or of anything else.
 _RUNS = re.compile(r"`+|[^`]+")
+# A code span, which has as many backticks at its end as at its start.
 _SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
+# The start of a quoted line or of a table's row: `> `, `| `.
+_QUOTE_OR_ROW = re.compile(r" {0,3}(?:>|\| )")
+# The start of a line that is indented as code, or quoted with `>`.
+_INDENT_OR_QUOTE = re.compile(r" {4}|\t| {0,3}>")
+# A text that ends where a quotation begins: `he wrote "`, `<code>`.
 _OPENED_QUOTATION = re.compile(
     r"""(?:(?<![^\s(:])["']|[“‘「『]|<!--\s*|<(?:pre|code|blockquote)>\s*)\Z"""
 )
@@ -17,15 +25,17 @@ class Prose:
     def __init__(self) -> None:
         self.parts: list[str] = []
         self.has_words = False  # outside code fences
-        self.head = self.tail = ""  # of the current line
+        self.head = ""  # the first characters of the current line
+        self.tail = ""  # its last characters
         self._recent = ""  # the last characters, also of earlier lines
-        self._span = self._run = (
-            0  # how many backticks opened the code span, and how many have just been read
-        )
+        self._span = 0  # how many backticks opened the code span
+        self._run = 0  # how many backticks have just been read
         self._fence = ""
         self._fence_has_words = False
         self._last_words = ""  # the end of the latest line outside a fence
-        self._quotes_a_call = self._indents_a_call = self._lost_a_call = False
+        self._quotes_a_call = False
+        self._indents_a_call = False
+        self._lost_a_call = False
 
     @property
     def text(self) -> str:
@@ -38,10 +48,8 @@ class Prose:
 
     @property
     def in_quotation(self) -> bool:
-        """Whether a quotation has just been opened, or the line is a row of a table or is quoted with `>`."""
-        is_set_off = (
-            self.has_words and not self.in_fence and re.match(r" {0,3}(?:>|\| )", self.head)
-        )
+        """Whether a quotation has just been opened, or the line is a table's row or follows `>`."""
+        is_set_off = self.has_words and not self.in_fence and _QUOTE_OR_ROW.match(self.head)
         return bool(is_set_off or _OPENED_QUOTATION.search(self._recent))
 
     @property
@@ -50,12 +58,12 @@ class Prose:
 
     @property
     def in_listing(self) -> bool:
-        """Whether this is an introduced fence that holds other text before this place, as a log or a program does."""
-        return (
-            bool(self._fence)
-            and self.has_words
-            and (self._fence_has_words or bool(_WORDS.search(self.head)))
-        )
+        """Whether this is an introduced fence with other text before this place.
+
+        A log or a program is shown like that.
+        """
+        is_introduced_fence = bool(self._fence) and self.has_words
+        return is_introduced_fence and (self._fence_has_words or bool(_WORDS.search(self.head)))
 
     @property
     def introduction(self) -> str:
@@ -65,7 +73,7 @@ class Prose:
     @property
     def in_block(self) -> bool:
         """Whether the line is set off as a quotation, or as code by its indentation."""
-        return self.has_words and bool(re.match(r" {4}|\t| {0,3}>", self.head))
+        return self.has_words and bool(_INDENT_OR_QUOTE.match(self.head))
 
     @property
     def in_sentence(self) -> bool:
@@ -92,19 +100,19 @@ class Prose:
         for number, line in enumerate(text.split("\n")):
             if number:
                 self._end_line()
-            for run in () if self._fence else _RUNS.findall(line):
+            runs = [] if self._fence else _RUNS.findall(line)
+            for run in runs:
                 if run[0] == "`":
                     self._run += len(run)
                 else:
                     self._end_run()
-            self.head, self.tail = (
-                (self.head + line[:_KEPT])[:_KEPT],
-                (self.tail + line[-_KEPT:])[-_KEPT:],
-            )
+            self.head = (self.head + line[:_KEPT])[:_KEPT]
+            self.tail = (self.tail + line[-_KEPT:])[-_KEPT:]
 
     def _end_run(self) -> None:
         if self._span and self._run == self._span:
-            self._span, self._quotes_a_call = 0, False
+            self._span = 0
+            self._quotes_a_call = False
         else:
             self._span = self._span or self._run
         self._run = 0
@@ -114,23 +122,28 @@ class Prose:
         fence = _FENCE.fullmatch(self.head)
         self._indents_a_call &= not self.head[:1].strip()
         if self._fence:
-            self._fence_has_words |= bool(_WORDS.search(self.head)) and not _COMMENT.match(
-                self.head
-            )
-            if fence and fence[1].startswith(self._fence) and not fence[2].strip():
-                self._fence, self._quotes_a_call = "", False
+            if _WORDS.search(self.head) and not _COMMENT.match(self.head):
+                self._fence_has_words = True
+            closes_fence = fence and fence[1].startswith(self._fence) and not fence[2].strip()
+            if closes_fence:
+                self._fence = ""
+                self._quotes_a_call = False
         elif fence:
-            self._fence, self._fence_has_words = fence[1], False
+            self._fence = fence[1]
+            self._fence_has_words = False
         else:
             self._last_words = self.tail if self.in_sentence else self._last_words
             self.has_words |= self.in_sentence
             self._lost_a_call |= self._quotes_a_call
-        self.head, self.tail, self._span = "", "", 0
+        self.head = ""
+        self.tail = ""
+        self._span = 0
 
 
 def outside_code(text: str) -> str:
     """A text without its fenced blocks and code spans, each of which leaves a mark."""
-    prose, lines = Prose(), []
+    prose = Prose()
+    lines = []
     for line in text.split("\n"):
         prose.add(line)
         lines.append("…" if prose.in_fence else _SPAN.sub("…", line))

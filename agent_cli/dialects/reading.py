@@ -13,10 +13,17 @@ from .prose import disowns_what_follows, has_words
 
 NOT_READ = "That looks like a call, but not in a form that can be read, so nothing was run."
 FENCED = "A call in a code fence is not run. If it is an example, it belongs in the final answer."
-QUOTED = "A quoted call is not run. To run it, begin a line with it, outside any fence; to show it, use backticks."
-EXAMPLE = "That call reads as an example, so it was not run. To run it, send it alone; to show it, use the final answer."
+QUOTED = (
+    "A quoted call is not run. "
+    "To run it, begin a line with it, outside any fence; to show it, use backticks."
+)
+EXAMPLE = (
+    "That call reads as an example, so it was not run. "
+    "To run it, send it alone; to show it, use the final answer."
+)
 FOLLOWED_BY_PROSE = (
-    "Nothing was run, because text follows a call that changes something, and such text may take the call back. "
+    "Nothing was run, because text follows a call that changes something, "
+    "and such text may take the call back. "
     "To run the call, end your reply with it; to ask or to show it, use the final answer."
 )
 Kind = Literal["answer", "prose", "thought", "reasoning", "action"]
@@ -40,30 +47,32 @@ class Reading:
         native: bool = False,
     ) -> None:
         """Under `native`, all but a leaked native call is the answer, whatever it shows."""
-        self.tools, self.show, self.native = tools, show, native
+        self.tools = tools
+        self.show = show
+        self.native = native
         self.cursor = Cursor()
         self.chunks: list[str] = []
         self.acting = False  # the cursor is inside a call
         self.start_over()
 
     def start_over(self) -> None:
-        self.parsed, self.prose = Parsed(), Prose()
+        self.parsed = Parsed()
+        self.prose = Prose()
         self.dropped = [(0, self.cursor.offset)]  # spans that history does not keep
         self.end = 0  # of the latest call
-        self.prose_before_calls = self.thoughts_before_calls = (
-            0  # how many parts, and how many thoughts
-        )
-        self.prose_before_change: int | None = (
-            None  # how many parts came before the first call that changes something
-        )
+        self.prose_before_calls = 0  # how many parts
+        self.thoughts_before_calls = 0
+        # How many parts came before the first call that changes something.
+        self.prose_before_change: int | None = None
         self._is_disowned = False  # the call being read, by the words that lead up to it
-        self.final_from: int | None = (
-            None  # the part of the prose at which a family's answer begins
-        )
+        # The part of the prose at which a family's answer begins.
+        self.final_from: int | None = None
         self.inventing = False  # all that follows will be dropped, so the stream may be closed
 
     def add_prose(self, text: str) -> None:
-        if text := text if self.prose.parts else text.lstrip():
+        if not self.prose.parts:
+            text = text.lstrip()
+        if text:
             self.prose.add(text)
             self.show("prose", text)
 
@@ -76,23 +85,27 @@ class Reading:
 
     def enclosed(self, closing: re.Pattern[str], kind: Kind) -> Reader[tuple[str, bool]]:
         parts: list[str] = []
-        if end := (
-            yield from self.cursor.until(
-                closing, self.collect(parts, kind), unfinished=markers.UNFINISHED_TAG
-            )
-        ):
+        collect = self.collect(parts, kind)
+        end = yield from self.cursor.until(closing, collect, unfinished=markers.UNFINISHED_TAG)
+        if end:
             self.cursor.skip(end)
         return "".join(parts), end is not None
 
     def refuse_if_quoted(self) -> None:
-        """Every form of call passes here. A refusal costs a round trip; running what was only shown may cost a file."""
+        """Raises if the call at the cursor is only shown. Every form of call passes here.
+
+        A refusal costs a round trip, while running what was only shown may cost a file.
+        """
         if self.prose.in_quotation or self.prose.in_listing:
             raise Malformed(QUOTED)
         self._is_disowned = disowns_what_follows(self.prose.introduction)
 
     @property
     def prose_follows_a_change(self) -> bool:
-        """An answer in a family's final channel does not count: after a call it is an invented one."""
+        """Whether words follow a call that changes something.
+
+        An answer in a family's final channel does not count: after a call it is an invented one.
+        """
         if self.prose_before_change is None:
             return False
         has_invented_answer = (
@@ -113,19 +126,21 @@ class Reading:
             if self._is_disowned and self.tools.changes_something(call):
                 raise Malformed(EXAMPLE)
             if not self.parsed.calls:
-                self.prose_before_calls, self.thoughts_before_calls = (
-                    len(self.prose.parts),
-                    len(self.parsed.thoughts),
-                )
+                self.prose_before_calls = len(self.prose.parts)
+                self.thoughts_before_calls = len(self.parsed.thoughts)
             self.parsed.calls.append(call)
             self.end = self.cursor.offset
 
     def since(self, start: int) -> str:
-        """The raw text from an offset to the cursor. It is recent, so the chunks are searched from the end."""
+        """The raw text from an offset to the cursor.
+
+        It is recent, so the chunks are searched from the end.
+        """
         parts: list[str] = []
         first = self.cursor.received
         for chunk in reversed(self.chunks):
             parts.append(chunk)
-            if (first := first - len(chunk)) <= start:
+            first -= len(chunk)
+            if first <= start:
                 break
         return "".join(reversed(parts))[start - first : self.cursor.offset - first]

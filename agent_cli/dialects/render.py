@@ -1,4 +1,4 @@
-"""The one function that turns history into messages, always in an order that a strict provider accepts."""
+"""The one function that turns history into messages, in an order that strict providers accept."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,7 +25,8 @@ def digest_text(digest: Digest) -> str:
 class _Messages:
     def __init__(self, profile: Profile) -> None:
         self.all: list[Message] = []
-        self._format, self._sender = Format(profile.protocol), profile.identity
+        self._format = Format(profile.protocol)
+        self._sender = profile.identity
         self._keeps_reasoning = profile.keeps_reasoning
         self._open: dict[str, Call] = {}
         self._as_tool_calls = False
@@ -49,7 +50,8 @@ class _Messages:
             self._result(call_id, NO_RESULT, [], ok=False)
         self._open = {}
         if self._images:  # a tool message cannot carry a picture
-            images, self._images = self._images, []
+            images = self._images
+            self._images = []
             self._user("The picture:", images)
 
     def _result(self, call_id: str, output: str, images: list[str], ok: bool) -> None:
@@ -72,13 +74,13 @@ class _Messages:
         self._as_tool_calls = self._format.native and entry.native and bool(entry.calls)
         message = Message("assistant", entry.text)
         if own and self._keeps_reasoning:
-            message.echo, message.seal = entry.echo, entry.seal
+            message.echo = entry.echo
+            message.seal = entry.seal
         if self._as_tool_calls:
             message.calls = [call if own else replace(call, echo={}) for call in entry.calls]
         elif entry.native:
-            message.text = "\n".join(
-                filter(None, [entry.text, *map(self._format.call, entry.calls)])
-            )
+            parts = [entry.text, *map(self._format.call, entry.calls)]
+            message.text = "\n".join(filter(None, parts))
         elif not entry.text:
             message.text = self._format.answer(entry.answer) if entry.answer else "(empty reply)"
         if not self.all or self.all[-1].role == "assistant":

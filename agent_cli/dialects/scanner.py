@@ -15,12 +15,8 @@ ACTION_IN_REASONING = (
     "An action inside your reasoning is not run. Write it again, after the reasoning."
 )
 _CALLS = ("action", "section", "form", "element")
-_RESULT_TAGS = (
-    "result",
-    "results",
-    "output",
-    "response",
-)  # as in <tool_result>; after a call it is invented
+# The endings of tags such as <tool_result>. After a call, such a tag is invented.
+_RESULT_TAGS = ("result", "results", "output", "response")
 _TAUGHT = (
     "action",
     "observation",
@@ -30,6 +26,11 @@ _TAUGHT = (
     "answer_label",
     "observation_label",
 )
+# The kinds of marker that are only text inside a fence, even where a call in one is read.
+_QUOTED_BY_A_FENCE = ("reasoning", "unthink", "noise", "final", "end", "list", "observation")
+_END_OF_THOUGHT_TAG = re.compile("</thought>", re.IGNORECASE)
+_TRAILING_FENCE = re.compile(r"```\w*$")  # as opened for the action that follows a thought
+_TRAILING_ANSWER_TAG = re.compile(r"(?i)</final_answer>$")
 
 
 class Scanner(Reading):
@@ -53,29 +54,32 @@ class Scanner(Reading):
     def finish(self) -> Parsed:
         self.cursor.ended = True
         next(self._reader, None)
-        parsed, whole = self.parsed, "".join(self.chunks)
+        parsed = self.parsed
+        whole = "".join(self.chunks)
         kept = whole[: self.end if self.inventing else None]
         gaps = zip(self.dropped, [*self.dropped[1:], (len(kept), 0)], strict=True)
         parsed.text = "".join(kept[span[1] : following[0]] for span, following in gaps).strip()
         parsed.prose = self.prose.text
-        parsed.problem = parsed.problem or self._oversight(whole)
+        parsed.problem = parsed.problem or self._overlooked_problem(whole)
         if parsed.problem:
-            parsed.calls, parsed.answer = [], None
+            parsed.calls = []
+            parsed.answer = None
         elif self.final_from is not None and not parsed.calls and parsed.answer is None:
             parsed.answer = "".join(self.prose.parts[self.final_from :]).strip()
             parsed.prose = "".join(self.prose.parts[: self.final_from]).strip()
         return parsed
 
-    def _oversight(self, whole: str) -> str:
-        """Why the reply cannot be taken as it was read: a call in it would be lost, or may not be meant."""
-        parsed, prose = self.parsed, self.prose
+    def _overlooked_problem(self, whole: str) -> str:
+        """Why the reply cannot be taken as it was read: a call would be lost, or is not meant."""
+        parsed = self.parsed
+        prose = self.prose
         if not parsed.text:
             return ACTION_IN_REASONING if markers.MENTIONS_CALL.search(whole) else ""
         after = "".join(prose.parts[self.prose_before_calls :])
-        if parsed.calls and markers.UNTHINK.search(
-            "".join([after, *parsed.thoughts[self.thoughts_before_calls :]])
-        ):
-            return ACTION_IN_REASONING  # the tag seemed to be quoted, but if it is real, so was the reasoning
+        later_thoughts = "".join(parsed.thoughts[self.thoughts_before_calls :])
+        if parsed.calls and markers.UNTHINK.search(after + later_thoughts):
+            # The tag seemed to be quoted, but if it is real, so was the reasoning.
+            return ACTION_IN_REASONING
         if not parsed.prose:
             return ""
         if parsed.calls:
@@ -92,18 +96,21 @@ class Scanner(Reading):
             try:
                 yield from self._reply()
             except Malformed as error:
+                self.parsed.problem = str(error)
                 # The rest of a broken call may be a string that merely holds the tag.
-                self.parsed.problem, closing = str(error), markers.UNTHINK_AT_A_LINE_END
+                closing = markers.UNTHINK_AT_A_LINE_END
             self.acting = False
             # Some chat templates open <think> themselves: then all so far was reasoning.
-            if not (end := (yield from self.cursor.until(closing, len))):
+            end = yield from self.cursor.until(closing, len)
+            if not end:
                 return
             self.cursor.skip(end)
             self.had_unopened_reasoning = True
             self.start_over()
 
     def _reply(self) -> Reader[None]:
-        cursor, parsed = self.cursor, self.parsed
+        cursor = self.cursor
+        parsed = self.parsed
         yield from untagged.bare_calls(self)
         while not self.inventing and parsed.answer is None:
             marker = yield from cursor.until(
@@ -132,7 +139,7 @@ class Scanner(Reading):
                     yield from self._follow(marker)
 
     def _is_quoted(self, kind: str) -> bool:
-        """Whether a marker is only shown. A model that was taught a form may put its calls in a fence."""
+        """Whether a marker is only shown. A model that was taught a form may fence its calls."""
         prose = self.prose
         if prose.in_span and not prose.in_fence:
             return True
@@ -142,33 +149,25 @@ class Scanner(Reading):
             if prose.in_fence:
                 return prose.introduced or kind not in _CALLS
             return prose.in_block and kind != "unthink"
-        return prose.in_fence and kind in (
-            "reasoning",
-            "unthink",
-            "noise",
-            "final",
-            "end",
-            "list",
-            "observation",
-        )
+        return prose.in_fence and kind in _QUOTED_BY_A_FENCE
 
     def _is_mentioned(self, marker: re.Match[str], kind: str) -> Reader[bool]:
         """Whether a tag stands in a sentence as one of its words."""
-        if (
-            kind in ("reasoning", "final", "answer")
-            or not self.prose.in_sentence
-            or marker[0][-1] not in ">]▷"
-        ):
+        is_tag = marker[0][-1] in ">]▷"
+        if not is_tag or not self.prose.in_sentence or kind in ("reasoning", "final", "answer"):
             return False
         if kind in ("unthink", "thought") and self.prose.tail[-1] != " ":
             return False
-        if not (rest := (yield from self.cursor.peek(markers.REST_OF_LINE))):
+        rest = yield from self.cursor.peek(markers.REST_OF_LINE)
+        if not rest:
             return False
         return bool(markers.SENTENCE_GOES_ON.match(rest[0], len(marker[0])))
 
     def _follow(self, marker: re.Match[str]) -> Reader[None]:
         """Reads what a marker opens."""
-        cursor, parsed, piece = self.cursor, self.parsed, markers.piece(marker)
+        cursor = self.cursor
+        parsed = self.parsed
+        piece = markers.piece(marker)
         match markers.kind(marker):
             case "reasoning" if isinstance(piece, Reasoning):
                 yield from self._reasoning(marker, piece)
@@ -194,9 +193,7 @@ class Scanner(Reading):
                     self.final_from = len(self.prose.parts)
                     yield from untagged.bare_calls(self)
             case "thought":
-                text, closed = yield from self.enclosed(
-                    re.compile("</thought>", re.IGNORECASE), "thought"
-                )
+                text, closed = yield from self.enclosed(_END_OF_THOUGHT_TAG, "thought")
                 parsed.thoughts.append(text.strip())
                 if not closed and not parsed.calls:
                     raise Malformed(
@@ -210,9 +207,11 @@ class Scanner(Reading):
             case "answer":
                 yield from self._answer()
             case "answer_label":
-                parsed.answer = (yield from self.enclosed(markers.NEVER, "answer"))[0].strip()
+                text, _closed = yield from self.enclosed(markers.NEVER, "answer")
+                parsed.answer = text.strip()
             case "observation":
-                self.inventing, self.end = True, cursor.offset - len(marker[0])
+                self.inventing = True
+                self.end = cursor.offset - len(marker[0])
                 raise Malformed("Only the program writes observations. Write an action and stop.")
             case kind if kind == "observation_label" or (kind == "end" and not parsed.calls):
                 self.add_prose(marker[0])
@@ -241,14 +240,9 @@ class Scanner(Reading):
             yield from untagged.bare_calls(self)
 
     def _element(self, tag: re.Match[str]) -> Reader[None]:
-        """`<read_file><path>…`: a tool's name as a tag, with one of its arguments or its end next."""
+        """Reads a call that has a tool's name as its tag: `<read_file><path>…`."""
         name = tag[0][1:-1]
-        inner = (self.tools.understands(name) or calls.is_answer(name)) and (
-            yield from self.cursor.peek(markers.TAG)
-        )
-        if inner and (
-            inner[2] == name and "_" in name if inner[1] else self.tools.takes(Call(name), inner[2])
-        ):
+        if (yield from self._opens_a_call(name)):
             self.refuse_if_quoted()
             self._refuse_if_fenced()
             self.acting = True
@@ -258,10 +252,23 @@ class Scanner(Reading):
         else:
             self.add_prose(tag[0])
 
+    def _opens_a_call(self, name: str) -> Reader[bool]:
+        """Whether the tag just read names a tool, and one of its arguments or its end is next."""
+        if not (self.tools.understands(name) or calls.is_answer(name)):
+            return False
+        next_tag = yield from self.cursor.peek(markers.TAG)
+        if not next_tag:
+            return False
+        is_closing, next_name = next_tag.groups()
+        if is_closing:
+            return next_name == name and "_" in name
+        return self.tools.takes(Call(name), next_name)
+
     def _labelled_thought(self) -> Reader[None]:
         parts: list[str] = []
         end = yield from self.cursor.until(markers.END_OF_THOUGHT, self.collect(parts, "thought"))
-        self.parsed.thoughts.append(re.sub(r"```\w*$", "", "".join(parts).strip()).strip())
+        thought = _TRAILING_FENCE.sub("", "".join(parts).strip())
+        self.parsed.thoughts.append(thought.strip())
         if end and end.lastgroup == "answer_label" and self.parsed.calls:
             self.inventing = True
         elif end and end.lastgroup:
@@ -272,37 +279,39 @@ class Scanner(Reading):
         """Reads an answer up to its last closing tag, because an answer may quote one."""
         cursor = self.cursor
         parts: list[str] = []
-        held: list[str] = []
+        collect = self.collect(parts, "answer")
+        # A closing tag and what follows it, which belong to the answer if another one comes.
+        undecided: list[str] = []
         depth = 1
-        while depth and (
-            tag := (
-                yield from cursor.until(
-                    markers.ANSWER_TAG, self.collect(parts, "answer"), 15, markers.UNFINISHED_TAG
-                )
+        while depth:
+            tag = yield from cursor.until(
+                markers.ANSWER_TAG, collect, len("</final_answer>"), markers.UNFINISHED_TAG
             )
-        ):
+            if not tag:
+                break
             cursor.skip(tag)
-            if (depth := depth + (-1 if "/" in tag[0] else 1)) == 0:
-                held.append(tag[0])
+            depth += -1 if "/" in tag[0] else 1
+            if depth == 0:
+                undecided.append(tag[0])
             else:
-                self.collect(parts, "answer")(tag[0])
-        while held:
+                collect(tag[0])
+        while undecided:
             end = cursor.offset
-            held.append((yield from cursor.spaces()))
+            undecided.append((yield from cursor.spaces()))
             unrelated = yield from cursor.peek(markers.AFTER_ANSWER)
-            closing = (
-                None if unrelated else (yield from cursor.until(markers.END_OF_ANSWER, held.append))
-            )
+            closing = None
+            if not unrelated:
+                closing = yield from cursor.until(markers.END_OF_ANSWER, undecided.append)
             if closing is None or closing["unthink"]:
-                if markers.MENTIONS_CALL.search(
-                    "".join(held) + (unrelated[0] if unrelated else "")
-                ):
+                after_answer = "".join(undecided) + (unrelated[0] if unrelated else "")
+                if markers.MENTIONS_CALL.search(after_answer):
                     raise Malformed(
                         "An action after the final answer is not run. Send one or the other."
                     )
-                self.inventing, self.end = True, end
+                self.inventing = True
+                self.end = end
                 break
-            self.collect(parts, "answer")("".join(held))
+            collect("".join(undecided))
             cursor.skip(closing)
-            held = [closing[0]]
-        self.parsed.answer = re.sub(r"(?i)</final_answer>$", "", "".join(parts).strip())
+            undecided = [closing[0]]
+        self.parsed.answer = _TRAILING_ANSWER_TAG.sub("", "".join(parts).strip())

@@ -8,11 +8,10 @@ from .cursor import Cursor, Malformed, Reader
 from .families import Form
 
 _BETWEEN_CALLS = re.compile(f"{markers.FENCE.pattern}|[;,]")
-_DATA = re.compile(r"(?:\[\s*)?\{")
-_LIST = re.compile(r"\[(?=\s*[\w.-]+\()")
-_BEFORE_JSON = re.compile(
-    r"(?:\[CALL_ID\]\w*)?(?:\[ARGS\])?\s*(?=\{)"
-)  # the bracketed tokens are Mistral's
+_DATA = re.compile(r"(?:\[\s*)?\{")  # `{`, `[{`
+_LIST = re.compile(r"\[(?=\s*[\w.-]+\()")  # the `[` of `[read(`
+# What stands between a name and its JSON: nothing, or Mistral's `[CALL_ID]a1[ARGS]`.
+_BEFORE_JSON = re.compile(r"(?:\[CALL_ID\]\w*)?(?:\[ARGS\])?\s*(?=\{)")
 _BEFORE_PAIRS = re.compile(r"\s*<arg_key>")
 
 
@@ -27,7 +26,8 @@ def section(cursor: Cursor, tools: calls.Signatures, has_an_end: bool) -> Reader
             return found
         marker = yield from cursor.peek(markers.MARKER)
         kind = markers.kind(marker) if marker else ""
-        if marker and isinstance(form := markers.piece(marker), Form):
+        form = markers.piece(marker) if marker else None
+        if marker and isinstance(form, Form):
             cursor.skip(marker)
             found.append((yield from form.read(cursor, tools)))
         elif marker and kind == "element" and tools.understands(marker[0][1:-1]):
@@ -36,9 +36,8 @@ def section(cursor: Cursor, tools: calls.Signatures, has_an_end: bool) -> Reader
         elif marker and kind == "section" and not found:
             cursor.skip(marker)
         elif (yield from cursor.peek(_DATA)):
-            found += calls.from_data(
-                (yield from literals.literal(cursor, json=True)), tools, expected=True
-            )
+            data = yield from literals.literal(cursor, json=True)
+            found += calls.from_data(data, tools, expected=True)
         elif (yield from cursor.accept(_LIST)):
             found += yield from calls.listed(cursor)
         elif found and (not has_an_end or kind not in ("", "element", "bracket")):
@@ -50,7 +49,7 @@ def section(cursor: Cursor, tools: calls.Signatures, has_an_end: bool) -> Reader
 
 
 def _named(cursor: Cursor, tools: calls.Signatures) -> Reader[Call]:
-    """A tool's name, and then its arguments: in brackets and blocks, as JSON, or in GLM's pairs of tags."""
+    """Reads a tool's name and its arguments: in brackets and blocks, as JSON, or in GLM's tags."""
     has_brackets = yield from cursor.peek(calls.CALL_START)
     call = yield from calls.name_and_arguments(cursor)
     if not has_brackets and (yield from cursor.accept(_BEFORE_JSON)):

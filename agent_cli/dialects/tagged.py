@@ -1,4 +1,4 @@
-"""Calls whose arguments stand raw between tags. The text of a value is never trimmed, unescaped or scanned."""
+"""Calls whose arguments stand raw between tags. A value is never trimmed, unescaped or scanned."""
 
 import re
 from dataclasses import dataclass
@@ -16,9 +16,12 @@ _KEY = r"(?P<key>[\w.-]{1,40})"
 # With other text after them, the tags that end a call may as well be a part of the value.
 _NOTHING_BUT_CALLS = rf"\s*(?:</{PREFIX}tool_call>\s*(?:<{PREFIX}tool_call>|\Z)|\Z)"
 _OBJECT = re.compile(r"\{")
+# What is left of a closing tag at a value's end: `</param`, `<arg_value>`.
 _BROKEN_END = re.compile(r"(?:</?(?:param|arg_)\w{0,9}>?)\s*\Z")
 _ELEMENT = re.compile(rf"<{_KEY}>")
 _CODE_ARGUMENT = re.compile(r"content|diff|text|old|new|input|patch")
+_FIRST_LINE_BREAK = re.compile(r"\A\r?\n")
+_OUTER_LINE_BREAKS = re.compile(r"\A\r?\n|\r?\n\Z")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Tags:
 
 
 def _parameters(prefix: str) -> Tags:
+    """The tags of `<parameter=path>` and `<parameter name="path">`, with a family's prefix."""
     return Tags(
         opens=rf"""<{prefix}parameter(?:=|[ ]name=)["']?{_KEY}["']?(?:[ ][^>\n]{{0,18}})?(?<!/)>""",
         closes=rf"</{prefix}parameter>",
@@ -58,30 +62,35 @@ def values(cursor: Cursor, call: Call, tools: Signatures, tags: Tags) -> Reader[
         own_tags = _parameters(_DSML) if "DSML" in opening[0] else tags
         text = yield from _value(cursor, so_far, tools, own_tags, opening["key"])
         if "parameter=" in opening[0]:  # Qwen sets a value on lines of its own
-            text = re.sub(r"\A\r?\n|\r?\n\Z", "", text)
+            text = _OUTER_LINE_BREAKS.sub("", text)
         give(call, opening["key"], literals.Bare(text) if 'string="false"' in opening[0] else text)
     if not (yield from cursor.peek(tags.ends)):
         raise Malformed("The call is not closed, or holds something that is not an argument.")
 
 
 def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) -> Reader[str]:
-    """A value may hold tags like its own, in pairs. If it holds none, its own closing tag may have been forgotten."""
+    """Reads a value, which may hold tags like its own, in pairs.
+
+    If it holds none, its own closing tag may have been forgotten.
+    """
     stops = re.compile(f"(?P<opens>{tags.opens})|(?P<closes>{tags.closes})|(?P<ends>{tags.ends})")
     parts: list[str] = []
-    depth, holds_tags = 0, False
+    depth = 0
+    holds_tags = False
     while stop := (yield from cursor.until(stops, parts.append)):
-        is_markup = (
-            cursor.before == "\n" or "DSML" in stop[0]
-        )  # no file holds DeepSeek's token by chance
+        # No file holds DeepSeek's token by chance.
+        is_markup = cursor.before == "\n" or "DSML" in stop[0]
         next_argument = stop["opens"] and depth == 0 and tools.takes(call, stop["key"])
         if is_markup and not holds_tags and (next_argument or stop["ends"]):
             ends_the_call = yield from cursor.peek(tags.ends + _NOTHING_BUT_CALLS)
             if next_argument or ends_the_call:
-                if _BROKEN_END.search(text := "".join(parts)):
+                text = "".join(parts)
+                if _BROKEN_END.search(text):
                     break
                 return text
         if stop["opens"] and cursor.before not in ("`", '"', "'"):
-            depth, holds_tags = depth + 1, True
+            depth += 1
+            holds_tags = True
         cursor.skip(stop)
         gap = yield from cursor.spaces()
         if stop["closes"]:
@@ -89,7 +98,8 @@ def _value(cursor: Cursor, call: Call, tools: Signatures, tags: Tags, key: str) 
                 return "".join(parts)
             if depth == 0 and (yield from cursor.peek(rf"[^\n]*\s*(?:{tags.opens}|{tags.ends})")):
                 break  # is the text in between a part of the value?
-            depth, holds_tags = max(0, depth - 1), True
+            depth = max(0, depth - 1)
+            holds_tags = True
         parts += stop[0], gap
     raise Malformed(
         f"It is not clear where the argument {key} ends. Close each argument before the next."
@@ -111,13 +121,16 @@ def function(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
 
 def element(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
     """The body of `<NAME><key>value</key></NAME>`, as Cline teaches it."""
-    call, end = Call(name), re.compile(f"</{re.escape(name)}>")
+    call = Call(name)
+    end = re.compile(f"</{re.escape(name)}>")
     yield from cursor.spaces()
     while opening := (yield from cursor.accept(_ELEMENT)):
-        key, depth = opening["key"], 1
+        key = opening["key"]
+        depth = 1
         parts: list[str] = []
         while True:
-            if not (tag := (yield from cursor.until(f"</?{re.escape(key)}>", parts.append))):
+            tag = yield from cursor.until(f"</?{re.escape(key)}>", parts.append)
+            if not tag:
                 raise Malformed(
                     f"The argument {key} must end with </{key}>, and the call with </{name}>."
                 )
@@ -128,11 +141,8 @@ def element(cursor: Cursor, tools: Signatures, name: str) -> Reader[Call]:
                 break
             parts += tag[0], gap
         text = "".join(parts)
-        give(
-            call,
-            key,
-            re.sub(r"\A\r?\n", "", text) if _CODE_ARGUMENT.search(key) else text.strip("\r\n"),
-        )
+        is_code = _CODE_ARGUMENT.search(key)
+        give(call, key, _FIRST_LINE_BREAK.sub("", text) if is_code else text.strip("\r\n"))
     if not (yield from cursor.accept(end)):
         raise Malformed(f"The call must end with </{name}>.")
     return call
@@ -154,7 +164,9 @@ def _branch(cursor: Cursor, name: str, depth: int) -> Reader[Any]:
         if tag[1] or depth >= literals.MAX_DEPTH:
             break
         children.append((tag["key"], (yield from _branch(cursor, tag["key"], depth + 1))))
-    if not tag or not tag[1] or tag["key"] != name or (children and "".join(parts).strip()):
+    is_closed = tag and tag[1] and tag["key"] == name
+    mixes_text_and_tags = children and "".join(parts).strip()
+    if not is_closed or mixes_text_and_tags:
         raise Malformed(f"It is not clear where <{name}> ends.")
     if not children:
         return "".join(parts)
