@@ -1,4 +1,7 @@
-"""Crediting a turn with what changes while its commands and jobs run, even if the process is killed meanwhile."""
+"""Crediting a turn with what changes while its commands and jobs run.
+
+That holds even if the process is killed meanwhile.
+"""
 
 import contextlib
 import json
@@ -29,7 +32,9 @@ class Endangered(Exception):
 
 class CommandWatches:
     def __init__(self, store: Store, trees: Trees) -> None:
-        self._store, self._trees, self._root = store, trees, trees.workspace.root
+        self._store = store
+        self._trees = trees
+        self._root = trees.workspace.root
         self._jobs: list[Watch] = []
         self._repositories: dict[str, repository.Repository] = {}
 
@@ -40,11 +45,13 @@ class CommandWatches:
         line: str = "",
         at_risk: Callable[[list[str]], list[str]] = lambda unsaved: [],
     ) -> AsyncIterator[Watch]:
-        """Credits the turn with whatever changes meanwhile. Raises `TooLarge` or `Endangered` before it begins.
+        """Credits the turn with whatever changes meanwhile.
 
-        `at_risk` picks, from the files that could not be saved, those that the command could destroy.
+        Raises `TooLarge` or `Endangered` before it begins. `at_risk` picks, from the files that
+        could not be saved, those that the command could destroy.
         """
-        watch, prefixes = Watch(self._store.folder, turn), self._trees.prefixes
+        watch = Watch(self._store.folder, turn)
+        prefixes = self._trees.prefixes
 
         def start() -> None:
             for prefix in prefixes:
@@ -79,7 +86,10 @@ class CommandWatches:
 
     @contextlib.asynccontextmanager
     async def watching_files(self, turn: TurnRecord, paths: list[str]) -> AsyncIterator[None]:
-        """For a library or an editor that changes a file in place. Any further paths are its side files."""
+        """Credits the turn with a file that a library or an editor changes in place.
+
+        Any further paths are its side files.
+        """
         watch = Watch(self._store.folder, turn)
         with self._store.open() as records:
             self.look(records)
@@ -103,7 +113,8 @@ class CommandWatches:
         line = line.encode(errors="replace").decode()
         row = watch.id, watch.turn.id, json.dumps(roots), json.dumps(files), line, time.time()
         records.execute(
-            "INSERT INTO commands (id, turn, roots, files, line, looked_at) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO commands (id, turn, roots, files, line, looked_at)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
             row,
         )
 
@@ -154,7 +165,8 @@ class CommandWatches:
             self.look(records)
             records.register(turn, self._trees.prefixes)
             for watch in list(self._jobs):
-                watch.turn, watch.repositories = turn, self._look_at_git()
+                watch.turn = turn
+                watch.repositories = self._look_at_git()
                 records.execute(
                     "UPDATE commands SET turn = ?, alone_since = NULL WHERE id = ?",
                     (turn.id, watch.id),
@@ -180,7 +192,10 @@ class CommandWatches:
             records.catch_up(turn)
 
     def look(self, records: Records, own: Container[str] = ()) -> None:
-        """Brings the record of all that is running up to date. `own` are paths that the caller has just changed."""
+        """Brings the record of all that is running up to date.
+
+        `own` are paths that the caller has just changed.
+        """
         if not own:
             self.recover(records)
         self._sync(records, self._watched_roots(records), own=own)
@@ -199,7 +214,8 @@ class CommandWatches:
         return self._repositories
 
     def _compare_git(self, records: Records, watch: Watch) -> None:
-        before, watch.repositories = watch.repositories, self._look_at_git()
+        before = watch.repositories
+        watch.repositories = self._look_at_git()
         changes, traces = repository.compare(before, watch.repositories)
         records.add(watch.turn.id, changes)
         records.add_traces(watch.turn.id, traces)
@@ -214,7 +230,8 @@ class CommandWatches:
         """Credits what has changed in each root. False if one of them has too many entries."""
         commands = running(records) if commands is None else commands
         spoken_for = {path for command in commands for path in command.files}
-        is_whole, started = True, time.time()
+        is_whole = True
+        started = time.time()
         for prefix in prefixes:
             here = [command for command in commands if prefix in command.roots]
             try:
@@ -245,11 +262,11 @@ class CommandWatches:
         commands = running(records)
         for command in commands:
             command.last_seen = time_of_death(self._store.folder, command.id)
-        if not (killed := [command for command in commands if command.last_seen is not None]):
+        killed = [command for command in commands if command.last_seen is not None]
+        if not killed:
             return
-        self._sync(
-            records, sorted({prefix for command in killed for prefix in command.roots}), commands
-        )
+        prefixes = sorted({prefix for command in killed for prefix in command.roots})
+        self._sync(records, prefixes, commands)
         for command in killed:
             if command.files:
                 self._recover_files(records, command)

@@ -1,4 +1,7 @@
-"""Whose work a change is, when it turns up while commands or jobs are running. It goes to one turn at most."""
+"""Whose work a change is, when it turns up while commands or jobs are running.
+
+It goes to one turn at most.
+"""
 
 import contextlib
 import json
@@ -13,6 +16,9 @@ from .repository import Trace
 from .states import UNKNOWN, Change, State, digest_of
 from .store import Records
 from .watch import HEARTBEAT
+
+# What stands between the words of a command line: spaces, quotes, `;`, `|`, `>`, `=`.
+_BETWEEN_WORDS = re.compile(r"""[\s;&|<>()'"=]+""")
 
 
 @dataclass
@@ -31,11 +37,13 @@ class Running:
     last_seen: float | None = None  # when its process was last alive, if that was killed
 
     def names(self, path: str) -> bool:
-        return not {path, f"./{path}"}.isdisjoint(re.split(r"""[\s;&|<>()'"=]+""", self.line))
+        words = _BETWEEN_WORDS.split(self.line)
+        return path in words or f"./{path}" in words
 
     def redirects_to(self, path: str) -> bool:
-        """As in `make > path`."""
-        return bool(re.search(rf"""> *['"]?(\./)?{re.escape(path)}(?![^\s;&|)'"])""", self.line))
+        """Whether the line sends its output to the path, as in `make > path`."""
+        redirection = rf"""> *['"]?(\./)?{re.escape(path)}(?![^\s;&|)'"])"""
+        return bool(re.search(redirection, self.line))
 
     def slept_through(self, moment: float) -> bool:
         return self.asleep_since is not None and self.asleep_since < moment
@@ -50,8 +58,11 @@ class Running:
 
 
 def running(records: Records) -> list[Running]:
-    """The latest to start comes last."""
-    query = "SELECT id, turn, roots, files, line, is_job, alone_since, looked_at FROM commands ORDER BY rowid"
+    """The commands that are running. The latest to start comes last."""
+    query = (
+        "SELECT id, turn, roots, files, line, is_job, alone_since, looked_at"
+        " FROM commands ORDER BY rowid"
+    )
     return [
         Running(
             name,
@@ -68,28 +79,37 @@ def running(records: Records) -> list[Running]:
 
 
 def credit(records: Records, root: Path, changes: list[Change], commands: list[Running]) -> None:
-    """Records changes, given the commands that were running. What none of them can have made is the user's."""
+    """Records changes, given the commands that were running.
+
+    What none of them can have made is the user's.
+    """
     shares: dict[str, list[Change]] = {}
     for change in changes:
-        if maker := _likeliest(root, change, commands):
+        maker = _likeliest_maker(root, change, commands)
+        if maker:
             shares.setdefault(maker.id, []).append(change)
     for command in commands:
-        if not (share := shares.get(command.id)):
+        share = shares.get(command.id)
+        if not share:
             continue
         if command.alone_since is not None:
-            share = _set_doubts_aside(records, command, share)
+            share = _without_possible_user_edits(records, command, share)
         share = [_unless_written_later(records, root, command, change) for change in share]
         if share:
             records.add(_standing_turn(records, command), share, by_command=True)
 
 
-def _likeliest(root: Path, change: Change, commands: list[Running]) -> Running | None:
-    """No system says who wrote a file. Of those that were awake, it is one that names it, or the latest to start."""
+def _likeliest_maker(root: Path, change: Change, commands: list[Running]) -> Running | None:
+    """The command that most likely made a change, as no system says who wrote a file.
+
+    Of those that were awake, it is one that names the file, or the latest to start.
+    """
     suspects = [command for command in commands if not command.slept_through(command.looked_at)]
     if any(command.asleep_since for command in suspects):
         moment = _time_of_change(root / change.path)
         awake = [command for command in suspects if not command.slept_through(moment)]
-        # For a deletion that time may be too late. It can choose among commands, but not clear them all.
+        # For a deletion that time may be too late. It can choose among commands, but not clear
+        # them all.
         suspects = awake if awake or change.after else suspects
     if len(suspects) < 2:
         return suspects[0] if suspects else None
@@ -100,19 +120,23 @@ def _likeliest(root: Path, change: Change, commands: list[Running]) -> Running |
 
 
 def _time_of_change(path: Path) -> float:
-    """For what is gone, that of the nearest folder that is left."""
+    """When a path last changed. For what is gone, the time of the nearest folder that is left."""
     for place in (path, *path.parents):
         with contextlib.suppress(OSError):
             info = os.lstat(place)
-            # Whatever is made in a folder later moves its time on, so that says nothing of the folder itself.
+            # Whatever is made in a folder later moves its time on, so that says nothing of the
+            # folder itself.
             return 0 if place == path and stat.S_ISDIR(info.st_mode) else info.st_ctime
     return 0
 
 
-def _set_doubts_aside(records: Records, job: Running, changes: list[Change]) -> list[Change]:
-    """Between turns, a write is most likely the user's own. Undo leaves it, but names it and keeps the old version.
+def _without_possible_user_edits(
+    records: Records, job: Running, changes: list[Change]
+) -> list[Change]:
+    """Returns what the job's line writes to, and the deletions, as taking one back loses nothing.
 
-    Returns what the job's line writes to, and the deletions, as taking one back loses nothing.
+    Between turns, any other write is most likely the user's own. Undo leaves it, but names it and
+    keeps the old version.
     """
     sure = {change for change in changes if change.after is None or job.redirects_to(change.path)}
     overwritten = [change for change in changes if digest_of(change.before) and change not in sure]
@@ -125,23 +149,31 @@ def _set_doubts_aside(records: Records, job: Running, changes: list[Change]) -> 
 
 
 def _unless_written_later(records: Records, root: Path, command: Running, change: Change) -> Change:
-    """A deletion has no time, and is taken back."""
-    return (
-        as_unknown(records, change)
-        if change.after and command.outlived_by(root / change.path)
-        else change
-    )
+    """The change, made unknown if the file was written after the command's process died.
+
+    A deletion has no time, and is taken back.
+    """
+    if change.after and command.outlived_by(root / change.path):
+        return as_unknown(records, change)
+    return change
 
 
 def as_unknown(records: Records, change: Change) -> Change:
-    """A change that undo leaves, as somebody has written since. `restore` still has the version before it."""
+    """A change that undo leaves, as somebody has written since.
+
+    `restore` still has the version before it.
+    """
     if change.before and digest_of(change.before):
         records.keep_version(change.path, change.before, "kill", "")
     return change._replace(after=UNKNOWN)
 
 
 def _standing_turn(records: Records, command: Running) -> str:
-    """A job that outlives the undo of its turn goes on in a new one, or its changes could not be undone."""
+    """The turn to credit with a command's changes.
+
+    A job that outlives the undo of its turn goes on in a new one, or its changes could not be
+    undone.
+    """
     row = records.execute(
         "SELECT session FROM turns WHERE id = ? AND undone", (command.turn,)
     ).fetchone()

@@ -4,7 +4,20 @@ from ..core.encoding import decode
 from ..core.events import FileDiff
 from ..core.i18n import _
 from ..workspace import Workspace
-from .states import NOT_RECORDED, Change, State, digest_of, is_file, is_kept, net
+from .states import (
+    NOT_RECORDED,
+    Change,
+    State,
+    digest_of,
+    is_file,
+    is_folder,
+    is_kept,
+    is_large,
+    is_small_file,
+    is_symlink,
+    mode_text,
+    net,
+)
 from .store import Records
 
 MAX_SHOWN_BYTES = 2 << 20
@@ -24,34 +37,40 @@ def describe_change(workspace: Workspace, records: Records, change: Change) -> F
         return FileDiff(path, before and "", after and "", note)
 
     def text(state: State) -> str | None:
+        """A file's text. One that is too large to show reads as binary."""
         content = records.content(state) if state else None
-        return (
-            None
-            if content is None
-            else "\0"
-            if len(content) > MAX_SHOWN_BYTES
-            else decode(content).text
-        )
+        if content is None:
+            return None
+        return "\0" if len(content) > MAX_SHOWN_BYTES else decode(content).text
 
-    what = _("created") if before is None else _("deleted") if after is None else _("changed")
-    kinds = {state[0] for state in (before, after) if state}
+    what = _what_happened(change)
     if not (is_kept(before) and is_kept(after)):
         return described(f"{what}, " + _("not covered by undo"))
-    if before == after and "b" in kinds:
-        return described(_("renamed"))
-    if "b" in kinds:
-        return described(f"{what} ({_('binary or large')})")
-    if kinds != {"f"}:
-        return described(
-            f"{what} ({_('folder') if kinds == {'d'} else _('link') if 'l' in kinds else _('file')})"
-        )
+    if is_large(before) or is_large(after):
+        return described(_("renamed") if before == after else f"{what} ({_('binary or large')})")
+    states = [state for state in (before, after) if state]
+    if not (states and all(map(is_small_file, states))):
+        return described(f"{what} ({_kind_in_words(states)})")
     if workspace.is_secret(path):
         return described(f"{what} ({_('secret')})")
     if before == after:
         return described(_("renamed"))
     if before and after and digest_of(before) == digest_of(after):
-        return described(_("mode {old} → {new}", old=before.split(":")[1], new=after.split(":")[1]))
-    old, new = text(before), text(after)
+        return described(_("mode {old} → {new}", old=mode_text(before), new=mode_text(after)))
+    old = text(before)
+    new = text(after)
     if "\0" in (old or "") or "\0" in (new or ""):
         return described(f"{what} ({_('binary or large')})")
     return FileDiff(path, old, new)
+
+
+def _what_happened(change: Change) -> str:
+    if change.before is None:
+        return _("created")
+    return _("deleted") if change.after is None else _("changed")
+
+
+def _kind_in_words(states: list[str]) -> str:
+    if states and all(map(is_folder, states)):
+        return _("folder")
+    return _("link") if any(map(is_symlink, states)) else _("file")

@@ -12,7 +12,9 @@ from ..workspace import open_path
 from .scan import settled_before
 
 Stamp = tuple[int, int, int]
+# What a sound `HEAD` holds: `ref: refs/heads/main`, or a commit's id.
 _HEAD = re.compile(r"ref: refs/\S+|[0-9a-f]{40,64}")
+# An object's id without its first two digits, which name its folder.
 _LOOSE_OBJECT = re.compile(r"[0-9a-f]{38,62}")
 _HASHES = ("sha1", "sha256")
 
@@ -38,17 +40,15 @@ def look_inside(own: Path, common: Path, head: str, earlier: Innards | None) -> 
     with contextlib.suppress(OSError, ValueError):
         summed[own / "index"] = _stamp(os.stat(own / "index"))
     with contextlib.suppress(OSError, ValueError), os.scandir(common / "objects/pack") as entries:
-        summed |= {
-            Path(e.path): _stamp(e.stat()) for e in entries if e.name.endswith((".pack", ".idx"))
-        }
+        packs = [entry for entry in entries if entry.name.endswith((".pack", ".idx"))]
+        summed |= {Path(pack.path): _stamp(pack.stat()) for pack in packs}
     loose = {}
     with contextlib.suppress(OSError, ValueError), os.scandir(common / "objects") as entries:
         for entry in entries:
             if len(entry.name) == 2:
+                known = earlier.loose.get(entry.name) if earlier else None
                 with contextlib.suppress(OSError):
-                    loose[entry.name] = _list(
-                        entry.path, earlier.loose.get(entry.name) if earlier else None
-                    )
+                    loose[entry.name] = _list(entry.path, known)
     return Innards(head, summed, loose)
 
 
@@ -58,10 +58,8 @@ def _list(folder: str, earlier: Folder | None) -> Folder:
         return earlier
     stamp = _stamp(info) if settled_before(time.time_ns(), info) else None
     with os.scandir(folder) as entries:
-        return Folder(
-            stamp,
-            {entry.name: entry.inode() for entry in entries if _LOOSE_OBJECT.fullmatch(entry.name)},
-        )
+        objects = [entry for entry in entries if _LOOSE_OBJECT.fullmatch(entry.name)]
+        return Folder(stamp, {entry.name: entry.inode() for entry in objects})
 
 
 def damaged_parts(before: Innards, after: Innards) -> list[str]:
@@ -71,15 +69,17 @@ def damaged_parts(before: Innards, after: Innards) -> list[str]:
         parts.add("HEAD")
     rewritten = {path for path, stamp in after.summed.items() if before.summed.get(path) != stamp}
     for path in rewritten & before.summed.keys():
-        # git touches a pack to keep it from being pruned, and a pack can be too large to read for that.
+        # git touches a pack to keep it from being pruned, and a pack can be too large to read for
+        # that.
         is_only_touched = (
             path.suffix == ".pack" and before.summed[path][:2] == after.summed[path][:2]
         )
         if not is_only_touched and not has_its_checksum(path):
             parts.add(_part(path))
     was_repacked = any(path.suffix == ".pack" for path in rewritten)
-    parts.update(_part(path) for path in before.summed.keys() - after.summed.keys())
-    if was_repacked and before.summed.keys() - after.summed.keys():
+    removed = before.summed.keys() - after.summed.keys()
+    parts.update(_part(path) for path in removed)
+    if was_repacked and removed:
         parts.discard("objects")
     if _lost_loose_objects(before, after, was_repacked):
         parts.add("objects")
@@ -97,7 +97,7 @@ def _lost_loose_objects(before: Innards, after: Innards, was_repacked: bool) -> 
         if new is old:
             continue
         for file, inode in old.inodes.items():
-            is_lost = new.inodes[file] != inode if file in new.inodes else True
+            is_lost = new.inodes.get(file) != inode
             if is_lost and not was_repacked:
                 return True
     return False
@@ -106,9 +106,10 @@ def _lost_loose_objects(before: Innards, after: Innards, was_repacked: bool) -> 
 def plainly_damaged_parts(innards: Innards) -> list[str]:
     """What can be told with nothing to compare with."""
     parts = [] if _HEAD.fullmatch(innards.head) else ["HEAD"]
-    return parts + [
-        "index" for path in innards.summed if path.name == "index" and not has_its_checksum(path)
-    ]
+    for path in innards.summed:
+        if path.name == "index" and not has_its_checksum(path):
+            parts.append("index")
+    return parts
 
 
 def has_its_checksum(path: Path) -> bool:
@@ -117,9 +118,11 @@ def has_its_checksum(path: Path) -> bool:
         for name in _HASHES:
             digest = hashlib.new(name, usedforsecurity=False)
             file.seek(0)
-            while (left := size - digest.digest_size - file.tell()) > 0 and (
-                block := file.read(min(left, 1 << 20))
-            ):
+            content_size = size - digest.digest_size
+            while file.tell() < content_size:
+                block = file.read(min(content_size - file.tell(), 1 << 20))
+                if not block:
+                    break
                 digest.update(block)
             # With index.skipHash, git writes zeros.
             if file.read(digest.digest_size) in (digest.digest(), bytes(digest.digest_size)):

@@ -21,7 +21,16 @@ from .remade import remade_state
 from .repository import Trace
 from .restore import Restoration, Restored
 from .saving import Room, save_state
-from .states import NOT_RECORDED, Change, backwards, is_remade_folder, mode_of, net
+from .states import (
+    NOT_RECORDED,
+    Change,
+    backwards,
+    is_folder,
+    is_remade_folder,
+    is_small_file,
+    mode_of,
+    net,
+)
 from .store import Records, Store
 from .tree import Trees
 
@@ -29,11 +38,15 @@ _LATEST = (
     "SELECT id, session, label, number FROM turns"
     " WHERE NOT undone AND id IN (SELECT turn FROM changes) ORDER BY number DESC"
 )
-# `undone` counts up, so that redo follows undo backwards and never revives a turn that was given up.
+# `undone` counts up, so that redo follows undo backwards and never revives a turn that was given
+# up.
 _LAST_UNDONE = (
     "SELECT id, session, label, number FROM turns WHERE undone AND number > ? ORDER BY undone DESC"
 )
-_TRACES_SINCE = "SELECT trace FROM traces JOIN turns ON turn = id WHERE number >= ? AND NOT undone ORDER BY traces.rowid"
+_TRACES_SINCE = (
+    "SELECT trace FROM traces JOIN turns ON turn = id"
+    " WHERE number >= ? AND NOT undone ORDER BY traces.rowid"
+)
 
 
 class _Turn(NamedTuple):
@@ -49,8 +62,19 @@ def _turns(records: Records, owner: Owner | None, query: str, *values: object) -
 
 
 def _latest(records: Records, owner: Owner | None) -> _Turn | None:
-    return next(
-        (turn for turn in _turns(records, owner, _LATEST) if net(records.changes(turn.id))), None
+    for turn in _turns(records, owner, _LATEST):
+        if net(records.changes(turn.id)):
+            return turn
+    return None
+
+
+def _note_for_the_model(result: Restored, undone: bool) -> str:
+    listed = result.done[:30]
+    paths = ", ".join(listed) if "".join(result.done).isprintable() else ascii(listed)
+    verb = "undid" if undone else "redid"
+    return (
+        f"The user {verb} the file changes of the request {result.label!r}: "
+        f"{paths or 'none'}. Read these again before you change them."
     )
 
 
@@ -80,7 +104,10 @@ class Journal:
 
     @contextlib.contextmanager
     def changing(self, turn: TurnRecord, plan: Callable[[Records], list[Change]]) -> Iterator[None]:
-        """Saves the planned changes before they are made, and corrects the record if they turn out otherwise."""
+        """Saves the planned changes before they are made.
+
+        If they turn out otherwise, the record is corrected.
+        """
         with self.store.open() as records:
             self.commands.look(records)
             changes = plan(records)
@@ -95,9 +122,8 @@ class Journal:
                 failure = error
             if failure or not all(map(self._has_planned_mode, changes)):
                 records.withdraw(rows)
-                records.add(
-                    turn.id, net([self._as_it_turned_out(change, records) for change in changes])
-                )
+                actual = [self._as_it_turned_out(change, records) for change in changes]
+                records.add(turn.id, net(actual))
             self.commands.look(records, own={change.path for change in changes})
             records.catch_up(turn)
         if failure:
@@ -105,7 +131,8 @@ class Journal:
 
     def _as_it_turned_out(self, change: Change, records: Records) -> Change:
         path = self.workspace.root / change.path
-        # A name that the system refuses, as Windows does a?b, is unreadable and yet was not created.
+        # A name that the system refuses, as Windows does a?b, is unreadable and yet was not
+        # created.
         if not os.path.lexists(path):
             return change._replace(after=None)
         if is_remade_folder(change.before or change.after):
@@ -114,24 +141,30 @@ class Journal:
 
     def _has_planned_mode(self, change: Change) -> bool:
         """Whether the mode is as planned. Access lists, FAT and Windows do not follow the umask."""
-        if change.after is None or change.after[0] not in "fd":
+        planned = change.after
+        if planned is None or not (is_small_file(planned) or is_folder(planned)):
             return True
         try:
-            return stat.S_IMODE(os.lstat(self.workspace.root / change.path).st_mode) == mode_of(
-                change.after
-            )
+            info = os.lstat(self.workspace.root / change.path)
+            return stat.S_IMODE(info.st_mode) == mode_of(planned)
         except OSError:
             return False
 
     def unwatched(self, turn: TurnRecord) -> None:
-        """Notes that a command is about to run without `watching`, so that nobody is told that nothing changed."""
+        """Notes that a command is about to run without `watching`.
+
+        Nobody is then told that nothing changed.
+        """
         with self.open() as records:
             records.register(turn, [])
             records.add(turn.id, [NOT_RECORDED])
             records.catch_up(turn)
 
     def take_back(self, turn: TurnRecord) -> TakenBack:
-        """Puts the files back as they were before the running turn's attempt. What others changed is left."""
+        """Puts the files back as they were before the running turn's attempt.
+
+        What others changed is left.
+        """
         self.commands.catch_up_with_jobs(turn)
         since = list(enumerate(turn.changes))[turn.attempt_start :]
         own = [change for index, change in since if index not in turn.during_checks]
@@ -192,20 +225,24 @@ class Journal:
         return restored
 
     def undo(self, owner: Owner | None = None) -> Restored | None:
-        """Takes back the latest turn that changed files, of one conversation or of any. None if there is none."""
+        """Takes back the latest turn that changed files, of one conversation or of any.
+
+        Returns None if there is no such turn.
+        """
         if not self.store.path.exists():
             return None
         self.store.make_room()
         with self.store.writing():
             with self.store.open() as records:
                 self.commands.look(records)
-                if not (turn := _latest(records, owner)):
+                turn = _latest(records, owner)
+                if not turn:
                     return None
-                if any(
-                    command.turn == turn.id and not command.is_job for command in running(records)
-                ):
+                busy_turns = {command.turn for command in running(records) if not command.is_job}
+                if turn.id in busy_turns:
                     raise AgentError(
-                        "A command of another agent-cli is running in this workspace. Try again when it ends."
+                        "A command of another agent-cli is running in this workspace. "
+                        "Try again when it ends."
                     )
                 changes = backwards(records.changes(turn.id))
                 work = Restoration(
@@ -219,10 +256,14 @@ class Journal:
             return self._conclude(work, turn, owner, undone=True)
 
     def undo_since(self, turn: str, owner: Owner) -> list[Restored]:
-        """Takes back one conversation's turns from this one on, the latest first, until one cannot be finished."""
+        """Takes back one conversation's turns from this one on, the latest first.
+
+        It stops at one that cannot be finished.
+        """
         results = []
         for later in reversed(owner.turns[owner.turns.index(turn) :]):
-            if restored := self.undo(Owner("", [later])):
+            restored = self.undo(Owner("", [later]))
+            if restored:
                 results.append(restored)
                 if restored.try_again:
                     break
@@ -236,9 +277,8 @@ class Journal:
             with self.store.open() as records:
                 self.commands.look(records)
                 latest = _latest(records, owner)
-                if not (
-                    undone := _turns(records, owner, _LAST_UNDONE, latest.number if latest else 0)
-                ):
+                undone = _turns(records, owner, _LAST_UNDONE, latest.number if latest else 0)
+                if not undone:
                     return None
                 turn = undone[0]
                 work = Restoration(
@@ -257,11 +297,9 @@ class Journal:
         with self.store.open() as records:
             result = self.apply(work, records)
             if not result.try_again:
-                mark = (
-                    records.execute("SELECT max(undone) + 1 FROM turns").fetchone()[0]
-                    if undone
-                    else 0
-                )
+                mark = 0
+                if undone:
+                    mark = records.execute("SELECT max(undone) + 1 FROM turns").fetchone()[0]
                 records.execute("UPDATE turns SET undone = ? WHERE id = ?", (mark, turn.id))
             written = [
                 (os.fsencode(path), os.fsencode(after), time.time())
@@ -269,18 +307,9 @@ class Journal:
                 if after
             ]
             records.executemany("REPLACE INTO restored VALUES (?, ?, ?)", written)
-            paths = (
-                ascii(result.done[:30])
-                if not "".join(result.done).isprintable()
-                else ", ".join(result.done[:30])
-            )
-            note = (
-                f"The user {'undid' if undone else 'redid'} the file changes of the request {result.label!r}: "
-                f"{paths or 'none'}. Read these again before you change them."
-            )
-            records.execute(
-                "INSERT INTO notes VALUES (?, ?)", ((owner and owner.session) or turn.session, note)
-            )
+            session = (owner and owner.session) or turn.session
+            note = _note_for_the_model(result, undone)
+            records.execute("INSERT INTO notes VALUES (?, ?)", (session, note))
         return result
 
     def take_notes(self, session: str) -> list[str]:
@@ -288,12 +317,8 @@ class Journal:
         if not self.store.path.exists():
             return []
         with self.store.open() as records:
-            notes = [
-                text
-                for (text,) in records.execute(
-                    "SELECT text FROM notes WHERE session = ?", (session,)
-                )
-            ]
+            rows = records.execute("SELECT text FROM notes WHERE session = ?", (session,))
+            notes = [text for (text,) in rows]
             if notes:
                 records.execute("DELETE FROM notes WHERE session = ?", (session,))
             return notes
@@ -317,7 +342,8 @@ class Journal:
             return [change for turn in reversed(standing) for change in records.changes(turn.id)]
 
     def diffs(self, changes: list[Change], most: int | None = None) -> list[FileDiff]:
-        if not (listed := worth_listing(changes)[:most]):
+        listed = worth_listing(changes)[:most]
+        if not listed:
             return []
         with self.store.open() as records:
             return [describe_change(self.workspace, records, change) for change in listed]

@@ -1,7 +1,8 @@
 """Copies of files that are too large for the journal's database.
 
-Such a file is cut into pieces, each stored once under its hash, so a change costs only the pieces that it touches.
-Pieces of zeros are not stored. The list of a file's pieces is an ordinary content of the journal.
+Such a file is cut into pieces, each stored once under its hash, so a change costs only the pieces
+that it touches. Pieces of zeros are not stored. The list of a file's pieces is an ordinary content
+of the journal.
 """
 
 import contextlib
@@ -9,7 +10,6 @@ import errno
 import hashlib
 import json
 import os
-import stat
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,12 +17,13 @@ from typing import BinaryIO, NamedTuple
 
 from ..config.folders import make_private
 from ..core.threads import stop_if_abandoned
+from .states import large_file_state
 
 PIECE_BYTES = 4 << 20
 _THREADS = 4  # hashing takes most of the time, and lets other threads run
 
 
-class Piece(NamedTuple):
+class FilePiece(NamedTuple):
     offset: int
     size: int
     name: str
@@ -30,7 +31,7 @@ class Piece(NamedTuple):
 
 class Layout(NamedTuple):
     size: int
-    pieces: list[Piece]
+    pieces: list[FilePiece]
 
     def encode(self) -> bytes:
         return json.dumps(self).encode()
@@ -38,11 +39,11 @@ class Layout(NamedTuple):
     @classmethod
     def decode(cls, content: bytes) -> "Layout":
         size, pieces = json.loads(content)
-        return cls(size, [Piece(*piece) for piece in pieces])
+        return cls(size, [FilePiece(*piece) for piece in pieces])
 
     def state(self, mode: int) -> str:
         stored = sum(piece.size for piece in self.pieces)
-        return f"b:{stat.S_IMODE(mode):o}:{hashlib.sha256(self.encode()).hexdigest()}:{stored}"
+        return large_file_state(self.encode(), mode, stored)
 
 
 def _name_of(data: bytes) -> str:
@@ -50,19 +51,24 @@ def _name_of(data: bytes) -> str:
 
 
 def _stretches(file: BinaryIO, size: int) -> Iterator[tuple[int, bytes]]:
-    """Each piece with its offset, but for those that are all zeros. The holes of a sparse file are not even read."""
-    zeros, offset = bytes(PIECE_BYTES), 0
-    while (offset := _next_data(file, offset, size)) < size:
+    """Each piece with its offset, but for those that are all zeros.
+
+    The holes of a sparse file are not even read.
+    """
+    zeros = bytes(PIECE_BYTES)
+    offset = _next_data(file, 0, size)
+    while offset < size:
         stop_if_abandoned()
         file.seek(offset)
         data = file.read(min(PIECE_BYTES, size - offset))
         if not zeros.startswith(data):
             yield offset, data
-        offset += PIECE_BYTES
+        offset = _next_data(file, offset + PIECE_BYTES, size)
 
 
 def _next_data(file: BinaryIO, offset: int, size: int) -> int:
-    if (seek_data := getattr(os, "SEEK_DATA", None)) is None:
+    seek_data = getattr(os, "SEEK_DATA", None)
+    if seek_data is None:
         return offset
     try:
         return file.seek(offset, seek_data) // PIECE_BYTES * PIECE_BYTES
@@ -71,13 +77,14 @@ def _next_data(file: BinaryIO, offset: int, size: int) -> int:
 
 
 def layout_of(file: BinaryIO, store: Callable[[str, bytes], None] | None = None) -> Layout:
-    def piece(offset: int, data: bytes) -> Piece:
+    def piece(offset: int, data: bytes) -> FilePiece:
         name = _name_of(data)
         if store:
             store(name, data)
-        return Piece(offset, len(data), name)
+        return FilePiece(offset, len(data), name)
 
-    size, results = os.fstat(file.fileno()).st_size, []
+    size = os.fstat(file.fileno()).st_size
+    results = []
     with ThreadPoolExecutor(_THREADS) as threads:
         for offset, data in _stretches(file, size):
             results.append(threads.submit(piece, offset, data))
@@ -93,7 +100,7 @@ class Pieces:
         self._folder = folder
 
     def store(self, name: str, data: bytes) -> None:
-        """An earlier copy is compared, not trusted."""
+        """Stores a piece. An earlier copy is compared, not trusted."""
         path = self._folder / name
         with contextlib.suppress(OSError):
             if path.read_bytes() == data:
@@ -108,7 +115,7 @@ class Pieces:
             draft.unlink(missing_ok=True)
 
     def are_whole(self, layout: Layout) -> bool:
-        def is_whole(piece: Piece) -> bool:
+        def is_whole(piece: FilePiece) -> bool:
             with contextlib.suppress(OSError):
                 return _name_of((self._folder / piece.name).read_bytes()) == piece.name
             return False

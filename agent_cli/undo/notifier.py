@@ -1,11 +1,12 @@
-"""Learning from Linux's inotify which entries have changed, so that a large tree need not be read again."""
+"""Learning from Linux's inotify which entries have changed, to spare reading a large tree again."""
 
 import ctypes
 import os
 import weakref
 from pathlib import Path
 
-# ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlay. On a shared file system, another machine's writes raise no event.
+# ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlay. On a shared file system, another machine's writes
+# raise no event.
 _LOCAL = {0xEF53, 0x58465342, 0x9123683E, 0x2FC12FC1, 0xF2F52010, 0x01021994, 0x794C7630}
 
 
@@ -26,7 +27,7 @@ class Notifier:
         self._folders: dict[int, set[str]] = {}  # a folder that was moved has had several names
 
     def watch(self, path: str, folder: str) -> bool:
-        """Starts to watch a folder, under a name of the caller's. False if it cannot be relied on."""
+        """Starts to watch a folder, under the caller's name for it. False if that is unreliable."""
         if len(self._folders) >= self._most or not self._is_local(path):
             return False
         try:
@@ -37,7 +38,10 @@ class Notifier:
         return True
 
     def take(self) -> tuple[dict[str, set[str]], set[str]]:
-        """What changed since the last call: names by folder, and the folders to read anew with all below them."""
+        """What changed since the last call.
+
+        That is the names by folder, and the folders to read anew with all below them.
+        """
         names: dict[str, set[str]] = {}
         anew: set[str] = set()
         for event in self._queue.read(timeout=0):
@@ -55,8 +59,7 @@ class Notifier:
         return names, anew
 
     def _is_local(self, path: str) -> bool:
-        details = (
-            ctypes.c_ulong * 32
-        )()  # a struct statfs, which starts with the file system's type
+        # A struct statfs, which starts with the file system's type.
+        details = (ctypes.c_ulong * 32)()
         failed = self._libc.statfs(os.fsencode(path), details)
         return not failed and details[0] in _LOCAL

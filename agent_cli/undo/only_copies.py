@@ -20,7 +20,10 @@ from .states import (
 
 
 def find_moves(changes: list[Change]) -> dict[str, str]:
-    """From where to where things can be renamed that the journal does not hold. A rename keeps their stamps."""
+    """From where to where things can be renamed that the journal does not hold.
+
+    A rename keeps their stamps.
+    """
     present: dict[State, list[str]] = {}
     missing: dict[State, list[str]] = {}
     for path, current, target in changes:
@@ -34,10 +37,8 @@ def find_moves(changes: list[Change]) -> dict[str, str]:
         if len(sources) == len(destinations) == 1:
             moves[sources[0]] = destinations[0]
         else:  # files of one size and time are told apart by their names
-            named_sources, named_destinations = (
-                _by_unique_name(sources),
-                _by_unique_name(destinations),
-            )
+            named_sources = _by_unique_name(sources)
+            named_destinations = _by_unique_name(destinations)
             for name in named_sources.keys() & named_destinations.keys():
                 moves[named_sources[name]] = named_destinations[name]
     return moves
@@ -57,7 +58,7 @@ def _by_unique_name(paths: list[str]) -> dict[str, str]:
 def only_copies(
     plan: list[Change], refused: list[Change], by_command: Container[str]
 ) -> dict[str, str]:
-    """The files that the plan would delete and must not, each with the path whose content it may hold."""
+    """The files that the plan must not delete, each with the path whose content it may hold."""
     originals = {
         digest_of(change.after): change.path for change in refused if digest_of(change.after)
     }

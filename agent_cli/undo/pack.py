@@ -1,7 +1,7 @@
 """The first copy of a large tree: its files end to end in one plain file.
 
-Hashing and compressing them would take most of the time, so a file moves into the journal only once it changes.
-Until then its state is `p:MODE:OFFSET:SIZE:CRC`.
+Hashing and compressing them would take most of the time, so a file moves into the journal only
+once it changes. Until then it has a `packed_state`.
 """
 
 import bisect
@@ -19,7 +19,16 @@ from typing import BinaryIO
 from ..core.threads import stop_if_abandoned
 from .saving import MAX_SMALL_BYTES
 from .scan import Scan
-from .states import MAX_FILE_BYTES, State, file_state, read_state
+from .states import (
+    DAMAGED_COPY,
+    MAX_FILE_BYTES,
+    State,
+    file_state,
+    folder_state,
+    packed_file,
+    packed_state,
+    read_state,
+)
 from .store import Records
 
 MAX_BASELINE_BYTES = MAX_SMALL_BYTES
@@ -30,18 +39,18 @@ States = dict[str, dict[str, State]]  # by folder and name
 
 
 def write_pack(root: str, scan: Scan, target: Path, tick: Callable[[int, int], None]) -> States:
-    """Copies the scan's files, the smallest first as far as there is room. Empty if a pack is not worth making."""
+    """Copies the scan's files, the smallest first as far as there is room.
+
+    The result is empty if a pack is not worth making.
+    """
     sizes = sorted(size for files in scan.files.values() for _name, size, _mode in files)
     totals = list(itertools.accumulate(sizes, initial=0))
-    fitting = min(
-        bisect.bisect(totals, MAX_BASELINE_BYTES) - 1, bisect.bisect(sizes, MAX_FILE_BYTES)
-    )
+    within_total = bisect.bisect(totals, MAX_BASELINE_BYTES) - 1
+    small_enough = bisect.bisect(sizes, MAX_FILE_BYTES)
+    fitting = min(within_total, small_enough)
     needed = totals[fitting]
-    if (
-        not fitting
-        or needed + 4096 * fitting < PACKED_FROM
-        or shutil.disk_usage(target.parent).free < 2 * needed
-    ):
+    is_worth_making = fitting > 0 and needed + 4096 * fitting >= PACKED_FROM
+    if not is_worth_making or shutil.disk_usage(target.parent).free < 2 * needed:
         return {}
     largest = sizes[fitting - 1]
     ties = fitting - bisect.bisect_left(sizes, largest)  # the room may end among files of one size
@@ -52,17 +61,23 @@ def write_pack(root: str, scan: Scan, target: Path, tick: Callable[[int, int], N
         packer = _Packer(file, thread, largest)
         for folder, files in scan.files.items():
             tick(done, len(sizes))
-            found, done = states.setdefault(folder, {}), done + len(files)
+            found = states.setdefault(folder, {})
+            done += len(files)
             with _opened(root + folder) as (prefix, handle):
                 for name, size, mode in files:
-                    if size > largest or (size == largest and (ties := ties - 1) < 0):
+                    if size == largest:
+                        ties -= 1
+                    if size > largest or (size == largest and ties < 0):
                         found[name] = read_state(root + folder + name, limit=0)
-                    elif place := packer.add(prefix + name, handle, size):
-                        found[name] = f"p:{mode & 0o7777:o}:{place}"
+                        continue
+                    state = packer.add(prefix + name, handle, size, mode)
+                    if state:
+                        found[name] = state
         packer.flush().result()
     for folder in filter(None, scan.stamps):  # a folder's stamp is its mode
         parent, slash, name = folder[:-1].rpartition("/")
-        states[parent + slash][name] = f"d:{(scan.stamps[parent + slash][name] or 0) & 0o7777:o}"
+        mode = scan.stamps[parent + slash][name] or 0
+        states[parent + slash][name] = folder_state(mode)
     return states
 
 
@@ -70,14 +85,17 @@ class _Packer:
     """Reads into one buffer while a second thread writes the other."""
 
     def __init__(self, file: BinaryIO, thread: ThreadPoolExecutor, largest: int) -> None:
-        self._file, self._thread, self._writing = file, thread, thread.submit(file.write, b"")
-        self._buffer, self._spare = (
-            memoryview(bytearray(_BATCH_BYTES + largest + 1)) for _ in range(2)
-        )
-        self._filled = self._written = 0
+        self._file = file
+        self._thread = thread
+        self._writing = thread.submit(file.write, b"")
+        capacity = _BATCH_BYTES + largest + 1
+        self._buffer = memoryview(bytearray(capacity))
+        self._spare = memoryview(bytearray(capacity))
+        self._filled = 0
+        self._written = 0
 
-    def add(self, name: str, folder: int | None, size: int) -> str | None:
-        """Returns OFFSET:SIZE:CRC, or None if the file is not as the scan found it."""
+    def add(self, name: str, folder: int | None, size: int, mode: int) -> State:
+        """Returns the file's packed state, or None if the file is not as the scan found it."""
         if self._filled > _BATCH_BYTES:
             self.flush()
         start = self._filled
@@ -87,14 +105,16 @@ class _Packer:
         except OSError:
             return None
         self._filled += size
-        return f"{self._written + start}:{size}:{zlib.crc32(self._buffer[start : self._filled])}"
+        checksum = zlib.crc32(self._buffer[start : self._filled])
+        return packed_state(mode, self._written + start, size, checksum)
 
     def flush(self) -> Future[int]:
         stop_if_abandoned()
         self._writing.result()
         self._writing = self._thread.submit(self._file.write, self._buffer[: self._filled])
         self._buffer, self._spare = self._spare, self._buffer
-        self._written, self._filled = self._written + self._filled, 0
+        self._written += self._filled
+        self._filled = 0
         return self._writing
 
 
@@ -128,10 +148,11 @@ def _read_into(buffer: memoryview, name: str, folder: int | None) -> int:
 def unpack(pack: Path, state: str, records: Records) -> str:
     """Moves a packed file into the journal, and returns its ordinary state."""
     with contextlib.suppress(OSError, ValueError), open(pack, "rb") as file:
-        _kind, mode, offset, size, check = state.split(":")
-        file.seek(int(offset))
-        content = file.read(int(size))
-        if zlib.crc32(content) == int(check):
-            records.keep(kept := file_state(content, int(mode, 8)), content)
+        packed = packed_file(state)
+        file.seek(packed.offset)
+        content = file.read(packed.size)
+        if zlib.crc32(content) == packed.checksum:
+            kept = file_state(content, packed.mode)
+            records.keep(kept, content)
             return kept
-    return "x:damaged"
+    return DAMAGED_COPY

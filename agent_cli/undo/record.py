@@ -29,13 +29,16 @@ class TurnRecord:
 
     @property
     def removed_for_good(self) -> list[str]:
-        """The files that the attempt in hand has removed or moved, and that the journal does not hold."""
+        """The files that the current attempt has removed or moved, and the journal lacks."""
         changes = net(self.changes[self.attempt_start :])
         return [path for path, before, after in changes if after is None and is_unkept_file(before)]
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
-        """Marks what changes meanwhile as not the attempt's work: a user who waits for tests goes on saving files."""
+        """Marks what changes meanwhile as not the attempt's work.
+
+        A user who waits for tests goes on saving files.
+        """
         first = len(self.changes)
         try:
             yield
@@ -60,9 +63,8 @@ class TakenBack:
 
     changes: list[Change]  # from the files as they now are, to the files as it had left them
     left: dict[str, str]  # what was not taken back, each path with the reason
-    by_command: list[
-        str
-    ]  # taken back, though the user may have saved them while a command of the model's ran
+    # Taken back, though the user may have saved them while a command of the model's ran.
+    by_command: list[str]
     stays: list[str]  # what the turn has so far done to git's history, in words for the user
 
 

@@ -1,6 +1,7 @@
 """Which folders a package manager or a build can make again. Undo holds everything else.
 
-A folder is known by what its tool leaves in it. A name alone proves nothing, as people keep results in `out`.
+A folder is known by what its tool leaves in it. A name alone proves nothing, as people keep results
+in `out`.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..workspace import TO_LIST, Ignore, names_in, open_path
+from .states import remade_folder_state
 
 CACHE_NAMES = frozenset(
     ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"]
@@ -68,10 +70,12 @@ _ANY_MARKER = frozenset(["CACHEDIR.TAG", "pyvenv.cfg"]).union(
 
 
 def is_remade(root: str, relative: str, names: Collection[str], ignore: Ignore) -> bool:
-    """Whether a folder that holds these names can be made again. One in which git tracks a file never can."""
-    return _is_marked(os.path.join(root, relative), names) and not ignore.holds_tracked_files(
-        relative
-    )
+    """Whether a folder that holds these names can be made again.
+
+    One in which git tracks a file never can.
+    """
+    is_marked = _is_marked(os.path.join(root, relative), names)
+    return is_marked and not ignore.holds_tracked_files(relative)
 
 
 def may_be_remade(relative: str, names: dict[str, int | None]) -> bool:
@@ -80,7 +84,7 @@ def may_be_remade(relative: str, names: dict[str, int | None]) -> bool:
 
 
 def is_cache(folder: str) -> bool:
-    """Whether it is one of Python's caches, which change with every run and are not worth a word."""
+    """Whether it is one of Python's caches, which change with every run and are never reported."""
     name = os.path.basename(folder)
     if name not in CACHE_NAMES:
         return False
@@ -123,8 +127,12 @@ def _is_cache_tag(path: str) -> bool:
 
 
 def outline(folder: str) -> int:
-    """A cheap sign that something was added to or taken from a folder's upper levels. A move does not change it."""
-    facts, pending = [], [folder]
+    """A cheap sign that something was added to or taken from a folder's upper levels.
+
+    A move does not change it.
+    """
+    facts = []
+    pending = [folder]
     for path in pending:
         with contextlib.suppress(OSError):
             info = os.lstat(path)
@@ -132,13 +140,13 @@ def outline(folder: str) -> int:
             if len(pending) < 100:
                 with os.scandir(path) as entries:
                     inner = [
-                        e.path
-                        for e in entries
-                        if e.is_dir(follow_symlinks=False) and e.name not in CACHE_NAMES
+                        entry.path
+                        for entry in entries
+                        if entry.is_dir(follow_symlinks=False) and entry.name not in CACHE_NAMES
                     ]
                 pending += sorted(inner)[: 100 - len(pending)]
     return hash(tuple(facts))
 
 
 def remade_state(folder: str) -> str:
-    return f"r:{outline(folder)}"
+    return remade_folder_state(outline(folder))

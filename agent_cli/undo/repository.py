@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from ..core.i18n import _
 from .git_damage import Innards, damaged_parts, look_inside, plainly_damaged_parts
-from .states import Change, State, read_state
+from .states import DAMAGED, UNDAMAGED, Change, State, read_state, unkept_state
 
 _MOST_BRANCHES = 500
-DAMAGED = "x:damaged by a command"
+# A line of `packed-refs`, as its commit and its branch: `1a2b… refs/heads/main`.
+_PACKED_BRANCH = re.compile(r"^(\w+) refs/heads/(.+)$", re.MULTILINE)
+_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 
 
 class Repository(NamedTuple):
@@ -24,7 +26,7 @@ class Repository(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """Something that undo leaves and names: a step in git's history, or a write that may be a job's."""
+    """What undo leaves and names: a step in git's history, or a write that may be a job's."""
 
     kind: str
     repository: str
@@ -33,7 +35,8 @@ class Trace(NamedTuple):
     def __str__(self) -> str:
         if self.kind == "job":
             return _(
-                "{path} changed between turns, by you or by a job. agent-cli restore brings back what it was.",
+                "{path} changed between turns, by you or by a job. "
+                "agent-cli restore brings back what it was.",
                 path=self.detail,
             )
         if self.kind == "branch":
@@ -76,14 +79,13 @@ def _text(path: Path) -> str:
 
 
 def _branches(git: Path) -> dict[str, str]:
-    packed = re.findall(r"^(\w+) refs/heads/(.+)$", _text(git / "packed-refs"), re.MULTILINE)
-    commits, heads = {name: commit for commit, name in packed}, git / "refs/heads"
+    packed = _PACKED_BRANCH.findall(_text(git / "packed-refs"))
+    commits = {name: commit for commit, name in packed}
+    heads = git / "refs/heads"
     with contextlib.suppress(OSError, ValueError):
         for path in itertools.islice(heads.rglob("*"), _MOST_BRANCHES):
             commits[path.relative_to(heads).as_posix()] = _text(path)
-    return {
-        name: commit for name, commit in commits.items() if re.fullmatch(r"[0-9a-f]{40,64}", commit)
-    }
+    return {name: commit for name, commit in commits.items() if _COMMIT_ID.fullmatch(commit)}
 
 
 def _read(git: Path, name: str, earlier: Repository | None) -> Repository:
@@ -98,14 +100,15 @@ def _read(git: Path, name: str, earlier: Repository | None) -> Repository:
         "config.worktree": own / "config.worktree",
         "commondir": own / "commondir",
     }
-    settings: dict[str, State] = {name: f"x:{pointer}"} if pointer else {}
+    settings: dict[str, State] = {name: unkept_state(pointer)} if pointer else {}
     with contextlib.suppress(OSError, ValueError):
         hooks = [hook for hook in os.listdir(common / "hooks") if not hook.endswith(".sample")]
         files |= {f"hooks/{hook}": common / "hooks" / hook for hook in hooks}
     for key, path in files.items():
         with contextlib.suppress(ValueError):
-            if state := read_state(os.path.join(os.path.realpath(path.parent), path.name)):
-                settings[f"{name}/{key}"] = f"x:{state}"
+            state = read_state(os.path.join(os.path.realpath(path.parent), path.name))
+            if state:
+                settings[f"{name}/{key}"] = unkept_state(state)
     innards = look_inside(own, common, head, earlier.innards if earlier else None)
     stashes = _text(common / "logs/refs/stash")
     return Repository(reference.removeprefix("refs/heads/"), commits, stashes, settings, innards)
@@ -113,23 +116,23 @@ def _read(git: Path, name: str, earlier: Repository | None) -> Repository:
 
 def _as_damage(name: str, parts: list[str]) -> list[Change]:
     """Changes that undo cannot take back, so that it names them and fails."""
-    return [Change(f"{name}/{part}", "x:whole", DAMAGED) for part in parts]
+    return [Change(f"{name}/{part}", UNDAMAGED, DAMAGED) for part in parts]
 
 
 def damage(repositories: dict[str, Repository]) -> list[Change]:
     """What is plainly broken, for when there is no earlier look to compare with."""
-    parts = {
-        name: plainly_damaged_parts(one.innards)
-        for name, one in repositories.items()
-        if one.innards
-    }
-    return [change for name in parts for change in _as_damage(name, parts[name])]
+    changes = []
+    for name, repository in repositories.items():
+        if repository.innards:
+            changes += _as_damage(name, plainly_damaged_parts(repository.innards))
+    return changes
 
 
 def compare(
     before: dict[str, Repository], after: dict[str, Repository]
 ) -> tuple[list[Change], list[Trace]]:
-    changes, traces = [], []
+    changes = []
+    traces = []
     for name, new in after.items():
         old = before.get(name, Repository(new.branch, {}, "", {}))
         for path in sorted(old.settings.keys() | new.settings.keys()):
@@ -142,7 +145,8 @@ def compare(
         if old.branch != new.branch:
             traces.append(Trace("branch", name, new.branch[:200] or "HEAD"))
         for branch, commit in new.commits.items():
-            if commit != (earlier := old.commits.get(branch, "")):
+            earlier = old.commits.get(branch, "")
+            if commit != earlier:
                 traces.append(Trace("commit", name, f"{branch[:200]} {commit[:7]} {earlier[:7]}"))
         for branch in sorted(old.commits.keys() - new.commits.keys() - {"HEAD"}):
             traces.append(Trace("deleted", name, f"{branch[:200]} {old.commits[branch][:7]}"))

@@ -30,9 +30,9 @@ from .large import Layout
 from .merge import Merger
 from .only_copies import find_moves, only_copies
 from .remade import is_cache, remade_state
-from .repository import DAMAGED
 from .saving import large_state
 from .states import (
+    DAMAGED,
     NOT_RECORDED,
     UNKNOWN,
     Change,
@@ -42,14 +42,17 @@ from .states import (
     is_kept,
     is_large,
     is_remade_folder,
+    is_symlink,
     is_unkept_file,
+    link_target,
     mode_of,
     net,
     read_state,
 )
 from .store import Records
 
-# Something that is not the turn's is in the way. Any other fault may pass, so the turn stays for another try.
+# Something that is not the turn's is in the way. Any other fault may pass, so the turn stays for
+# another try.
 _IN_THE_WAY = (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ELOOP)
 
 
@@ -58,17 +61,18 @@ class Restored:
     label: str
     done: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)  # each path with the reason
-    try_again: bool = (
-        False  # a write failed or another conversation is in the way, so the turn keeps its place
-    )
-    by_command: list[str] = field(
-        default_factory=list
-    )  # overwritten, though the user may have saved them
+    # A write failed or another conversation is in the way, so the turn keeps its place.
+    try_again: bool = False
+    # Overwritten, though the user may have saved them.
+    by_command: list[str] = field(default_factory=list)
     stays: list[str] = field(default_factory=list)  # sentences on what happened in git
 
 
 class Restoration:
-    """Changes to make in order. One transaction plans them and keeps what they overwrite; the next makes them."""
+    """Changes to make in order.
+
+    One transaction plans them and keeps what they overwrite. The next makes them.
+    """
 
     def __init__(
         self,
@@ -79,62 +83,64 @@ class Restoration:
         cause: str,
         turn: str = "",
     ) -> None:
-        self.result, self.plan = Restored(label), list[Change]()
-        self._root, self._roots = root, {str(root / prefix) for prefix in ("", *records.prefixes())}
-        self._plain: set[str] = set()  # folders that are known to be reached without a link
+        self.result = Restored(label)
+        self.plan: list[Change] = []
+        self._root = root
+        self._roots = {str(root / prefix) for prefix in ("", *records.prefixes())}
+        self._link_free: set[str] = set()  # folders that are known to be reached without a link
         self._steps: dict[str, list[Change]] = {}
         for change in changes:
             self._steps.setdefault(change.path, []).append(change)
         self._seen: dict[str, State] = {}  # each path as a quick look found it
         self._merger = Merger(records, turn)
-        spellings = Counter(map(str.casefold, self._steps))
-        wanted = [
-            Change(
-                path, self._current(path, records, has_twin=spellings[path.casefold()] > 1), target
-            )
-            for path, _first, target in net(changes)
-        ]
-        wanted = [change for change in wanted if change.before != change.after]
-        self._moves = find_moves(
-            [change for change in wanted if change.before == self._steps[change.path][0].before]
-        )
-        self._moved = {*self._moves, *self._moves.values()}
+        wanted = self._still_to_make(changes, records)
+        as_recorded = [one for one in wanted if one.before == self._steps[one.path][0].before]
+        self._moves = find_moves(as_recorded)
+        self._ends_of_moves = {*self._moves, *self._moves.values()}
         for change in wanted:
             self._consider(change, records)
         by_command = {change.path for change in records.changes(turn, by_command=True)}
         refused = [change for change in wanted if change.path in self.result.left]
-        self._spare(
-            only_copies(
-                [change for change in self.plan if change.path not in self._moved],
-                refused,
-                by_command,
-            )
-        )
-        overwritten = [
-            c
-            for c in self.plan
-            if c.before and not is_folder(c.before) and c.path not in self._moved
-        ]
-        for path, current, _target in overwritten:
-            records.keep_version(path, current or "", cause, label)
-        self._unsure = (
-            set() if cause == "redo" else by_command & {change.path for change in overwritten}
-        )
+        self._spare(only_copies(self._plan_without_moves(), refused, by_command))
+        overwritten = set()
+        for path, current, _target in self._plan_without_moves():
+            if current and not is_folder(current):
+                records.keep_version(path, current, cause, label)
+                overwritten.add(path)
+        self._maybe_saved_by_user = set() if cause == "redo" else by_command & overwritten
+
+    def _still_to_make(self, changes: list[Change], records: Records) -> list[Change]:
+        """For each path that is not yet as wanted, the change from what is there now."""
+        spellings = Counter(map(str.casefold, self._steps))
+        wanted = []
+        for path, _first, target in net(changes):
+            current = self._current(path, records, has_twin=spellings[path.casefold()] > 1)
+            if current != target:
+                wanted.append(Change(path, current, target))
+        return wanted
+
+    def _plan_without_moves(self) -> list[Change]:
+        return [change for change in self.plan if change.path not in self._ends_of_moves]
 
     def _consider(self, change: Change, records: Records) -> None:
         """Plans a change, or notes why its path is left."""
         path, current, _target = change
         steps = self._steps[path]
-        if path in self._moved:
+        if path in self._ends_of_moves:
             self.plan.append(change)
-        elif reason := self._obstacle(change):
+            return
+        reason = self._obstacle(change)
+        if reason:
             self.result.left[path] = reason
-        elif _follow(current, steps) == (True, change.after):
+            return
+        if _follow(current, steps) == (True, change.after):
             if digest_of(change.after) and not records.holds(change.after or ""):
                 self.result.left[path] = _("its saved copy is damaged")
             else:
                 self.plan.append(change)
-        elif merged := self._merger.merged(path, current, steps):
+            return
+        merged = self._merger.merged(path, current, steps)
+        if merged:
             self.plan += net([Change(path, current, merged)])
         elif self._merger.waits_for_another(path, current):
             self.result.left[path] = _("another conversation has changed the same place since")
@@ -147,57 +153,71 @@ class Restoration:
         for path, original in copies.items():
             self.result.left[path] = _("it may be the only copy of {path}", path=original)
         folders = {folder.as_posix() for path in copies for folder in Path(path).parents}
-        self.plan = [
-            c
-            for c in self.plan
-            if c.path not in copies and not (c.path in folders and c.after is None)
-        ]
+
+        def is_spared(change: Change) -> bool:
+            removes_their_folder = change.path in folders and change.after is None
+            return change.path in copies or removes_their_folder
+
+        self.plan = [change for change in self.plan if not is_spared(change)]
 
     def _inside(self, path: str) -> bool:
-        """False where a folder on the way has become a link, or the record is not one that this program would write."""
-        parts, folder, unknown = Path(path).parts, os.path.dirname(self._root / path), []
-        while (
-            folder not in self._roots
-            and folder not in self._plain
-            and folder != os.path.dirname(folder)
-        ):
-            unknown.append(folder)
-            folder = os.path.dirname(folder)
+        """Whether a path lies in one of the roots, and outside `.git`.
+
+        False where a folder on the way has become a link, or the record is not one that this
+        program would write.
+        """
+        parts = Path(path).parts
+        if ".git" in parts:
+            return False
         if str(self._root / path) in self._roots:
-            return ".git" not in parts
-        if ".git" in parts or ".." in parts or any(map(is_link, unknown)):
+            return True
+        folder = os.path.dirname(self._root / path)
+        unknown = []
+        while folder not in self._roots and folder not in self._link_free:
+            parent = os.path.dirname(folder)
+            if parent == folder:
+                break
+            unknown.append(folder)
+            folder = parent
+        if ".." in parts or any(map(is_link, unknown)):
             return False
-        if folder not in self._plain and not (
-            folder in self._roots and os.path.realpath(folder) == folder
-        ):
-            return False
-        self._plain.update([folder, *unknown])
+        if folder not in self._link_free:
+            is_real_root = folder in self._roots and os.path.realpath(folder) == folder
+            if not is_real_root:
+                return False
+        self._link_free.update([folder, *unknown])
         return True
 
     def _current(self, path: str, records: Records, has_twin: bool) -> State:
-        """Where the file system ignores case, the old name of a file renamed to its twin only seems to be there."""
+        """What is at a path now.
+
+        Where the file system ignores case, the old name of a file renamed to its twin only seems
+        to be there.
+        """
         if ".git" in Path(path).parts or path == NOT_RECORDED.path:
             return self._steps[path][0].before
         place = self._root / path
         state = self._read(path, records) if self._inside(path) else None
+        if not (state and has_twin):
+            return state
         named = [place, *place.parents][: path.strip("/").count("/") + 1]
-        if (
-            state
-            and has_twin
-            and any(part.name and part.name not in os.listdir(part.parent) for part in named)
-        ):
-            return None
-        return state
+        is_spelt_otherwise = any(
+            part.name and part.name not in os.listdir(part.parent) for part in named
+        )
+        return None if is_spelt_otherwise else state
 
     def _read(self, path: str, records: Records) -> State:
         """What is at a path, told in the same terms as its steps."""
         place = str(self._root / path)
         known = {state for step in self._steps[path] for state in (step.before, step.after)}
-        state = self._seen[path] = read_state(place, records.keep_anew)
+        state = read_state(place, records.keep_anew)
+        self._seen[path] = state
         if is_folder(state) and any(map(is_remade_folder, known)):
             return remade_state(place)
-        if any(map(is_unkept_file, known)) and (stamp := read_state(place, limit=0)) in known:
-            return stamp
+        if any(map(is_unkept_file, known)):
+            stamp = read_state(place, limit=0)
+            if stamp in known:
+                return stamp
         if is_unkept_file(state) and any(map(is_large, known)):
             large = large_state(place)
             if large and large in known:
@@ -215,30 +235,31 @@ class Restoration:
             return _("changed since")
         # What came and went in between, such as a download that was unpacked, does not matter.
         if not all(map(is_kept, (steps[0].before, change.after))):
-            return (
-                _("not covered by undo")
-                if change.before
-                else _("gone, and undo cannot bring it back")
-            )
+            if change.before:
+                return _("not covered by undo")
+            return _("gone, and undo cannot bring it back")
         return "" if is_kept(change.before) else _("changed since")
 
     def apply(self, records: Records) -> Restored:
         for path in self._steps:
             with contextlib.suppress(OSError, ValueError):
-                if os.path.lexists(draft := draft_of(self._root / path)) and self._inside(path):
+                draft = draft_of(self._root / path)
+                if os.path.lexists(draft) and self._inside(path):
                     remove_file(draft)
         for source, destination in self._moves.items():
             self._move(source, destination)
         for phase, deepest_first in (("clear", True), ("fill", False), ("close", True)):
-            self._plain.clear()
-            for change in reversed(self.plan) if deepest_first else self.plan:
-                is_due = change.path not in self.result.left and change.path not in self._moved
-                if is_due and _takes_part(change, phase):
+            self._link_free.clear()
+            plan = self._plan_without_moves()
+            for change in reversed(plan) if deepest_first else plan:
+                if change.path not in self.result.left and _takes_part(change, phase):
                     self._try(change, phase, records)
         self.result.done = [
             change.path or "." for change in self.plan if change.path not in self.result.left
         ]
-        self.result.by_command = [path for path in self.result.done if path in self._unsure]
+        self.result.by_command = [
+            path for path in self.result.done if path in self._maybe_saved_by_user
+        ]
         return self.result
 
     def _move(self, source: str, destination: str) -> None:
@@ -254,14 +275,15 @@ class Restoration:
     def _try(self, change: Change, phase: str, records: Records) -> None:
         path = self._root / change.path
         try:
-            # The user's editor takes no lock, so a file is looked at once more just before it is lost.
+            # The user's editor takes no lock, so a file is looked at once more just before it is
+            # lost.
             destroys = phase == "clear" or (phase == "fill" and not _takes_part(change, "clear"))
             if (destroys and self._was_overtaken(change)) or not self._inside(change.path):
                 self.result.left[change.path] = _("changed since")
                 return
             _perform(path, change, phase, records)
-            if change.after and change.after[0] == "l":
-                self._plain.clear()
+            if is_symlink(change.after):
+                self._link_free.clear()
         except OSError as error:
             self._failed(change.path, error)
 
@@ -280,7 +302,10 @@ class Restoration:
 
 
 def _follow(state: State, steps: list[Change]) -> tuple[bool, State]:
-    """Walks the steps from the one that fits the state: a killed process may have left later ones unmade."""
+    """Walks the steps from the one that fits the state. Returns whether all fit, and the result.
+
+    A killed process may have left later steps unmade.
+    """
     start = next((index for index, step in enumerate(steps) if step.before == state), None)
     if start is None:
         return False, state
@@ -319,13 +344,14 @@ def _perform(path: Path, change: Change, phase: str, records: Records) -> None:
 
 
 def _fill(path: Path, change: Change, records: Records) -> None:
-    target, is_new = change.after or "", not os.path.lexists(path)
+    target = change.after or ""
+    is_new = not os.path.lexists(path)
     make_folders(path.parent, TO_CHANGE)
     if is_folder(target):
         make_folders(path, TO_CHANGE)
-    elif target[0] == "l":
+    elif is_symlink(target):
         with place_of(path, TO_CHANGE) as place:
-            os.symlink(target[2:], place.name, dir_fd=place.folder)
+            os.symlink(link_target(target), place.name, dir_fd=place.folder)
     else:
         content = records.content(target)
         assert content is not None

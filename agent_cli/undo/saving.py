@@ -30,9 +30,8 @@ class Room:
     @classmethod
     def beside(cls, folder: Path, large_in_use: int = 0) -> "Room":
         """For a journal in this folder. Large files never take more than half of what is free."""
-        free = shutil.disk_usage(
-            next(place for place in (folder, *folder.parents) if place.exists())
-        ).free
+        existing = next(place for place in (folder, *folder.parents) if place.exists())
+        free = shutil.disk_usage(existing).free
         return cls(MAX_SMALL_BYTES, min(MAX_LARGE_BYTES - large_in_use, free // 2))
 
     def take(self, info: os.stat_result) -> bool:
@@ -49,7 +48,10 @@ class Room:
 def save_state(
     path: AnyPath, records: Records, room: Room, info: os.stat_result | None = None
 ) -> State:
-    """What is at a path, with its content saved if it fits. `info` spares a look, where the caller has just had one."""
+    """What is at a path, with its content saved if it fits.
+
+    `info` spares a look, where the caller has just had one.
+    """
     with contextlib.suppress(OSError):
         info = info or status_of(path, TO_ENTER)
     if info is None or not stat.S_ISREG(info.st_mode):
@@ -63,7 +65,10 @@ def save_state(
 
 
 def large_state(path: AnyPath, records: Records | None = None) -> State:
-    """The state of a large file, which is saved if there are `records`. None if it cannot be read or saved."""
+    """The state of a large file, which is saved if there are `records`.
+
+    None if it cannot be read or saved.
+    """
     try:
         with place_of(path, TO_ENTER) as place:
             file = open_file(place, borrow=True)

@@ -5,13 +5,14 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..core.threads import stop_if_abandoned
 from ..workspace import TO_LIST, Ignore, Workspace, entries_of, is_link, status_of
 from .remade import CACHE_NAMES, is_cache, is_remade, may_be_remade, outline
+from .states import remade_folder_state, unkept_state
 
 if TYPE_CHECKING:
     from .notifier import Notifier
@@ -27,11 +28,15 @@ class TooLarge(Exception):
 
 
 def settled_before(moment: int, info: os.stat_result) -> bool:
-    """Whether a new write would change the stamp. One within the same tick of the file system's clock would not."""
-    changed = (
-        info.st_mtime_ns if sys.platform == "win32" else info.st_ctime_ns
-    )  # there, ctime is the birth
-    return changed <= moment - (50_000_000 if changed % 1_000_000_000 else 2_000_000_000)
+    """Whether a new write would change the stamp.
+
+    One within the same tick of the file system's clock would not.
+    """
+    # On Windows, ctime is the birth.
+    changed = info.st_mtime_ns if sys.platform == "win32" else info.st_ctime_ns
+    has_fractions_of_seconds = changed % 1_000_000_000 != 0
+    tick = 50_000_000 if has_fractions_of_seconds else 2_000_000_000
+    return changed <= moment - tick
 
 
 @dataclass
@@ -40,76 +45,73 @@ class Listing:
 
     stamps: Stamps = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
-    linked: set[str] = field(
-        default_factory=set
-    )  # a write through another hard link raises no event here
+    # A write through another hard link raises no event here.
+    linked: set[str] = field(default_factory=set)
     has_marker: bool = False  # a tool may have made it
 
 
 @dataclass
 class Scan:
-    stamps: dict[str, Stamps] = field(
-        default_factory=dict
-    )  # by folder, which is empty or ends with a slash
-    outlined: dict[str, str] = field(
-        default_factory=dict
-    )  # the state of each folder that is not entered
-    files: dict[str, list[tuple[str, int, int]]] = field(
-        default_factory=dict
-    )  # name, size and mode, if asked for
+    # By folder, which is empty or ends with a slash.
+    stamps: dict[str, Stamps] = field(default_factory=dict)
+    # The state of each folder that is not entered.
+    outlined: dict[str, str] = field(default_factory=dict)
+    # The name, size and mode of each file, if asked for.
+    files: dict[str, list[tuple[str, int, int]]] = field(default_factory=dict)
 
 
-class Scanner:
+class TreeScanner:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._root = workspace, os.path.join(workspace.root, "")
+        self._workspace = workspace
+        self._root = os.path.join(workspace.root, "")
         self._notifier: Notifier | None = None
         self._watched: dict[str, Listing] = {}  # true but for what the notifier has to tell
         self._identity = (0, 0)
 
     def scan(self, with_files: bool = False, go_on_watching: Container[str] = ()) -> Scan:
-        """With `with_files`, the first scan also lists the regular files that are not being written.
+        """Stamps every entry of the tree.
 
-        `go_on_watching` names folders to read even if they have come to look like dependencies or build output.
+        With `with_files`, the first scan also lists the regular files that are not being written.
+        `go_on_watching` names folders to read even if they have come to look like dependencies or
+        build output.
         """
-        earlier, self._watched = (
-            self._watched,
-            {},
-        )  # if this is cut short, nothing is taken on trust next time
+        earlier = self._watched
+        self._watched = {}  # if this is cut short, nothing is taken on trust next time
         names, anew = self._notifier.take() if self._notifier else ({}, set())
         if not self._is_same_root():
             earlier = {}
-        scan, watched, ignore = Scan(), {}, Ignore(self._workspace)
-        pending, count = [("", False)], 0
+        scan = Scan()
+        watched = {}
+        ignore = Ignore(self._workspace)
+        pending = [("", False)]
+        count = 0
         while pending:
             stop_if_abandoned()
             folder, replaced = pending.pop()
-            replaced, listing = replaced or folder in anew, None
-            if not replaced and (known := earlier.get(folder)):
-                listing = watched[folder] = self._update(folder, known, names.get(folder, ()))
+            replaced = replaced or folder in anew
+            known = None if replaced else earlier.get(folder)
+            listing: Listing | None
+            if known:
+                listing = self._update(folder, known, names.get(folder, ()))
+                watched[folder] = listing
             else:
                 is_watched = self._notifier and self._notifier.watch(self._root + folder, folder)
-                listing = self._list(
-                    folder, scan.files.setdefault(folder, []) if with_files else None
-                )
+                files = scan.files.setdefault(folder, []) if with_files else None
+                listing = self._list(folder, files)
                 if is_watched and listing:
                     watched[folder] = listing
             if listing is None:
-                self._add_outline(scan, folder, "x")
+                self._add_outline(scan, folder, unkept_state)
                 continue
-            if (
-                listing.has_marker
-                and folder not in go_on_watching
-                and self._is_remade(folder, listing, ignore)
-            ):
-                self._add_outline(scan, folder, "r")
+            may_be_skipped = listing.has_marker and folder not in go_on_watching
+            if may_be_skipped and self._is_remade(folder, listing, ignore):
+                self._add_outline(scan, folder, remade_folder_state)
                 continue
-            if (
-                listing.linked
-                and earlier
-                and not listing.linked <= earlier.get(folder, Listing()).linked
-            ):
-                # A new hard link: the file's other name may have changed without an event.
-                return self.scan(go_on_watching=go_on_watching)
+            if listing.linked and earlier:
+                new_links = listing.linked - earlier.get(folder, Listing()).linked
+                if new_links:
+                    # The file's other name may have changed without an event.
+                    return self.scan(go_on_watching=go_on_watching)
             scan.stamps[folder] = listing.stamps
             if listing.folders:
                 pending += [(f"{folder}{name}/", replaced) for name in listing.folders]
@@ -127,7 +129,8 @@ class Scanner:
         return bool(folder) and is_remade(self._root, folder[:-1], listing.stamps, ignore)
 
     def _is_same_root(self) -> bool:
-        before, self._identity = self._identity, (0, 0)
+        before = self._identity
+        self._identity = (0, 0)
         with contextlib.suppress(OSError):
             info = os.stat(self._root)
             self._identity = info.st_dev, info.st_ino
@@ -139,13 +142,13 @@ class Scanner:
         with contextlib.suppress(OSError):
             self._notifier = self._notifier or Notifier()
 
-    def _add_outline(self, scan: Scan, folder: str, kind: str) -> None:
+    def _add_outline(self, scan: Scan, folder: str, state_of: Callable[[int], str]) -> None:
         scan.files.pop(folder, None)
         if folder:
             parent, slash, name = folder[:-1].rpartition("/")
             stamp = outline(self._root + folder[:-1])
             scan.stamps[parent + slash] = scan.stamps[parent + slash] | {name: stamp}
-            scan.outlined[folder[:-1]] = f"{kind}:{stamp}"
+            scan.outlined[folder[:-1]] = state_of(stamp)
 
     def _list(self, folder: str, files: list[tuple[str, int, int]] | None) -> Listing | None:
         now = time.time_ns()
@@ -165,7 +168,8 @@ class Scanner:
         if not changed and not known.linked:
             return known
         names = known.linked.union(changed)
-        stamps, found = dict(known.stamps), []
+        stamps = dict(known.stamps)
+        found = []
         for name in names:
             stamps.pop(name, None)
             with contextlib.suppress(OSError):
@@ -176,11 +180,12 @@ class Scanner:
         self, folder: str, found: Iterable[tuple[str, os.stat_result]], listing: Listing
     ) -> Listing:
         for name, info in found:
+            mode = info.st_mode
             if name == ".git":  # only whether it is there, so that its loss can be named
                 listing.stamps[name] = 0
             elif name in CACHE_NAMES and is_cache(self._root + folder + name):
                 continue
-            elif not stat.S_ISDIR(mode := info.st_mode):
+            elif not stat.S_ISDIR(mode):
                 listing.stamps[name] = hash(
                     (mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
                 )
@@ -201,9 +206,8 @@ def _statuses(folder: str) -> list[tuple[str, os.stat_result]]:
             try:
                 found.append((entry.name, entry.stat(follow_symlinks=False)))
             except PermissionError:
-                if (
-                    sys.platform != "win32"
-                ):  # the folder cannot be entered, which is not to say that it is empty
+                # The folder cannot be entered, which is not to say that it is empty.
+                if sys.platform != "win32":
                     raise
             except OSError:
                 continue

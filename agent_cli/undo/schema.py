@@ -1,9 +1,12 @@
-"""The journal's tables. Its version is the number of steps that it has taken, and a released step never changes."""
+"""The journal's tables.
+
+Its version is the number of steps that it has taken, and a released step never changes.
+"""
 
 _FIRST = (
     "CREATE TABLE contents (digest TEXT PRIMARY KEY, data BLOB)",
-    "CREATE TABLE turns (number INTEGER PRIMARY KEY, id TEXT UNIQUE, session TEXT, label TEXT, time REAL,"
-    " undone INTEGER DEFAULT 0)",
+    "CREATE TABLE turns (number INTEGER PRIMARY KEY, id TEXT UNIQUE, session TEXT, label TEXT,"
+    " time REAL, undone INTEGER DEFAULT 0)",
     "CREATE TABLE changes (number INTEGER PRIMARY KEY, turn TEXT, change TEXT)",
     "CREATE INDEX changes_of_turn ON changes (turn)",
     "CREATE TABLE tree (folder BLOB PRIMARY KEY, entries TEXT)",
@@ -21,8 +24,8 @@ _SECOND = (
     """ALTER TABLE commands ADD COLUMN roots TEXT DEFAULT '[""]'""",
     "ALTER TABLE changes ADD COLUMN by_command INTEGER DEFAULT 0",
     "CREATE TABLE traces (turn TEXT, trace TEXT)",
-    "CREATE TABLE kept (number INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB, state BLOB, time REAL, cause TEXT,"
-    " label TEXT, UNIQUE (path, state))",
+    "CREATE TABLE kept (number INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB, state BLOB,"
+    " time REAL, cause TEXT, label TEXT, UNIQUE (path, state))",
 )
 _THIRD = (
     "ALTER TABLE commands ADD COLUMN files TEXT DEFAULT '{}'",

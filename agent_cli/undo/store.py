@@ -5,7 +5,6 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 import shutil
 import sqlite3
 import time
@@ -20,24 +19,25 @@ from ..core.threads import stop_if_abandoned
 from .large import Layout, Pieces
 from .record import TurnRecord
 from .schema import STEPS
-from .states import Change, digest_of, is_large
+from .states import Change, digest_of, file_states_in, is_large
 
 MAX_TOTAL_BYTES = 2 << 30
-MAX_LARGE_BYTES = (
-    2 << 30
-)  # of a folder's large files as they are now; their earlier versions may take as much again
+# Of a folder's large files as they are now. Their earlier versions may take as much again.
+MAX_LARGE_BYTES = 2 << 30
 _RESERVE_BYTES = 512 << 10
 _DAY = 86400
 MAX_AGE = 30 * _DAY
-_PATIENCE = 120  # seconds to wait for another process
+_MAX_WAIT_SECONDS = 120  # for another process
 
 
 class Records:
     """One transaction."""
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
-        self.folder, self.pieces = folder, Pieces(folder / "pieces")
-        self.execute, self.executemany = connection.execute, connection.executemany
+        self.folder = folder
+        self.pieces = Pieces(folder / "pieces")
+        self.execute = connection.execute
+        self.executemany = connection.executemany
 
     def fact(self, name: str) -> float:
         row = self.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
@@ -67,9 +67,8 @@ class Records:
             cause,
             label.encode(errors="replace").decode(),
         )
-        if_listed = (
-            "IGNORE" if cause == "restore" else "REPLACE"
-        )  # trying one version after another keeps their order
+        # Trying one version after another keeps their order.
+        if_listed = "IGNORE" if cause == "restore" else "REPLACE"
         self.execute(f"INSERT OR {if_listed} INTO kept VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
     def content(self, state: str) -> bytes | None:
@@ -119,7 +118,7 @@ class Records:
         )
 
     def catch_up(self, turn: TurnRecord) -> None:
-        """Tells a running turn of its new changes, which any process may have been the one to record."""
+        """Tells a running turn of its new changes, which any process may have recorded."""
         query = "SELECT number, change FROM changes WHERE turn = ? AND number > ? ORDER BY number"
         for number, change in self.execute(query, (turn.id, turn.last_row)).fetchall():
             turn.changes.append(Change(*json.loads(change)))
@@ -140,28 +139,32 @@ class Records:
             raise sqlite3.DatabaseError(error) from None
 
     def size(self) -> int:
-        pages, free, size = (
-            self.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("page_count", "freelist_count", "page_size")
-        )
-        return int((pages - free) * size)
+        pages = self.execute("PRAGMA page_count").fetchone()[0]
+        free_pages = self.execute("PRAGMA freelist_count").fetchone()[0]
+        page_size = self.execute("PRAGMA page_size").fetchone()[0]
+        return int((pages - free_pages) * page_size)
 
 
 class Store:
     def __init__(
         self, folder: Path, warn: Callable[[str], None], progress: Callable[[str], None]
     ) -> None:
-        self.folder, self._warn, self._progress = folder, warn, progress
+        self.folder = folder
+        self._warn = warn
+        self._progress = progress
         self.path = folder / "journal.db"
         self._reserve = folder / "reserve"
-        self._write_lock = (
-            folder.parent / "write.lock"
-        )  # for all workspaces, as two may hold the same file
+        # One lock serves all workspaces, as two may hold the same file.
+        self._write_lock = folder.parent / "write.lock"
 
     def _waits(self) -> Iterator[float]:
-        """Pauses to make while another process is in the way. The user is told of a long wait, and it has an end."""
-        started, told = time.monotonic(), False
-        while (waited := time.monotonic() - started) < _PATIENCE:
+        """Pauses to make while another process is in the way.
+
+        The user is told of a long wait, and it has an end.
+        """
+        started = time.monotonic()
+        told = False
+        while (waited := time.monotonic() - started) < _MAX_WAIT_SECONDS:
             if waited > 1 and not told:
                 told = True
                 self._progress(_("Waiting for another agent-cli that is saving files"))
@@ -169,12 +172,12 @@ class Store:
             yield min(0.1, 0.002 + waited / 10)
         raise self._unusable(TimeoutError("database is locked"))
 
-    def _try_lock(self, held: contextlib.ExitStack, lock: Path) -> bool:
+    def _try_lock(self, locks: contextlib.ExitStack, lock: Path) -> bool:
         from filelock import FileLock, Timeout
 
         try:
             make_private(lock.parent)
-            held.enter_context(FileLock(lock, timeout=0, mode=0o600))
+            locks.enter_context(FileLock(lock, timeout=0, mode=0o600))
         except Timeout:
             return False
         except OSError as error:
@@ -185,9 +188,8 @@ class Store:
         if not self.path.exists():
             return False
         try:
-            with contextlib.closing(
-                sqlite3.connect(self.path, timeout=0, isolation_level=None)
-            ) as connection:
+            connection = sqlite3.connect(self.path, timeout=0, isolation_level=None)
+            with contextlib.closing(connection):
                 connection.execute("BEGIN IMMEDIATE")
         except sqlite3.Error as error:
             return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
@@ -195,9 +197,9 @@ class Store:
 
     @contextlib.contextmanager
     def locked(self, lock: Path) -> Iterator[None]:
-        with contextlib.ExitStack() as held:
+        with contextlib.ExitStack() as locks:
             waits = self._waits()
-            while self._is_busy() or not self._try_lock(held, lock):
+            while self._is_busy() or not self._try_lock(locks, lock):
                 time.sleep(next(waits))
             yield
 
@@ -208,9 +210,9 @@ class Store:
     @contextlib.asynccontextmanager
     async def writing_soon(self) -> AsyncIterator[None]:
         """As `writing`, with a wait that can be seen and cancelled."""
-        with contextlib.ExitStack() as held:
+        with contextlib.ExitStack() as locks:
             waits = self._waits()
-            while self._is_busy() or not self._try_lock(held, self._write_lock):
+            while self._is_busy() or not self._try_lock(locks, self._write_lock):
                 await asyncio.sleep(next(waits))
             yield
 
@@ -231,7 +233,8 @@ class Store:
 
     def _unusable(self, error: Exception) -> AgentError:
         return AgentError(
-            "The undo journal in {folder} cannot be written ({reason}), so no file will be changed. "
+            "The undo journal in {folder} cannot be written ({reason}), "
+            "so no file will be changed. "
             "Free some disk space, or wait for the other agent-cli in this workspace.",
             folder=self.folder,
             reason=error,
@@ -247,18 +250,18 @@ class Store:
             raise self._unusable(error) from None
         except sqlite3.DatabaseError:
             self._set_aside()
-            self._warn(
-                _(
-                    "The undo journal was damaged and has been set aside. Earlier turns cannot be undone."
-                )
+            warning = _(
+                "The undo journal was damaged and has been set aside. "
+                "Earlier turns cannot be undone."
             )
+            self._warn(warning)
             return self._begin()
 
     def _connect(self) -> sqlite3.Connection:
         waits = self._waits()
         while self._is_busy():
             time.sleep(next(waits))
-        connection = sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None)
+        connection = sqlite3.connect(self.path, timeout=_MAX_WAIT_SECONDS, isolation_level=None)
         try:
             if not connection.execute("PRAGMA page_count").fetchone()[0]:
                 connection.execute("PRAGMA auto_vacuum = FULL")
@@ -281,7 +284,10 @@ class Store:
         self.path.with_name("journal.db-journal").unlink(missing_ok=True)
 
     def set_room_aside(self) -> None:
-        """An undo has to write to the journal, and a full disk may be just what it is to cure."""
+        """Reserves disk space for an undo, which has to write to the journal.
+
+        A full disk may be just what the undo is to cure.
+        """
         with contextlib.suppress(OSError):
             if not self._reserve.exists():
                 self._reserve.touch(0o600)
@@ -293,7 +299,10 @@ class Store:
                 self._reserve.unlink()
 
     def prune(self) -> None:
-        """Drops old turns, daily or when the size nears its limit. The latest stays until it is too old."""
+        """Drops old turns, daily or when the size nears its limit.
+
+        The latest stays until it is too old.
+        """
         now = time.time()
         with self.open() as records:
             if now - records.fact("pruned") < _DAY and not _is_crowded(records):
@@ -303,14 +312,12 @@ class Store:
             records.execute("DELETE FROM kept WHERE time < ?", (now - MAX_AGE,))
             records.execute("DELETE FROM restored WHERE time < ?", (now - MAX_AGE,))
             _drop_unused(records)
-            for table in (
-                "turns",
-                "kept",
-            ):  # a kept version may be the only copy of the user's text, so it goes last
-                while (
-                    _is_crowded(records)
-                    and (count := records.execute(f"SELECT count() FROM {table}").fetchone()[0]) > 1
-                ):
+            # A kept version may be the only copy of the user's text, so it goes last.
+            for table in ("turns", "kept"):
+                while _is_crowded(records):
+                    count = records.execute(f"SELECT count() FROM {table}").fetchone()[0]
+                    if count <= 1:
+                        break
                     older_half = f"SELECT number FROM {table} ORDER BY number LIMIT {count // 2}"
                     records.execute(f"DELETE FROM {table} WHERE number IN ({older_half})")
                     _drop_unused(records)
@@ -328,15 +335,12 @@ def _drop_unused(records: Records) -> None:
     records.execute("DELETE FROM changes WHERE turn NOT IN (SELECT id FROM turns)")
     records.execute("DELETE FROM traces WHERE turn NOT IN (SELECT id FROM turns)")
     states = {os.fsdecode(state) for (state,) in records.execute("SELECT state FROM kept")}
-    for (text,) in records.execute(
-        "SELECT change FROM changes UNION ALL SELECT entries FROM folders"
-    ):
-        states.update(re.findall(r"[fb]:[0-7]+:[0-9a-f]{64}", text))
+    query = "SELECT change FROM changes UNION ALL SELECT entries FROM folders"
+    for (text,) in records.execute(query):
+        states.update(file_states_in(text))
     used = {digest_of(state) for state in states}
-    records.pieces.keep_only(filter(None, map(records.layout, filter(is_large, states))))
-    unused = [
-        row
-        for row in records.execute("SELECT digest FROM contents").fetchall()
-        if row[0] not in used
-    ]
+    layouts = (records.layout(state) for state in states if is_large(state))
+    records.pieces.keep_only(layout for layout in layouts if layout)
+    digests = records.execute("SELECT digest FROM contents").fetchall()
+    unused = [(digest,) for (digest,) in digests if digest not in used]
     records.executemany("DELETE FROM contents WHERE digest = ?", unused)

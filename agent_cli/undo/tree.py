@@ -18,7 +18,7 @@ from ..core.threads import stop_if_abandoned
 from ..workspace import TO_ENTER, Workspace, status_of
 from .pack import States, unpack, write_pack
 from .saving import Room, bytes_on_disk, save_state
-from .scan import ROOT_ITSELF, Scan, Scanner, Stamps, settled_before
+from .scan import ROOT_ITSELF, Scan, Stamps, TreeScanner, settled_before
 from .states import (
     MAX_FILE_BYTES,
     REPOSITORY,
@@ -28,6 +28,8 @@ from .states import (
     is_folder,
     is_kept,
     is_large,
+    is_packed,
+    is_unkept_entry,
     stored_size,
     unkept_size,
 )
@@ -40,7 +42,9 @@ class Trees:
     """The tree of each root, by the prefix that its paths have."""
 
     def __init__(self, workspace: Workspace, store: Store, progress: Callable[[str], None]) -> None:
-        self.workspace, self._store, self._progress = workspace, store, progress
+        self.workspace = workspace
+        self._store = store
+        self._progress = progress
         self._trees: dict[str, Tree] = {}
 
     @property
@@ -60,7 +64,7 @@ class Trees:
         )
 
     def have_baseline(self, prefix: str, is_quiet: Callable[[Records, str], bool]) -> None:
-        """Makes the first copy of a tree, if that is due and `is_quiet` says that no command runs there."""
+        """Makes the first copy of a tree, if that is due and `is_quiet` finds no command there."""
         tree = self.at(prefix)
 
         def is_due(records: Records) -> bool:
@@ -93,7 +97,7 @@ class Trees:
 
 
 class Baseline(NamedTuple):
-    scanner: Scanner
+    scanner: TreeScanner
     scan: Scan
     states: States
 
@@ -103,11 +107,15 @@ class Tree:
         self, workspace: Workspace, prefix: str, folder: Path, progress: Callable[[str], None]
     ) -> None:
         self.repositories: list[str] = []  # every .git that the last scan met
-        self._workspace, self._prefix, self._key = workspace, prefix, os.fsencode(prefix)
-        self._root, self._scanner = os.path.join(workspace.root, ""), Scanner(workspace)
+        self._workspace = workspace
+        self._prefix = prefix
+        self._key = os.fsencode(prefix)
+        self._root = os.path.join(workspace.root, "")
+        self._scanner = TreeScanner(workspace)
         self._pack = folder / f"baseline-{zlib.crc32(self._key):08x}.pack"
         self.draft = self._pack.with_suffix(".draft")
-        self._progress, self._report_at = progress, 0.0
+        self._progress = progress
+        self._report_at = 0.0
         self._generation = -1
         self._stamps: dict[str, Stamps] = {}
         self._states: States = {}
@@ -115,8 +123,12 @@ class Tree:
         self._large_bytes = 0  # what the saved large files take
 
     def needs_baseline(self, records: Records) -> bool:
-        """Whether it was never seen, or its pack is cut short or too old to go on holding what was deleted."""
-        if not (size := records.fact(self._pack.name)):
+        """Whether the tree was never seen, or its pack is cut short or too old.
+
+        An old pack must not go on holding what was deleted.
+        """
+        size = records.fact(self._pack.name)
+        if not size:
             return not self._stored_generation(records)
         with contextlib.suppress(OSError):
             info = self._pack.stat()
@@ -125,7 +137,8 @@ class Tree:
 
     def make_baseline(self) -> Baseline:
         """The slow part of a first look, which needs no transaction and so keeps nobody waiting."""
-        self._report_at, scanner = time.monotonic() + 0.5, Scanner(self._workspace)
+        self._report_at = time.monotonic() + 0.5
+        scanner = TreeScanner(self._workspace)
         scan = scanner.scan(with_files=True)
         try:
             return Baseline(scanner, scan, write_pack(self._root, scan, self.draft, self._tick))
@@ -133,46 +146,47 @@ class Tree:
             return Baseline(scanner, scan, {})
 
     def adopt(self, records: Records, baseline: Baseline) -> None:
-        """Starts afresh from a baseline. It lacks some entries, so a sync must follow while no command runs."""
-        self._generation, self._scanner, self._states = -1, baseline.scanner, baseline.states
-        self._stamps = {
-            folder: {name: stamps[name] for name in states}
-            for folder, states in baseline.states.items()
-            for stamps in [baseline.scan.stamps[folder]]
-        }
+        """Starts again from a baseline.
+
+        That lacks some entries, so a sync must follow while no command runs.
+        """
+        self._generation = -1
+        self._scanner = baseline.scanner
+        self._states = baseline.states
+        self._stamps = {}
+        for folder, states in baseline.states.items():
+            stamps = baseline.scan.stamps[folder]
+            self._stamps[folder] = {name: stamps[name] for name in states}
         self._take_stock()
         self._pack.unlink(missing_ok=True)
-        records.set_fact(
-            self._pack.name, self.draft.replace(self._pack).stat().st_size if baseline.states else 0
-        )
+        pack_size = self.draft.replace(self._pack).stat().st_size if baseline.states else 0
+        records.set_fact(self._pack.name, pack_size)
         records.execute("DELETE FROM folders WHERE prefix = ?", (self._key,))
         self._save(records, self._stamps)
 
     def sync(self, records: Records, compare: bool) -> list[Change]:
-        """Stores what is new. With `compare`, returns what differs from the last sync of any process."""
+        """Stores what is new. With `compare`, returns what differs from any process's last sync."""
         self._load(records)
-        generation, self._generation = (
-            self._generation,
-            -1,
-        )  # until this is through, memory may be ahead of the file
-        started, self._report_at = time.time_ns(), time.monotonic() + 0.5
+        generation = self._generation
+        self._generation = -1  # until this is through, memory may be ahead of the file
+        started = time.time_ns()
+        self._report_at = time.monotonic() + 0.5
         scan = self._scanner.scan(go_on_watching=self._stamps if compare else ())
         self.repositories = [
             f"{folder}.git" for folder, stamps in scan.stamps.items() if ".git" in stamps
         ]
-        old, new = self._stamps, scan.stamps
+        old = self._stamps
+        new = scan.stamps
         # A folder without events keeps its very dictionary, which spares comparing the entries.
         differing = [folder for folder, stamps in new.items() if stamps is not old.get(folder)]
         differing = [folder for folder in differing if new[folder] != old.get(folder)]
         differing += old.keys() - new.keys()
-        stale = {
-            (f, name)
-            for f in differing
-            for name, _stamp in new.get(f, {}).items() ^ old.get(f, {}).items()
-        }
-        self._stamps = new | {
-            folder: dict(new[folder]) for folder in differing if folder in new
-        }  # the scanner's stay
+        stale: set[Entry] = set()
+        for folder in differing:
+            unequal = new.get(folder, {}).items() ^ old.get(folder, {}).items()
+            stale.update((folder, name) for name, _stamp in unequal)
+        # These are copied, so that the scanner's own stay as they are.
+        self._stamps = new | {folder: dict(new[folder]) for folder in differing if folder in new}
         changes = self._read(records, stale, scan.outlined, started)
         differing += self._save_large_files(records)
         if differing:
@@ -185,11 +199,11 @@ class Tree:
             change._replace(before=self._unpacked(change.before, records)) for change in changes
         ]
         changes = [change for change in changes if _is_news(change)]
-        blind = tuple(f"{change.path}/" for change in changes if _was_or_is_outlined(change))
+        unentered = tuple(f"{change.path}/" for change in changes if _was_or_is_outlined(change))
         return [
             change._replace(path=self._prefix + change.path)
             for change in changes
-            if not change.path.startswith(blind)
+            if not change.path.startswith(unentered)
         ]
 
     def _stored_generation(self, records: Records) -> int:
@@ -199,25 +213,30 @@ class Tree:
         return (row and row[0]) or 0
 
     def _load(self, records: Records) -> None:
-        if self._generation != (stored := self._stored_generation(records)):
-            self._generation, self._stamps, self._states = -1, {}, {}
-            for key, entries in records.execute(
-                "SELECT folder, entries FROM folders WHERE prefix = ?", (self._key,)
-            ):
-                try:
-                    self._stamps[os.fsdecode(key)], self._states[os.fsdecode(key)] = json.loads(
-                        entries
-                    )
-                except ValueError as error:
-                    raise sqlite3.DatabaseError(error) from None
-            self._take_stock()
-            self._generation = stored
+        stored = self._stored_generation(records)
+        if self._generation == stored:
+            return
+        self._generation = -1
+        self._stamps = {}
+        self._states = {}
+        query = "SELECT folder, entries FROM folders WHERE prefix = ?"
+        for key, entries in records.execute(query, (self._key,)):
+            try:
+                stamps, states = json.loads(entries)
+                folder = os.fsdecode(key)
+            except ValueError as error:
+                raise sqlite3.DatabaseError(error) from None
+            self._stamps[folder] = stamps
+            self._states[folder] = states
+        self._take_stock()
+        self._generation = stored
 
     def _take_stock(self) -> None:
-        self.unkept, self._large_bytes = set(), 0
+        self.unkept = set()
+        self._large_bytes = 0
         for folder, states in self._states.items():
             for name, state in states.items():
-                if state and state[0] in "xb":
+                if state and (is_unkept_entry(state) or is_large(state)):
                     self._set((folder, name), state)
 
     def _set(self, entry: Entry, state: State) -> None:
@@ -262,17 +281,19 @@ class Tree:
     def _read(
         self, records: Records, stale: set[Entry], outlined: dict[str, str], started: int
     ) -> list[Change]:
-        """Saves the stale entries, the smallest first. Returns each with its old and its new state."""
+        """Saves the stale entries, the smallest first. Returns each with its old and new state."""
         if not stale:
             return []
         earlier = {entry: self._pop(entry) for entry in stale}
         statuses = {entry: self._status(entry, started) for entry in stale}
         sizes = {entry: info.st_size if info else 0 for entry, info in statuses.items()}
-        room, changes = self._room(records), []
+        room = self._room(records)
+        changes = []
         for done, entry in enumerate(sorted(stale, key=sizes.__getitem__)):
             self._tick(done, len(stale))
             folder, name = entry
-            path, after = folder + name, None
+            path = folder + name
+            after = None
             if name in self._stamps.get(folder, {}):
                 if name == ".git":
                     self._set(entry, REPOSITORY)
@@ -285,7 +306,11 @@ class Tree:
         return changes
 
     def _status(self, entry: Entry, started: int) -> os.stat_result | None:
-        """Also marks a file to be read again, if it is so fresh that a further write might not change its stamp."""
+        """An entry's status, if it is there.
+
+        A file is also marked to be read again, if it is so fresh that a further write might not
+        change its stamp.
+        """
         folder, name = entry
         if name not in self._stamps.get(folder, {}):
             return None
@@ -308,26 +333,27 @@ class Tree:
         sizes = {
             (folder, name): unkept_size(self._states[folder][name]) for folder, name in self.unkept
         }
-        waiting = sorted(
-            (entry for entry in sizes if sizes[entry] > MAX_FILE_BYTES), key=sizes.__getitem__
-        )
+        large = [entry for entry, size in sizes.items() if size > MAX_FILE_BYTES]
+        waiting = sorted(large, key=sizes.__getitem__)
         if not waiting:
             return []
-        room, folders = self._room(records), []
+        room = self._room(records)
+        folders = []
         for done, (folder, name) in enumerate(waiting):
             self._tick(done, len(waiting))
             with contextlib.suppress(OSError):
                 info = status_of(self._root + folder + name, TO_ENTER)
                 if bytes_on_disk(info) > room.large:
                     continue
-                if is_large(state := save_state(self._root + folder + name, records, room, info)):
+                state = save_state(self._root + folder + name, records, room, info)
+                if is_large(state):
                     self._pop((folder, name))
                     self._set((folder, name), state)
                     folders.append(folder)
         return folders
 
     def _unpacked(self, state: State, records: Records) -> State:
-        return unpack(self._pack, state, records) if state and state[0] == "p" else state
+        return unpack(self._pack, state, records) if state and is_packed(state) else state
 
 
 def _is_news(change: Change) -> bool:
@@ -337,6 +363,6 @@ def _is_news(change: Change) -> bool:
 
 
 def _was_or_is_outlined(change: Change) -> bool:
-    """What lies in a folder that was or is not entered did not really appear or vanish."""
+    """Whether a folder was or is not entered. What lies in it did not really appear or vanish."""
     states = change.before, change.after
     return any(map(is_folder, states)) and not all(map(is_kept, states))

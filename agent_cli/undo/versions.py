@@ -20,7 +20,7 @@ class Version(NamedTuple):
 
 
 def kept_versions(journal: Journal) -> list[Version]:
-    """The latest first."""
+    """The versions that can be brought back, the latest first."""
     if not journal.store.path.exists():
         return []
     with journal.open() as records:

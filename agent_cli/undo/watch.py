@@ -16,21 +16,24 @@ HEARTBEAT = 0.2
 
 
 class Watch:
-    """Other processes learn from its lock that it is alive, and from its pulse file when it last was.
+    """The signs of life of one command.
 
+    Other processes learn from its lock that it is alive, and from its pulse file when it last was.
     That file also says since when the command has been asleep.
     """
 
     def __init__(self, folder: Path, turn: TurnRecord) -> None:
         from filelock import FileLock
 
-        self.id, self.turn = os.urandom(6).hex(), turn
+        self.id = os.urandom(6).hex()
+        self.turn = turn
         self.changes: list[Change] = []  # filled when the call ends
         self.outlives_call = False  # it has become a job
         self.repositories: dict[str, Repository] = {}
         self._pulse = folder / f"{self.id}.pulse"
         self._lock = FileLock(self._pulse.with_suffix(".lock"), mode=0o600, thread_local=False)
-        self._process, self._activity = 0, ""
+        self._process = 0
+        self._activity = ""
         self._beating: asyncio.Task[None] | None = None
 
     def claim(self) -> None:
@@ -54,7 +57,10 @@ class Watch:
         self._process = process
 
     def let_go(self, is_recorded: bool) -> None:
-        """If its changes could not be recorded, the pulse stays for whoever opens the journal next."""
+        """Ends the watch.
+
+        If its changes could not be recorded, the pulse stays for whoever opens the journal next.
+        """
         if self._beating:
             self._beating.cancel()
         if is_recorded:

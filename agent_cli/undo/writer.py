@@ -34,7 +34,7 @@ from .caller import Caller
 from .journal import Journal
 from .remade import is_cache, is_remade, remade_state
 from .saving import Room, save_state
-from .states import MAX_FILE_BYTES, Change, State, file_state, read_state
+from .states import MAX_FILE_BYTES, Change, State, file_state, folder_state, read_state
 from .store import Records
 
 _UMASK = os.umask(0o077)  # it can be read only by setting it
@@ -48,7 +48,9 @@ class Overtaken(ToolError):
 
 class Writer:
     def __init__(self, journal: Journal, caller: Caller, mask: Callable[[str], str]) -> None:
-        self._journal, self._caller, self._mask = journal, caller, mask
+        self._journal = journal
+        self._caller = caller
+        self._mask = mask
         self._workspace = journal.workspace
 
     @contextlib.asynccontextmanager
@@ -105,11 +107,16 @@ class Writer:
         return new
 
     async def _save_buffer(self, path: Path) -> bool:
-        """Puts the editor's unsaved text on disk outside the turn, so that undo returns to it. False if none."""
-        if (replaced := await self._workspace.buffers.save(path)) is None:
+        """Puts the editor's unsaved text on disk outside the turn, so that undo returns to it.
+
+        Returns False if there is none.
+        """
+        replaced = await self._workspace.buffers.save(path)
+        if replaced is None:
             return False
         with self._journal.open() as records:
-            records.keep(state := file_state(replaced, path.stat().st_mode), replaced)
+            state = file_state(replaced, path.stat().st_mode)
+            records.keep(state, replaced)
             records.keep_version(
                 self._workspace.relative(path), state, "editor", self._caller.turn.label
             )
@@ -125,35 +132,36 @@ class Writer:
         _refuse_repository(self._workspace, path)
         await self._caller.permit(_change(f"rm {relative}", uncovered=self._uncovered(path)))
         await self._save_buffer(path)
-        async with self._changing(
-            lambda records: [Change(p, state, None) for p, state in self._save(path, records)]
-        ):
+
+        def plan(records: Records) -> list[Change]:
+            return [Change(inner, state, None) for inner, state in self._save(path, records)]
+
+        async with self._changing(plan):
             remove(path)
 
     async def move(self, source: Path, destination: Path) -> None:
-        old, new = self._workspace.relative(source), self._workspace.relative(destination)
+        old = self._workspace.relative(source)
+        new = self._workspace.relative(destination)
         _refuse_repository(self._workspace, source)
         for inner, _remade in self._below(source):
             if self._workspace.is_secret(inner):
                 raise ToolError(
-                    "{path} is a secret file. Only the user can allow it, with allow_secrets in config.toml.",
+                    "{path} is a secret file. "
+                    "Only the user can allow it, with allow_secrets in config.toml.",
                     path=inner,
                 )
         await self._caller.permit(_change(f"mv {old} {new}", uncovered=self._uncovered(source)))
         await self._save_buffer(source)
 
         def plan(records: Records) -> list[Change]:
-            if os.path.lexists(destination) and not (
-                old.lower() == new.lower() and source.samefile(destination)
-            ):
-                raise ToolError("{path} already exists.", path=new)
+            if os.path.lexists(destination):
+                changes_only_case = old.lower() == new.lower() and source.samefile(destination)
+                if not changes_only_case:
+                    raise ToolError("{path} already exists.", path=new)
             saved = self._save(source, records)
+            departures = [Change(path, state, None) for path, state in saved]
             arrivals = [Change(new + path[len(old) :], None, state) for path, state in saved]
-            return [
-                *self._missing_folders(destination.parent),
-                *(Change(p, state, None) for p, state in saved),
-                *arrivals,
-            ]
+            return [*self._missing_folders(destination.parent), *departures, *arrivals]
 
         async with self._changing(plan):
             make_folders(destination.parent)
@@ -166,12 +174,16 @@ class Writer:
                 "{path} is a file, not a folder.", path=self._workspace.relative(missing[-1].parent)
             )
         inherited = missing[-1].parent.stat().st_mode & stat.S_ISGID if missing else 0
-        state = f"d:{0o777 & ~_UMASK | inherited:o}"
+        state = folder_state(0o777 & ~_UMASK | inherited)
         return [Change(self._workspace.relative(place), None, state) for place in reversed(missing)]
 
     def _below(self, path: Path) -> Iterator[tuple[str, bool]]:
-        """The path and all below it, each with whether a tool can make it again. Such a folder is not entered."""
-        part, pending = self._workspace.part(path), [path]
+        """The path and all below it, each with whether a tool can make it again.
+
+        Such a folder is not entered.
+        """
+        part = self._workspace.part(path)
+        pending = [path]
         ignore = Ignore(part)
         while pending:
             place = pending.pop()
@@ -183,25 +195,25 @@ class Writer:
                 pending += [place / name for name in names if not is_cache(str(place / name))]
 
     def _uncovered(self, path: Path) -> tuple[str, ...]:
-        found, room = [], Room.beside(self._journal.store.folder)
+        found = []
+        room = Room.beside(self._journal.store.folder)
         for relative, remade in self._below(path):
             info = status_of(self._workspace.root / relative, TO_ENTER)
-            fits = (
-                room.take(info)
-                if stat.S_ISREG(info.st_mode)
-                else stat.S_IFMT(info.st_mode) in _WITHOUT_CONTENT
-            )
+            if stat.S_ISREG(info.st_mode):
+                fits = room.take(info)
+            else:
+                fits = stat.S_IFMT(info.st_mode) in _WITHOUT_CONTENT
             if remade or not fits:
                 found.append(relative)
         return tuple(found)
 
     def _save(self, path: Path, records: Records) -> list[tuple[str, State]]:
-        saved, room = [], Room.beside(records.folder)
+        saved = []
+        room = Room.beside(records.folder)
         for relative, remade in self._below(path):
             place = self._workspace.root / relative
-            saved.append(
-                (relative, remade_state(str(place)) if remade else save_state(place, records, room))
-            )
+            state = remade_state(str(place)) if remade else save_state(place, records, room)
+            saved.append((relative, state))
         return saved
 
     async def let_change(
@@ -212,7 +224,7 @@ class Writer:
         settle: Callable[[Path], None],
         side_files: list[Path],
     ) -> None:
-        """Lets a library change a file in place. `settle` makes the file whole before it is saved."""
+        """Lets a library change a file in place. `settle` makes it whole before it is saved."""
         relative = self._workspace.relative(path)
         uncovered = self._uncovered(path) if path.exists() else ()
         await self._caller.permit(_change(f"{relative}: {description}", uncovered=uncovered))

@@ -89,9 +89,9 @@ def test_undo_gives_back_the_tree_that_the_user_had_left(journal, ws, seed):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_ROUNDS", 10))))
 def test_a_watched_scan_is_the_same_as_a_fresh_one(journal, ws, seed):
-    rng, scanner = random.Random(seed), scan.Scanner(journal.workspace)
+    rng, scanner = random.Random(seed), scan.TreeScanner(journal.workspace)
     for _ in range(40):
-        assert scanner.scan() == scan.Scanner(journal.workspace).scan()
+        assert scanner.scan() == scan.TreeScanner(journal.workspace).scan()
         stir(rng, ws, odd=True)
 
 
@@ -99,7 +99,7 @@ def test_a_watched_scan_is_the_same_as_a_fresh_one(journal, ws, seed):
 def test_a_watched_tree_is_not_read_again_until_events_are_lost(journal, ws, monkeypatch):
     command(journal)
     with monkeypatch.context() as patch:
-        patch.delattr(scan.Scanner, "_list")
+        patch.delattr(scan.TreeScanner, "_list")
         assert command(journal, lambda: write(ws, {"d/e/c": "new"})) == ["d/e/c"]
 
     def flood():
