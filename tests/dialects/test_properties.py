@@ -36,7 +36,7 @@ def check_payload(rng):
     ]
     for reply in [*taught, *rng.sample(list(quoted("CREATE_FILE", arguments).values()), 3)]:
         found = read(reply, lambda: rng.randint(1, 9)).calls
-        assert [TOOLS.describe(call) for call in found] == [("CREATE_FILE", arguments)], reply
+        assert [(use.tool, use.args) for use in map(TOOLS.describe, found)] == [("CREATE_FILE", arguments)], reply
     for reply in rng.sample(list(raw("CREATE_FILE", arguments).values()), 3):
         parsed = read(reply, lambda: rng.randint(1, 9))
         holds_own_tags = any(tag in arguments["content"] for tag in re.findall(r"<[^<>]+>", reply[-60:]))
