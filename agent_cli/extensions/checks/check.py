@@ -75,8 +75,8 @@ class Check:
         self.command: str = "" if is_off else settings["check"] or default
         self.result: CheckResult | None = None  # on the files as the model left them
         self._was_found = self.command == "auto"  # and not given
-        # In a conversation, many requests are only questions.
-        self._only_after_changes = self._was_found and settings.place != "script"
+        # In a conversation, many requests are only questions. A default is chosen for this one.
+        self._only_after_changes = settings["check"] == "auto" and settings.place != "script"
         self._before: CheckResult | None = None
         self._looked_before = False
         self._failures = 0
