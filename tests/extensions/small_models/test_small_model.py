@@ -98,3 +98,10 @@ def test_a_fix_is_checked_by_the_projects_tests_without_a_flag(ask, user, text, 
     user.files({"test_a.py": f"import unittest, a\n{test}"})
     result = ask(text, returning("w * h"), answer(), **settings)
     assert [command["exit_code"] for command in result.commands] == ([1, 0] if is_checked else [])
+
+
+def test_in_the_chat_a_fix_that_changes_nothing_is_checked_too(user, server, bubblewrap):
+    test = "import unittest, a\nclass T(unittest.TestCase):\n    def test(self):\n        assert a.area(2, 3) == 6\n"
+    user.files({"a.py": CODE, "test_a.py": test})
+    server.will(answer("There is no bug."), returning("w * h"), answer("Mended."))
+    assert user.cli("-m", "tiny-1b", stdin="Fix the bug.\n").stdout == "Mended.\n"
