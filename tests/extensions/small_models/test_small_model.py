@@ -1,6 +1,7 @@
 """What a small model is shown, and what its grammar allows."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -104,4 +105,5 @@ def test_in_the_chat_a_fix_that_changes_nothing_is_checked_too(user, server, bub
     test = "import unittest, a\nclass T(unittest.TestCase):\n    def test(self):\n        assert a.area(2, 3) == 6\n"
     user.files({"a.py": CODE, "test_a.py": test})
     server.will(answer("There is no bug."), returning("w * h"), answer("Mended."))
-    assert user.cli("-m", "tiny-1b", stdin="Fix the bug.\n").stdout == "Mended.\n"
+    chat = user.start("-m", "tiny-1b", stdin=subprocess.PIPE)
+    assert chat.communicate("Fix the bug.\n")[0] == "Mended.\n"
