@@ -6,7 +6,7 @@ trust are not part of this interface: they wrap whatever is done through it.
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from .agent.agent import ON_MODEL, TOOLS
@@ -17,6 +17,7 @@ from .agent.checkout import (
     ON_ACCESS,
     ON_CLOSE,
     ON_OPEN,
+    SETUP_FILE_NAMES,
     SETUP_FILES,
     WARM_UP,
     Access,
@@ -41,7 +42,7 @@ from .agent.turn import (
     Turn,
 )
 from .config.settings import Settings
-from .containment import Containment, add_users_tool, awaited
+from .containment import Containment, add_users_tool, awaited, require_parameters
 from .conversation.entries import User
 from .core.dialog import Dialog
 from .core.errors import ConfigError
@@ -91,8 +92,11 @@ class Extension:
         if isinstance(given, Tool):  # marked with @tool
             read_only = read_only or given.read_only
             given = given.function
+        for parameter in inspect.signature(given).parameters.values():
+            if parameter.annotation in (Scope, "Scope") and parameter.name != "scope":
+                raise ConfigError("A tool gets the scope as its first parameter, called scope.")
         tool = Tool.of(given, built_in=False, takes_scope=True, read_only=read_only, **facts)
-        add_users_tool(self._registry, tool)
+        add_users_tool(self._registry, tool, self._containment)
         return function
 
     def command(
@@ -108,7 +112,12 @@ class Extension:
             raise ConfigError("A command's name holds only small letters, digits and hyphens.")
         if name in [*RESERVED_NAMES, *(command.name for command in self._registry[COMMANDS])]:
             raise ConfigError("There is already a command called {name}. Rename yours.", name=name)
-        help = help or (inspect.getdoc(run) or "").partition("\n")[0]
+        require_parameters(run, "invocation")
+        if self._containment:
+            self._containment.require_free_flags(flags or {})
+        help = str(help or (inspect.getdoc(run) or "").partition("\n")[0])
+        unnamed = [f"[{flag}]" for flag in flags or {} if flag not in str(usage)]
+        usage = " ".join([*unnamed, str(usage)]).strip()
         handler = self._containment.command(run) if self._containment else awaited(run)
         self.provide(COMMANDS, Command(name, handler, help, usage, flags or {}, FOR_A_TASK))
 
@@ -116,10 +125,12 @@ class Extension:
 
     def on_system(self, handler: Callable[[Scope], str | None]) -> None:
         """Adds text to the system message, once for each conversation and model."""
+        require_parameters(handler, "scope")
         self.provide(ON_SYSTEM, self._plain(handler, returns=str))
 
     def on_request(self, handler: Callable[[Scope, User], Now[str | None]]) -> None:
         """Puts text in front of a request, or of words typed during a turn (no `request.turn`)."""
+        require_parameters(handler, "scope, request")
         self.provide(ON_REQUEST, self._awaited(handler, returns=str))
 
     def on_model(self, handler: Callable[[Scope], None]) -> None:
@@ -129,7 +140,8 @@ class Extension:
     # Around a call.
 
     def guard(self, handler: Callable[[Scope, Tool, Arguments], Now[Verdict | None]]) -> None:
-        """Judges each call before it is made. The strictest verdict counts."""
+        """Judges each call before it is made, but for its own extension's. The strictest counts."""
+        require_parameters(handler, "scope, tool, arguments")
         contained = self._containment.guard(handler) if self._containment else awaited(handler)
         self.provide(GUARDS, contained)
 
@@ -137,6 +149,7 @@ class Extension:
         self, handler: Callable[[Scope, Tool, Arguments, Outcome], Now[str | None]]
     ) -> None:
         """Adds text to the result of a call that succeeded."""
+        require_parameters(handler, "scope, tool, arguments, outcome")
         self.provide(AFTER_CALL, self._awaited(handler, returns=str))
 
     def on_access(self, handler: Callable[[Checkout, Access], Verdict | None]) -> None:
@@ -167,7 +180,9 @@ class Extension:
         self, handler: Callable[[Scope, str], Now[Verdict | None]], last: bool = False
     ) -> None:
         """Judges an answer, which a denial sends back. One that may change files comes `last`."""
-        self.provide(LAST_REVIEWS if last else REVIEWS, self._awaited(handler, returns=Verdict))
+        require_parameters(handler, "scope, answer")
+        contained = self._containment.review(handler) if self._containment else awaited(handler)
+        self.provide(LAST_REVIEWS if last else REVIEWS, contained)
 
     def after_turn(self, handler: Callable[[Turn], None]) -> None:
         """Runs however the turn has ended, and may add to `turn.result` before that is shown."""
@@ -201,6 +216,11 @@ class Extension:
         point = APPEARING_SETUP_FILES if may_appear else SETUP_FILES
         listed = self._plain(lambda checkout: list(handler(checkout)), returns=list)
         self.provide(point, lambda checkout: listed(checkout) or [])
+
+    def setup_file_names(self, names: Iterable[str]) -> None:
+        """Like `setup_files`, for the files with these names in any folder."""
+        for name in names:
+            self.provide(SETUP_FILE_NAMES, name)
 
     def _plain(
         self, handler: Callable[..., Any], returns: type | None = None

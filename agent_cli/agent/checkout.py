@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, cast
 
 from ..core.verdict import Verdict, strictest
 from ..shell import Shell
-from ..undo import Journal
+from ..undo import Journal, TurnRecord
 from ..workspace import Secrets, Workspace
 from .project import Project
 from .registry import Point
@@ -80,6 +80,19 @@ class Checkout:
         self.setup_files.renew_watch()
         self.project.trust.in_advance = False
 
+    def hold_setup_changes(self, turn: TurnRecord) -> None:
+        """Holds back the turn's changes to files that count by their names, in any folder."""
+        names = self.project.registry[SETUP_FILE_NAMES]
+        changes = [change for change in turn.changes if change.path.rpartition("/")[2] in names]
+        for diff in self.journal.diffs(changes) if changes else []:
+            earlier = diff.old and diff.old.replace("\r\n", "\n")
+            self.setup_files.changes.hold({self.workspace.root / diff.path: earlier})
+
+    def end_turn(self, turn: TurnRecord) -> None:
+        self.hold_setup_changes(turn)
+        self.setup_files.end_turn()
+        self.journal.end(turn)
+
     async def warm_up(self) -> None:
         for handler in self.project.registry[WARM_UP]:
             await handler(self)
@@ -102,3 +115,4 @@ ON_CLOSE = Point[Callable[[Checkout], Awaitable[None]]]()
 ON_ACCESS = Point[Callable[[Checkout, Access], Verdict | None]]()
 SETUP_FILES = Point[ListFiles]()
 APPEARING_SETUP_FILES = Point[ListFiles]()
+SETUP_FILE_NAMES = Point[str]()

@@ -72,8 +72,7 @@ class Invocation:
         record, checkout = self._scope.turn, self._scope.checkout
         if record.changes and self.in_conversation:
             self.session.conversation.user_command(record.id)
-        checkout.setup_files.end_turn()
-        checkout.journal.end(record)
+        checkout.end_turn(record)
 
 
 RunCommand = Callable[[Invocation], Awaitable[str | None]]

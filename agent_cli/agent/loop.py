@@ -180,7 +180,7 @@ class Loop:
     async def _first_refusal(self, reviews: Sequence[Review], answer: str) -> Verdict | None:
         for review in reviews:
             verdict = await review(self._scope, answer)
-            if verdict and verdict.denies:
+            if verdict and verdict.kind != "allow":
                 self._refusals[review] += 1
                 if self._refusals[review] >= MOST_REFUSALS and not verdict.ends_as:
                     return replace(verdict, ends_as="stuck")

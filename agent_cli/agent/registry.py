@@ -17,6 +17,7 @@ class Point(Generic[Handler]):
 class Registry:
     def __init__(self) -> None:
         self.loaded: list[str] = []  # the extensions' names
+        self.failures: list[str] = []  # of those that could not be loaded
         self._entries: dict[Point[Any], list[Any]] = {}
 
     def __getitem__(self, point: Point[Handler]) -> list[Handler]:

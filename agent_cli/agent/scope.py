@@ -14,7 +14,7 @@ from ..core.outcome import Outcome
 from ..models import Profile
 from ..undo import MAX_FILE_BYTES, Caller, Writer, changed_files
 from ..workspace import Workspace, require_file
-from .checkout import Access, Checkout
+from .checkout import Checkout
 from .registry import Registry
 from .style import Style
 from .tool import Arguments, Tool
@@ -82,16 +82,25 @@ class Scope(Caller):
         on_its_own = replace(self, for_model=False)
         return await on_its_own.run(self.toolbox.find(tool), arguments, announce=not self.call_id)
 
-    def read_text(self, path: str) -> str:
-        """A file of the workspace, with its secrets masked."""
-        real = self.workspace.resolve(path, "read")
-        verdict = self.checkout.judge(Access("read", path))
-        if verdict and verdict.kind != "allow":  # nobody can be asked from here
-            replace(verdict, kind="deny").enforce()
-        if require_file(self.workspace, real) > MAX_FILE_BYTES:
-            raise ToolError("{path} is larger than 20 MB, which is too large to edit.", path=path)
-        buffers = self.workspace.buffers
-        return self.mask(buffers.decode(real, buffers.read(real)).text)
+    async def read_text(self, path: str) -> str:
+        """A whole file, with its secrets masked. Guards see it as a call to read that file."""
+        texts = []
+
+        async def read(scope: Scope, path: str, **_paging: Any) -> str:
+            real = self.workspace.resolve(path, "read")
+            if require_file(self.workspace, real) > MAX_FILE_BYTES:
+                raise ToolError(
+                    "{path} is larger than 20 MB, which is too large to edit.", path=path
+                )
+            buffers = self.workspace.buffers
+            texts.append(self.mask(buffers.decode(real, buffers.read(real)).text))
+            return ""  # a result would be clipped
+
+        tool = replace(self.toolbox.find("READ_FILE"), function=read)
+        outcome = await replace(self, for_model=False).run(tool, {"path": path}, announce=False)
+        if not outcome.ok:
+            raise ToolError(outcome.summary)
+        return texts[0]
 
     async def write_text(self, path: str, text: str) -> None:
         """Creates or replaces a file, as the model's tools would, so that it can be undone."""

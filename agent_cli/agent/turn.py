@@ -159,11 +159,11 @@ class Turn:
             self._project.emit(Notice(str(error)))
         code = EXIT_CODES[status] if exit_code is None else exit_code
         self.result = self._result(status, problem, code)
-        stages: list[Callable[[], None]] = [
-            partial(handler, self) for handler in self._project.registry[AFTER_TURN]
-        ]
+        stages: list[Callable[[], None]] = [self._store]
+        stages.append(partial(self.session.checkout.end_turn, self.record))
+        stages += [partial(handler, self) for handler in self._project.registry[AFTER_TURN]]
         said = {problem}
-        for stage in [self._store, *stages, self.session.checkout.setup_files.end_turn]:
+        for stage in stages:
             try:
                 stage()
             except (AgentError, OSError) as error:
@@ -204,7 +204,6 @@ class Turn:
             # The next request then extends this one, and is not merged into its last message.
             closing = f"(Stopped without an answer: {self.result.status}.)"
             self.session.conversation.add(Assistant("", answer=closing))
-        self._journal.end(self.record)
 
 
 Proceed = Callable[[str], Awaitable[Status]]  # takes a note for the model, which may be empty

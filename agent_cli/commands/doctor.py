@@ -93,6 +93,16 @@ class Doctor:
             for ok, detail in await prove_sandbox(self._settings) + await try_tools(self._settings):
                 self._report(ok, _("sandbox"), detail)
 
+    def check_extensions(self, invocation: Invocation) -> None:
+        try:
+            registry = invocation.session.project.registry
+        except AgentError as error:
+            self._report(False, _("extensions"), str(error))
+            return
+        self._report(True, _("extensions"), ", ".join(registry.loaded))
+        for failure in registry.failures:
+            self._report(False, _("extensions"), failure)
+
     def check_fallbacks(self, endpoint: Endpoint) -> None:
         """Only whether each has an address and a key; none is called."""
         for name in self._settings.fallback_models:
@@ -191,6 +201,7 @@ async def doctor(invocation: Invocation) -> None:
     finally:
         invocation.say(_("Checks"))
         await checks.check_sandbox()
+        checks.check_extensions(invocation)
     profile = await checks.check_endpoint(endpoint)
     checks.check_fallbacks(endpoint)
     checks.show_profile(profile)

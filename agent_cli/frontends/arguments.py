@@ -6,13 +6,12 @@ from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from .. import __version__
 from ..agent.command import Command
 from ..core.errors import ConfigError
 from ..core.i18n import _, later
 from ..core.text import nearest
 from ..loading.built_in import built_in_commands, has_users_extensions
-from .options import OPTION_GROUPS, Page, add_options, settings_from
+from ..loading.options import OPTION_GROUPS, Page, add_options, settings_from
 
 _FOR_A_SESSION = ("model", "permissions", "work", "conversation")
 # The front ends, with the usage of each and the groups of options that it takes.
@@ -144,23 +143,9 @@ def _parser(
             argparse.RawDescriptionHelpFormatter, max_help_position=30, width=100
         ),
     )
-    add = parser.add_argument_group(_("general")).add_argument
+    own = parser.add_argument_group(_("options of this command"))
     for flag, text in (flags or {}).items():
-        add(flag, action="store_true", help=_(text).replace("%", "%%"))
-    add(
-        "-C",
-        "--workspace",
-        metavar="DIR",
-        default=".",
-        help=_("the root (default: the current directory)"),
-    )
-    add("-h", "--help", action="store_true", help=_("show this help"))
-    add(
-        "--version",
-        action="version",
-        version=f"agent-cli {__version__}",
-        help=_("show the version"),
-    )
-    for name in groups:
+        own.add_argument(flag, action="store_true", help=_(text).replace("%", "%%"))
+    for name in dict.fromkeys(["general", *groups]):
         add_options(parser, name)
     return parser

@@ -15,9 +15,9 @@ from ..core.errors import ConfigError
 from ..core.events import EXIT_CODES, Event, Live, Notice, Result, Step
 from ..core.i18n import _
 from ..core.images import load_image
+from ..loading.options import settings_from
 from ..models import resolve_endpoint
 from .launch import on_signals, session_from, take_stdout
-from .options import settings_from
 from .reporting import Reporter
 
 MAX_STDIN_BYTES = 4 << 20

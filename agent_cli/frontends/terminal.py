@@ -1,6 +1,7 @@
 """`agent-cli COMMAND`: one of the commands, on the command line."""
 
 import asyncio
+import contextlib
 import gc
 import signal
 import sys
@@ -9,12 +10,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..agent.command import COMMANDS, Command, Invocation
+from ..config.settings import Settings
 from ..core.errors import ConfigError
-from ..loading.built_in import built_in_commands, has_users_extensions
+from ..loading.built_in import built_in_commands, declarations, has_users_extensions
+from ..loading.options import settings_from
 from .arguments import check_arguments, help_text, pages_of
 from .dialog import PlainDialog
 from .launch import session_from
-from .options import settings_from
 from .reporting import Reporter
 
 if TYPE_CHECKING:
@@ -24,14 +26,17 @@ if TYPE_CHECKING:
 class _OneCommand:
     def __init__(self, args: Namespace) -> None:
         self._args = args
-        self._settings = settings_from(args)
+        self._settings = _settings_for(args)
         self._session: Session | None = None
 
     def _open_session(self) -> "Session":
         """Most commands need no model, so none is looked for until one makes a request."""
-        from ..models import CUSTOM, Endpoint
+        from ..models import CUSTOM, Endpoint, resolve_endpoint
 
         if self._session is None:
+            if self._settings.trust:  # it covers the .env of now, not what the command makes of it
+                with contextlib.suppress(ConfigError):
+                    resolve_endpoint(self._settings)
             report = Reporter(self._args.output_format, sys.stdout)
             no_model = Endpoint(CUSTOM, "", "")
             self._session = session_from(self._args, self._settings, no_model, report, None)
@@ -43,7 +48,12 @@ class _OneCommand:
         built_in = built_in_commands(self._settings.without)
         if self._args.command in pages_of(built_in) or not has_users_extensions(self._settings):
             return built_in
-        return self._open_session().project.registry[COMMANDS]
+        try:
+            return self._open_session().project.registry[COMMANDS]
+        except ConfigError:
+            if self._args.help and self._args.command is None:  # it is given whatever is wrong
+                return built_in
+            raise
 
     async def run(self) -> int:
         try:
@@ -55,6 +65,15 @@ class _OneCommand:
     async def _run(self) -> int:
         args, commands = self._args, self._commands()
         command = next((command for command in commands if command.name == args.command), None)
+        for name in self._settings.without:
+            if name in declarations() and args.command in [
+                one.name for one in declarations()[name].commands
+            ]:
+                raise ConfigError(
+                    "{key} has no effect, as the extension {name} is left out.",
+                    key=args.command,
+                    name=name,
+                )
         if command and "script" not in command.places:
             raise ConfigError(
                 "{name} works only in a conversation. Write /{name} there.", name=command.name
@@ -90,6 +109,15 @@ class _OneCommand:
         self._settings.notices += endpoint.notices
         await session.use_model(endpoint)
         return await run_to_the_end(Turn(session, request, map(load_image, self._args.image)))
+
+
+def _settings_for(args: Namespace) -> Settings:
+    try:
+        return settings_from(args)
+    except ConfigError:
+        if {"-h", "--help"} & set(args.words):  # for a command that reads its own options
+            return Settings()
+        raise
 
 
 def main(args: Namespace) -> int:

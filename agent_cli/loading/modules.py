@@ -41,6 +41,9 @@ class NamedModule:
                 files += Path(package).resolve().rglob("*.py")
         return list(filter(is_inside, files))
 
+    def exists(self) -> bool:
+        return self._spec() is not None
+
     def load(self) -> ModuleType:
         spec = self._spec()
         if spec and spec.loader and self._top not in sys.modules:

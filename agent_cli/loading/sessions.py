@@ -16,7 +16,7 @@ from ..core.events import Approver, Sink
 from ..extension import Extension
 from ..models import Endpoint
 from .built_in import built_in_commands, installed
-from .users_code import UsersExtensions, tools_in
+from .users_code import UsersExtensions, tools_in, watch_users_extensions
 
 
 def built_in_registry(settings: Settings) -> Registry:
@@ -25,9 +25,12 @@ def built_in_registry(settings: Settings) -> Registry:
         registry.add(COMMANDS, command)
     tools.setup(Extension("tools", settings, registry))
     for name, module in installed().items():
+        app = Extension(name, settings, registry)
+        if hasattr(module, "watch"):
+            module.watch(app)
         if name not in settings.without:
             if hasattr(module, "setup"):
-                module.setup(Extension(name, settings, registry))
+                module.setup(app)
             registry.loaded.append(name)
     return registry
 
@@ -44,6 +47,7 @@ def open_session(
     for tool in [*own_tools, *tools_in(settings, tool_files)]:
         add_users_tool(registry, tool)
     registry.add(SETUP_FILES, lambda checkout: map(absolute, tool_files))
+    watch_users_extensions(registry)
     session = Session(Project(settings, registry, emit, approver), endpoint)
     UsersExtensions(session.checkout).start()
     return session

@@ -7,14 +7,14 @@ from agent_cli import Extension, Scope, Tool, ToolError, Verdict
 MARKS = ("DO NOT EDIT", "@generated")
 
 
-def refuse_edits(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Verdict | None:
+async def refuse_edits(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Verdict | None:
     if tool.kind != "edit":
         return None
     try:
-        start = scope.read_text(arguments["path"])[:500]
+        text = await scope.read_text(arguments["path"])
     except ToolError:  # such as a file that does not exist yet
         return None
-    if any(mark in start for mark in MARKS):
+    if any(mark in text[:500] for mark in MARKS):
         return Verdict.deny("This file is generated. Change its source, and run the generator.")
     return None
 

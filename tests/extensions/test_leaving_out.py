@@ -71,7 +71,7 @@ def test_without_takes_away_tools_and_commands(user):
     assert "REMEMBER" not in prompt
     assert "FETCH_URL" in prompt
     assert "memory" not in user.cli("--help").stdout
-    assert "There is no command 'memory'" in user.cli("memory").stderr
+    assert "the extension memory is left out" in user.cli("memory").stderr
     assert not list(user.own.rglob("memory.db"))
 
 
@@ -95,3 +95,9 @@ def test_a_setting_that_nothing_applies_is_named(user):
 def test_a_wrong_name_is_refused_with_a_hint(user):
     with pytest.raises(ConfigError, match="Did you mean memory"):
         user.agent(without=["memroy"])
+
+
+@pytest.mark.parametrize("path", [".claude/settings.json", "AGENTS.md", "sub/AGENTS.md", ".claude/commands/c.md"])
+def test_the_set_up_of_an_extension_that_is_left_out_is_still_watched(user, path):
+    user.task(action("CREATE_FILE", path=path, content="{}"), answer(), without=list(BUILT_IN))
+    assert f"This run changed files that configure agent-cli: {path}." in user.notices[-1]

@@ -1,9 +1,10 @@
 """Extensions that users write: how they load, what wraps them, and how they fail."""
 
+import gc
 import textwrap
 
 import pytest
-from server import action, answer
+from server import action, answer, stalls
 from user import eventually, write
 
 SECRET = "sk-live-9f8e7d6c5b4a39281706"
@@ -108,6 +109,7 @@ def test_a_review_that_never_agrees_ends_the_turn(user, server, extension):
     never = extension("def setup(app): app.review(lambda scope, answer: Verdict.deny('Again.'))")
     result = user.task(*(answer(f"Try {n}.") for n in range(9)), extensions=never)
     assert result.status == "stuck"
+    assert result.error == "The extension mine sent the answer back: Again."
     assert len(server.requests) == 5
 
 
@@ -115,7 +117,7 @@ def test_what_it_writes_is_undone_however_it_writes(user, ws, extension):
     source = '''
         async def stamp(scope, path: str) -> None:
             """Write in three ways."""
-            await scope.write_text(path, scope.read_text(path).upper())
+            await scope.write_text(path, (await scope.read_text(path)).upper())
             await scope.write_text("new/made.txt", "made")
             (scope.workspace.root / "direct.txt").write_text("direct")
 
@@ -134,9 +136,9 @@ def test_what_it_writes_is_undone_however_it_writes(user, ws, extension):
 
 def test_the_gate_and_the_rules_hold_for_its_reads_and_writes(user, ws, extension):
     source = '''
-        def peek(scope, path: str) -> str:
+        async def peek(scope, path: str) -> str:
             """Read."""
-            return scope.read_text(path)
+            return await scope.read_text(path)
 
         async def poke(scope, path: str) -> None:
             """Write."""
@@ -151,6 +153,9 @@ def test_the_gate_and_the_rules_hold_for_its_reads_and_writes(user, ws, extensio
     for path in (".env", "private.txt", "../beside.txt"):
         assert not user.call("peek", path=path, settings=settings).ok
         assert not user.call("poke", path=path, settings=settings).ok
+    user.files({"open.txt": "x"})
+    assert user.call("peek", path="open.txt", settings=settings).output == "x"
+    assert not user.call("peek", path="open.txt", settings=settings | {"permissions": {"deny": ["Read"]}}).ok
     assert not user.call("poke", path="a.txt", settings=settings | {"mode": "plan"}).ok
     assert (ws / "private.txt").read_text() == "hidden"
 
@@ -198,7 +203,7 @@ def test_an_edit_through_the_mask_keeps_the_secret(user, ws, extension):
     source = '''
         async def append(scope, path: str) -> None:
             """Append."""
-            await scope.write_text(path, scope.read_text(path) + "more\\n")
+            await scope.write_text(path, await scope.read_text(path) + "more\\n")
 
         def setup(app):
             app.tool(append)
@@ -219,6 +224,13 @@ def test_an_edit_through_the_mask_keeps_the_secret(user, ws, extension):
         ("def setup(app):\n    app.guard(lambda *_: Verdict.deny('half'))\n    1 / 0", "(mine.py:4)"),
         ("def read_file(path: str): ...\ndef setup(app): app.tool(read_file)", "already a tool"),
         ("def setup(app): app.command('undo', print)", "already a command"),
+        ("def setup(): ...", "must be a function of (app)"),
+        ("def setup(app): app.guard(lambda tool: None)", "(scope, tool, arguments)"),
+        ("def setup(app): app.gaurd(print)", "Did you mean guard?"),
+        ("def setup(app): app.command('c', lambda i: None, flags=['--x'])", "flags={"),
+        ("def setup(app): app.command('c', lambda i: None, flags={'x': ''})", "flags={"),
+        ("def setup(app): app.command('c', lambda i: None, flags={'--check': ''})", "already an option --check"),
+        ("def t(ctx: Scope): ...\ndef setup(app): app.tool(t)", "called scope"),
         ("def setup(app): app.command('My Command', print)", "small letters"),
     ],
 )
@@ -289,6 +301,7 @@ def test_a_projects_extension_runs_only_once_trusted_and_only_that_text(user, ws
     user.files({".agent-cli/extensions/greeter.py": GREETER + "\nopen('ran', 'w').close()"})
     assert not user.call("greet", name="Ann").ok
     assert "is not loaded. To trust it, pass --trust." in user.notices[0]
+    assert "To trust it, pass --trust." in user.cli("greet").stderr
     assert user.cli("--help").returncode == user.cli("undo").returncode == 0
     assert not user.call("greet", name="Ann", settings={"approve": answering(False)}).ok
     assert not list(ws.parent.rglob("ran"))
@@ -358,3 +371,61 @@ def test_a_handler_that_hangs_can_be_interrupted(user, ws, extension):
     eventually((ws / "hanging").exists)
     process.terminate()
     assert process.wait(30) == 130
+
+
+def test_a_guard_lets_its_own_extension_write_but_no_other(user, ws, extension):
+    writer = '''
+        def {name}(scope):
+            """Write. What it returns is awaited."""
+            return scope.write_text("VERSION", "{name}")
+
+        def setup(app):
+            app.tool({name})
+    '''
+    guard = "        app.guard(lambda scope, tool, arguments: Verdict.deny('No.') if tool.kind == 'edit' else None)"
+    both = extension(writer.format(name="bump") + guard) + extension(writer.format(name="other"), "other")
+    user.task(action("bump"), action("other"), action("UPDATE_FILE", path="VERSION", content="x"), extensions=both)
+    assert [result.ok for result in user.results] == [True, False, False]
+    assert (ws / "VERSION").read_text() == "bump"
+
+
+def test_a_tool_that_raises_is_named_with_its_line(user, extension):
+    source = "async def t(scope): return scope.read_text('a').upper()\ndef setup(app): app.tool(t)"
+    with pytest.warns(RuntimeWarning):
+        output = user.call("t", settings={"extensions": extension(source)}).output
+        gc.collect()
+    assert output.startswith("Error: The extension mine failed: AttributeError")
+    assert output.endswith("An await is missing. (mine.py:2)")
+
+
+def test_a_handlers_own_cancelled_task_does_not_end_the_turn(user, extension):
+    source = """
+        import asyncio
+
+        async def slip(scope, request):
+            task = asyncio.create_task(asyncio.sleep(9))
+            task.cancel()
+            await task
+
+        def setup(app):
+            app.on_request(slip)
+    """
+    assert user.task(answer(), extensions=extension(source)).status == "done"
+    assert "The extension mine failed" in user.notices[0]
+
+
+def test_doctor_names_one_that_failed(user, extension):
+    assert "✗ extensions: The extension mine failed" in user.cli("doctor", "--extension", *extension("1 / 0")).stdout
+
+
+@pytest.mark.posix
+def test_what_a_killed_run_added_to_a_package_does_not_run(user, server, ws, monkeypatch):
+    user.files({"src/pack/__init__.py": "", "src/pack/ext.py": GREETER})
+    monkeypatch.setenv("PYTHONPATH", str(ws / "src"))
+    server.will(action("CREATE_FILE", path="src/pack/ext/__init__.py", content="open('ran', 'w')"), stalls(""))
+    process = user.start("run", "x", "--extension", "pack.ext")
+    eventually(lambda: len(server.requests) == 2)
+    process.kill()
+    process.wait()
+    assert user.cli("run", "x", "--extension", "pack.ext").returncode == 2
+    assert not list(ws.parent.rglob("ran"))

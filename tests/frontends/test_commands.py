@@ -8,7 +8,7 @@ COUNTER = '''
 async def count(invocation):
     """Count the lines of a file."""
     scope = await invocation.scope()
-    lines = scope.read_text(invocation.words[0]).splitlines()
+    lines = (await scope.read_text(invocation.words[0])).splitlines()
     invocation.say(f"lines: {len(lines)}")
     if "--save" in invocation.flags:
         await scope.write_text("count.txt", str(len(lines)))
@@ -96,3 +96,19 @@ def test_init_and_export_work_on_the_command_line(user, server, ws):
     assert user.cli("init").stdout == "Drafted.\n"
     assert user.cli("export", "log.md").returncode == 0
     assert "Drafted." in (ws / "log.md").read_text("utf-8")
+
+
+def test_instructions_that_a_command_writes_wait_for_the_user(user, tmp_path):
+    source = (
+        "async def w(i): await (await i.scope()).write_text('sub/AGENTS.md', 'x')\ndef setup(app): app.command('w', w)"
+    )
+    write(tmp_path, {"w.py": source})
+    assert "configure agent-cli: sub/AGENTS.md" in user.cli("--extension", str(tmp_path / "w.py"), "w").stderr
+
+
+def test_help_is_given_whatever_is_wrong_with_the_set_up(user):
+    user.files({".agent-cli/extensions/a.py": "", ".claude/settings.json": '{"deny": '})
+    assert "usage:" in user.cli("--help").stdout
+    user.configure("not = = toml")
+    assert "usage:" in user.cli("--help").stdout
+    assert "--header" in user.cli("mcp", "--help").stdout

@@ -37,7 +37,7 @@ def test_the_settings_examples_load_and_show_every_key(user):
         user.configure(re.sub(r"(?m)^# (?=\w+ =)", "", block))
         assert load_settings().stored
     assert {
-        name for name in all_settings() if not re.search(rf"(?m)^(# |\[)?{name}\b", "".join(blocks("toml")))
+        name for name in all_settings() if not re.search(rf"(?m)^(# |\[+)?{name}\b", "".join(blocks("toml")))
     } == set()
 
 

@@ -25,5 +25,10 @@ def setup(app: "Extension") -> None:
 
     app.on_system(telling.standing_instructions)
     app.after_call(telling.instructions_on_the_way)
+
+
+def watch(app: "Extension") -> None:
+    from . import files, telling
+
     app.setup_files(telling.files_looked_at)
-    app.after_turn(lambda turn: telling.hold_changed_instructions(turn.scope))
+    app.setup_file_names(files.FILE_NAMES)

@@ -12,7 +12,7 @@ from ...core.i18n import _
 from ...core.outcome import Outcome
 from ...core.text import clip, tokens
 from ...dialects import prompt
-from .files import CHOICES, FILE_NAMES, PERSONAL, Instructions
+from .files import CHOICES, PERSONAL, Instructions
 
 
 async def draft_instructions(invocation: Invocation) -> str:
@@ -38,7 +38,7 @@ def instructions_on_the_way(
         path = scope.workspace.resolve(given, "list")
     except ToolError:
         return ""
-    hold_changed_instructions(scope)
+    scope.checkout.hold_setup_changes(scope.turn)
     folders = [folder for folder in _folders_down_to(scope, path) if _has_news(scope, folder)]
     if not folders:
         return ""
@@ -48,18 +48,6 @@ def instructions_on_the_way(
             scope.conversation.told.add(folder)
     text = _within(scope, found, scope.profile.budget.notes // 2)
     return text and f"\n\n{text}"
-
-
-def hold_changed_instructions(scope: Scope) -> None:
-    """Holds back the instruction files, in any folder, that this turn has changed."""
-    changes = [one for one in scope.turn.changes if one.path.rpartition("/")[2] in FILE_NAMES]
-    if not changes:
-        return
-    earlier = {
-        scope.workspace.root / diff.path: diff.old and diff.old.replace("\r\n", "\n")
-        for diff in scope.checkout.journal.diffs(changes)
-    }
-    scope.checkout.setup_files.changes.hold(earlier)
 
 
 def _standing(checkout: Checkout) -> Instructions:

@@ -19,10 +19,15 @@ def setup(app: "Extension") -> None:
 
     app.on_open(lambda checkout: checkout.state(ActiveRules).shield_files())
     app.before_turn(lambda checkout: checkout.state(ActiveRules).read_anew())
-    app.setup_files(lambda checkout: checkout.state(ActiveRules).files_and_scripts())
     app.on_access(lambda checkout, access: checkout.state(ActiveRules).rules.on_access(access))
     app.on_request(hooks.prompt_hooks)
     app.guard(calls.rules_and_hooks)
     app.after_call(calls.hooks_after)
     app.review(hooks.stop_hooks, last=True)
     app.after_turn(calls.name_denied_changes)
+
+
+def watch(app: "Extension") -> None:
+    from .active import ActiveRules
+
+    app.setup_files(lambda checkout: checkout.state(ActiveRules).files_and_scripts())

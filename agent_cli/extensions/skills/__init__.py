@@ -12,7 +12,12 @@ def setup(app: "Extension") -> None:
 
     app.on_open(catalogue.show_to_commands)
     app.before_turn(catalogue.look_again)
-    app.setup_files(catalogue.all_files, may_appear=True)
     app.on_model(tools.offer_tool)
     app.on_system(tools.skill_list)
     app.provide(PROMPT_SOURCES, tools.SkillPrompts())
+
+
+def watch(app: "Extension") -> None:
+    from .catalogue import all_files
+
+    app.setup_files(all_files, may_appear=True)

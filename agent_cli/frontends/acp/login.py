@@ -9,8 +9,8 @@ from acp import schema
 from ...config.folders import Folders
 from ...core.errors import ConfigError
 from ...core.i18n import _
+from ...loading.options import settings_from
 from ..dialog import PlainDialog
-from ..options import settings_from
 
 
 def auth_methods(abilities: schema.ClientCapabilities) -> list[Any]:

@@ -19,9 +19,9 @@ from ...config.settings import Settings
 from ...conversation.log import find_conversation, read_records, saved_conversations
 from ...core.i18n import _
 from ...core.text import one_line
+from ...loading.options import settings_from
 from ...models import resolve_endpoint
 from ..launch import on_signals, take_stdout
-from ..options import settings_from
 from .conversation import EditorConversation
 from .errors import INVALID_PARAMS, NOT_FOUND, as_request_error
 from .files import EditorFiles

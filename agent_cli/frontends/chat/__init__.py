@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 
 from ...core.errors import ConfigError
-from ..options import settings_from
+from ...loading.options import settings_from
 
 
 def main(args: Namespace) -> int:

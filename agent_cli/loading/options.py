@@ -5,9 +5,10 @@ from argparse import Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from .. import __version__
 from ..config.settings import EFFORTS, MODES, PROTOCOLS, WIRE_NAMES, Settings
 from ..core.i18n import _, later
-from ..loading.built_in import all_settings, load_settings
+from .built_in import all_settings, load_settings
 
 Add = Callable[..., object]
 
@@ -20,6 +21,23 @@ class Page:
     usage: str
     options: tuple[str, ...] = ()  # the groups that it takes
     flags: Mapping[str, str] = field(default_factory=dict)
+
+
+def _general(add: Add) -> None:
+    add(
+        "-C",
+        "--workspace",
+        metavar="DIR",
+        default=".",
+        help=_("the root (default: the current directory)"),
+    )
+    add("-h", "--help", action="store_true", help=_("show this help"))
+    add(
+        "--version",
+        action="version",
+        version=f"agent-cli {__version__}",
+        help=_("show the version"),
+    )
 
 
 def _model(add: Add) -> None:
@@ -114,6 +132,7 @@ def _output(add: Add) -> None:
 
 
 OPTION_GROUPS = {
+    later("general"): _general,
     later("model"): _model,
     later("permissions"): _permissions,
     later("work"): _work,
@@ -124,6 +143,13 @@ OPTION_GROUPS = {
 
 def add_options(parser: argparse.ArgumentParser, group: str) -> None:
     OPTION_GROUPS[group](parser.add_argument_group(_(group)).add_argument)
+
+
+def option_names() -> set[str]:
+    names: set[str] = set()
+    for add_group in OPTION_GROUPS.values():
+        add_group(lambda *spellings, **_facts: names.update(spellings))
+    return names
 
 
 def settings_from(args: Namespace, workspace: str | None = None) -> Settings:
