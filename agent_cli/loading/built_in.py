@@ -142,9 +142,9 @@ def _built_in_name(given: str) -> str:
 
 def _name_idle_settings(settings: Settings, name: str, declared: Declarations) -> None:
     """Nobody should rely on a rule or a check that nothing applies."""
-    for key in declared.settings:
+    for key, setting in declared.settings.items():
         text = _("{key} has no effect, as the extension {name} is left out.", key=key, name=name)
-        if key in settings.options:
+        if key in settings.options and setting.option:  # it was asked for just now
             raise ConfigError(text)
-        if key in settings.stored:
+        if key in settings.stored or key in settings.options:
             settings.notices.append(text)
