@@ -104,7 +104,7 @@ def print_built_in_help(args: Namespace) -> bool:
 def help_text(name: str | None, pages: dict[str, Page]) -> str:
     """For one command, or for the whole program."""
     if name is None:
-        listing = "\n".join(f"  {name:12}{_(page.help)}" for name, page in pages.items())
+        listing = "\n".join(f"  {name:11} {_(page.help)}" for name, page in pages.items())
         description = _("A coding assistant for any model, in the terminal.")
         description += f"\n\n{_('commands')}:\n{listing}"
         parser = _parser(_("agent-cli [COMMAND] [OPTIONS]"), OPTION_GROUPS, description)
