@@ -84,9 +84,13 @@ class Checkout:
         """Holds back the turn's changes to files that count by their names, in any folder."""
         names = self.project.registry[SETUP_FILE_NAMES]
         changes = [change for change in turn.changes if change.path.rpartition("/")[2] in names]
-        for diff in self.journal.diffs(changes) if changes else []:
-            earlier = diff.old and diff.old.replace("\r\n", "\n")
-            self.setup_files.changes.hold({self.workspace.root / diff.path: earlier})
+        if not changes:
+            return
+        earlier = {
+            self.workspace.root / diff.path: diff.old and diff.old.replace("\r\n", "\n")
+            for diff in self.journal.diffs(changes)
+        }
+        self.setup_files.changes.hold(earlier)
 
     def end_turn(self, turn: TurnRecord) -> None:
         self.hold_setup_changes(turn)

@@ -34,6 +34,11 @@ class Verdict:
         """Refuses, and tells the model why."""
         return cls("deny", reason, shown, ends_as)
 
+    @classmethod
+    def deny_with(cls, error: ToolError) -> "Verdict":
+        """Refuses with a message that the user reads in their own language."""
+        return cls.deny(error.english, shown=str(error))
+
     @property
     def denies(self) -> bool:
         return self.kind == "deny"

@@ -6,20 +6,17 @@ from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from ..agent.command import Command
+from ..agent.command import FOR_A_TASK, Command
 from ..core.errors import ConfigError
 from ..core.i18n import _, later
 from ..core.text import nearest
 from ..loading.built_in import built_in_commands, has_users_extensions
 from ..loading.options import OPTION_GROUPS, Page, add_options, settings_from
 
-_FOR_A_SESSION = ("model", "permissions", "work", "conversation")
 # The front ends, with the usage of each and the groups of options that it takes.
 FRONT_ENDS = {
-    "chat": Page(later("talk with the assistant (the default)"), "", (*_FOR_A_SESSION, "output")),
-    "run": Page(
-        later("do one task; with - it is read from stdin"), '"TASK"', (*_FOR_A_SESSION, "output")
-    ),
+    "chat": Page(later("talk with the assistant (the default)"), "", FOR_A_TASK),
+    "run": Page(later("do one task; with - it is read from stdin"), '"TASK"', FOR_A_TASK),
     "acp": Page(
         later("serve an editor over the Agent Client Protocol"),
         "",
@@ -71,10 +68,9 @@ def check_arguments(args: Namespace, pages: dict[str, Page]) -> None:
     """Ends the program, as argparse does, if the command does not take what it was given."""
     name = args.command or "chat"
     fail = _parser(_("agent-cli [COMMAND] [OPTIONS]"), []).error
-    if args.flags and (name not in pages or set(args.flags) - pages[name].flags.keys()):
-        unknown = [
-            flag for flag in args.flags if name not in pages or flag not in pages[name].flags
-        ]
+    own_flags = pages[name].flags if name in pages else {}
+    unknown = [flag for flag in args.flags if flag not in own_flags]
+    if unknown:
         fail(_("unrecognized arguments: %s") % " ".join(unknown))
     if name not in pages:
         close = nearest(name, pages)

@@ -50,8 +50,9 @@ async def check(scope: Scope, command: str, *, seconds: int = SECONDS) -> Outcom
         outcome = await shell.run(scope, to_run, users_own=True)
     assert outcome.command
     output = shell.output_of(outcome.command.job)
-    gist = gist_of(strategy.shorten(output))
+    gist = ""
     if not outcome.ok:
+        gist = gist_of(strategy.shorten(output))
         ending = f"[{outcome.command.remark}]"
         if outcome.command.timed_out:
             ending = gist = f"It had not ended after {seconds} s. A loop may never end."

@@ -40,7 +40,7 @@ async def rules_and_hooks(scope: Scope, tool: Tool, arguments: Arguments) -> Ver
     said = await _hooks_before(scope, tool, arguments, action)
     if said.blocks:
         error = ToolError("A hook blocked this call: {reason}", reason="\n".join(said.blocks))
-        return Verdict.deny(error.english, shown=str(error))
+        return Verdict.deny_with(error)
     changed = _rewritten(scope, tool, arguments, said.new_input) if said.new_input else {}
     if changed:
         arguments |= changed

@@ -100,7 +100,7 @@ class RuleSet:
             rule=rule.text,
             path=rule.origin.label,
         )
-        return Verdict.deny(error.english, shown=str(error))
+        return Verdict.deny_with(error)
 
     def _question(self, action: Action) -> Verdict | None:
         rule = self.first("ask", action)
