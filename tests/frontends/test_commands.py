@@ -1,6 +1,7 @@
 """A command is written once, and works in the chat, in editors and on the command line."""
 
 import pytest
+from editor import Editor
 from server import action, answer
 from user import write
 
@@ -42,6 +43,18 @@ def test_in_the_chat_it_is_listed_run_and_undone(user, ws, counter):
     assert "lines: 2" in done.stdout
     assert "The extension counter failed: ZeroDivisionError" in done.stderr
     assert "Undid: /count" in done.stdout
+    assert not (ws / "count.txt").exists()
+
+
+def test_in_an_editor_it_is_offered_run_and_undone(user, ws, counter):
+    with Editor(user) as editor:
+        editor.open()
+        editor.prompt('/count --save "a b.txt"')
+        assert "lines: 2" in editor.text()
+        offered = editor.all("available_commands_update")[-1]["availableCommands"]
+        assert {one["name"]: one.get("input") for one in offered}["count"] == {"hint": "[--save] FILE"}
+        assert (ws / "count.txt").read_text() == "2"
+        editor.prompt("/undo")
     assert not (ws / "count.txt").exists()
 
 
