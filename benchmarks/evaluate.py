@@ -103,7 +103,9 @@ def tokens_when_idle(metrics_url: str) -> dict[str, int]:
                 lines = re.findall(r"^llamacpp:(\w+) (\S+)$", response.read().decode(), re.MULTILINE)
             metrics = {name: float(value) for name, value in lines}
             if not metrics["requests_processing"] and not metrics["requests_deferred"]:
-                cached = metrics["prompt_tokens_cached_total"]
+                cached = metrics.get("prompt_tokens_cached_total")
+                if cached is None:  # ik_llama.cpp has no such count, so the assistant's own figures stand
+                    return {}
                 return {
                     "input_tokens": round(metrics["prompt_tokens_total"] + cached),
                     "cached_input_tokens": round(cached),
