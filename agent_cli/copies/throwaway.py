@@ -10,6 +10,7 @@ from ..config.settings import Settings
 from ..core.errors import AgentError
 from ..core.threads import in_thread
 from ..workspace import TO_CHANGE, remove
+from .bytecode import add_bytecode
 from .copy import Copy
 
 
@@ -35,6 +36,8 @@ def _make(folder: Path, settings: Settings) -> Copy:
     try:
         copy = Copy.make(folder, settings, keep_files=False, is_bounded=True)
         copy.lead_files_here()
+        if copy.is_mounted:  # compiled files name their source's path
+            add_bytecode(copy)
     except OSError as error:
         raise AgentError("The workspace could not be copied: {reason}", reason=error) from None
     return copy

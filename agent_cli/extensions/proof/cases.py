@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...workspace import Source
@@ -28,11 +29,36 @@ _OF_THE_RUNNERS = {
 }
 
 
-@dataclass(frozen=True)
 class Case:
-    name: str  # without its class or its `describe`
-    shape: Shape
-    asserts_nothing: bool
+    """Two are equal if they differ only in comments and layout.
+
+    Most tests in a changed file are as they were, so a shape is worked out only where texts differ.
+    """
+
+    def __init__(self, name: str, attributes: Shape, node: "Node", body: "Node") -> None:
+        self.name = name  # without its class or its `describe`
+        self._attributes = attributes
+        self._node = node
+        self._body = body
+
+    @cached_property
+    def shape(self) -> Shape:
+        return (*self._attributes, *_tokens(self._node))
+
+    @property
+    def asserts_nothing(self) -> bool:
+        """Whether it names nothing that could make it fail."""
+        names = (_text(node) for node in _below(self._body) if node.type.endswith("identifier"))
+        return _OF_THE_RUNNERS.issuperset(names)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Case):
+            return False
+        has_same_text = (self._attributes, self._node.text) == (other._attributes, other._node.text)
+        return has_same_text or self.shape == other.shape
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 @dataclass
@@ -42,7 +68,8 @@ class Cases:
     tables: dict[str, Shape] = field(default_factory=dict)  # what is assigned outside the tests
 
 
-def cases_in(path: str, text: str) -> Cases:
+def cases_in(path: str, text: str, only_tests: bool = False) -> Cases:
+    """`only_tests` passes over Python's other functions, which are most of a source file."""
     found = Cases()
     rest: list[str] = []
     root = Source(path, text).root
@@ -58,12 +85,12 @@ def cases_in(path: str, text: str) -> Cases:
         test = _test_at(node, attributes, is_go=path.endswith(".go"))
         if test:
             name, body = test
-            case = Case(name, (*attributes, *_tokens(node)), _asserts_nothing(body))
+            case = Case(name, tuple(attributes), node, body)
             is_replacing = path.endswith(".py")  # elsewhere, two of one name both run
             while not is_replacing and group + name in found.by_id:
                 group += "+"
             found.by_id[group + name] = case
-        else:
+        elif not (only_tests and node.type == "function_definition"):
             rest += [*attributes, _text(node) if _is_a_leaf(node) else node.type]
             if node.type in _ASSIGNMENTS:
                 assigned = _text(node.child_by_field_name(_ASSIGNMENTS[node.type]))
@@ -109,12 +136,6 @@ def _group_at(node: "Node") -> str:
         return _text(node.child_by_field_name("name")) + "::"
     group = _titled_call(node, ("describe", "suite")) if node.type == "call_expression" else None
     return f"{group[0]} > " if group else ""
-
-
-def _asserts_nothing(body: "Node") -> bool:
-    """Whether it names nothing that could make it fail."""
-    names = [_text(node) for node in _below(body) if node.type.endswith("identifier")]
-    return _OF_THE_RUNNERS.issuperset(names)
 
 
 def _tokens(top: "Node") -> Iterator[str]:

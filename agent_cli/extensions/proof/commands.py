@@ -1,6 +1,5 @@
 """`prove`: the whole proof of a change that has been made."""
 
-import time
 from contextlib import aclosing
 
 from ...agent.command import Invocation
@@ -12,9 +11,10 @@ from ...core.errors import AgentError, ConfigError
 from ...core.i18n import _
 from ...shell import ShellCommand
 from ...undo import changed_files
-from ...workers.commands import CommandsInACopy
-from ..checks.check import CHECK_VARIABLES, SECONDS, Check, CheckResult
+from ..checks.check import Check, CheckResult
+from .change import sort_change
 from .proving import prove_hunks, prove_tests
+from .trials import Trials
 
 
 async def prove(invocation: Invocation) -> None:
@@ -31,13 +31,12 @@ async def prove(invocation: Invocation) -> None:
     check = Check(scope, User(""), is_asked_for=True)
     if not check.command:
         raise ConfigError("There is no check. Name one with /check or --check.")
-    check.result = await _run_in_a_copy(scope, check.command)
-    if not check.result.passed:
-        raise AgentError(
-            "The check fails, so nothing can be told: {command}", command=check.command
-        )
-    findings = await prove_tests(scope, changes, check, request="")
-    await prove_hunks(scope, changes, check, findings)
+    await scope.checkout.shell.permit(scope, ShellCommand(check.command))
+    async with aclosing(Trials(scope, check)) as trials:
+        await _require_a_pass(scope, trials)
+        change = sort_change(scope, changes, check.command)
+        findings = await prove_tests(scope, change, trials, request="")
+        await prove_hunks(scope, change, trials, findings)
     proof = findings.as_dict(scope.mask)
     save_proof(scope.settings, proof, changed_files(changes))
     invocation.report(proof, "\n".join(proof["summary"]))
@@ -46,12 +45,13 @@ async def prove(invocation: Invocation) -> None:
         scope.conversation.add(Note(f"[The user had the change tried against its tests: {told}]"))
 
 
-async def _run_in_a_copy(scope: Scope, line: str) -> CheckResult:
-    """In the workspace, what it leaves behind would become the latest turn."""
-    await scope.checkout.shell.permit(scope, ShellCommand(line))
-    scope.checkout.project.show_progress(f"{_('Check')} {line}")
-    async with aclosing(CommandsInACopy(scope.checkout.project)) as commands:
-        await commands.copy()
-        started = time.monotonic()
-        ran = await commands.run(line, SECONDS, CHECK_VARIABLES)
-    return CheckResult(ran.exit_code == 0, output=ran.output, seconds=time.monotonic() - started)
+async def _require_a_pass(scope: Scope, trials: Trials) -> None:
+    """It runs in the copy. In the workspace, what it leaves behind would become the latest turn."""
+    check = trials.check
+    scope.checkout.project.show_progress(f"{_('Check')} {check.command}")
+    run = await trials.run({}, None)
+    if run.exit_code != 0:
+        raise AgentError(
+            "The check fails, so nothing can be told: {command}", command=check.command
+        )
+    check.result = CheckResult(True, output=run.output, seconds=run.seconds)

@@ -32,7 +32,9 @@ class NewTests:
                 if tables.get(name, rows) != rows
             }
             changed = [
-                case for key, case in new.items() if case != old.get(key) or grown & {*case.shape}
+                case
+                for key, case in new.items()
+                if case != old.get(key) or any(table in case.shape for table in grown)
             ]
             self.changed += changed
             self.added += [case.name for key, case in new.items() if key not in old]

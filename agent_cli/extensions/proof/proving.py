@@ -1,21 +1,20 @@
 """Putting the three questions, so that no answer rests on a flaky test or on a poor copy."""
 
 import re
+import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from dataclasses import replace
 
 from ...agent.scope import Scope
 from ...core.errors import AgentError
 from ...core.i18n import _
 from ...core.threads import in_thread
-from ...undo import Change
 from ..checks.check import Check
 from ..checks.failures import is_test_file
-from .cases import Cases
-from .change import ChangedFile, SortedChange, sort_change
+from .change import SortedChange
 from .findings import Answer, Findings, named, not_told_of_new_tests, not_told_of_originals
 from .hunks import Search, hunks_of
+from .inside import TestsInside
 from .new_tests import NewTests
 from .originals import Originals
 from .runners import Selection
@@ -23,11 +22,7 @@ from .tasks import needs_failing_tests
 from .trials import Trials
 
 QUICK_SECONDS = 1  # a check this quick costs too little to go without a further run
-# A doctest of Python with its output, or a block of code in Rust's `///` comments.
-_EXAMPLE = re.compile(
-    r"""(?m)^ *>>> .*(?:\n *(?!>>>|"{3}|'{3})\S.*)*"""
-    r"""|^ *//[/!] ```.*\n(?: *//[/!](?! ```).*\n)* *//[/!] ```"""
-)
+MOST_TIMES_THE_CHECK = 1.9  # the rest of twice its time is for removing the copy
 # A runner's word that it ran tests: `3 passed`, `Ran 2 tests` or Go's `ok  example.com/a`.
 _RAN_TESTS = re.compile(
     r"(?m)\b[1-9]\d* (?:passed|passing|examples?|tests?)\b|^ok +\t.*(?:s|\(cached\))(?:\t.*)?$"
@@ -35,15 +30,13 @@ _RAN_TESTS = re.compile(
 )
 
 
-async def prove_tests(scope: Scope, changes: list[Change], check: Check, request: str) -> Findings:
-    change = sort_change(scope, changes, check.command)
-    obstacle = _obstacle(change, check)
+async def prove_tests(scope: Scope, change: SortedChange, trials: Trials, request: str) -> Findings:
+    obstacle = _obstacle(change, trials.check)
     if obstacle:
         answer = Answer(None, _("The check shows nothing of the change: {reason}", reason=obstacle))
         return Findings(answer, answer)
-    async with aclosing(Trials(scope, check)) as trials:
-        proof = _Proof(scope, change, trials)
-        await proof.run()
+    proof = _Proof(scope, change, trials)
+    await proof.run()
     findings = proof.findings
     empty = proof.new_tests.empty
     if empty:
@@ -54,14 +47,12 @@ async def prove_tests(scope: Scope, changes: list[Change], check: Check, request
     return findings
 
 
-async def prove_hunks(scope: Scope, changes: list[Change], check: Check, found: Findings) -> None:
-    change = sort_change(scope, changes, check.command)
+async def prove_hunks(scope: Scope, change: SortedChange, trials: Trials, found: Findings) -> None:
     try:
-        if check.is_flaky:
+        if trials.check.is_flaky:
             raise AgentError("the check does not pass each time, or not in a copy.")
-        async with aclosing(Trials(scope, check)) as trials:
-            search = Search(scope, trials, found, NewTests(change).selection)
-            await search.run(await in_thread(lambda: hunks_of(scope, change.source)))
+        search = Search(scope, trials, found, NewTests(change).selection)
+        await search.run(await in_thread(lambda: hunks_of(scope, change.source)))
     except AgentError as error:
         found.hunks_line = _("Which hunks the tests need cannot be told: {reason}", reason=error)
 
@@ -83,10 +74,11 @@ class _Proof:
     """The two questions come first. What is left of twice the check's time confirms the answers."""
 
     def __init__(self, scope: Scope, change: SortedChange, trials: Trials) -> None:
+        self._deadline = time.monotonic() + MOST_TIMES_THE_CHECK * trials.check.seconds
         self.findings = Findings()
         self.new_tests = NewTests(change)
         self._originals = Originals(change, trials.check.command)
-        self._change = change
+        self._inside = TestsInside(change.source)
         self._trials = trials
         self._progress = scope.checkout.project.show_progress
         self._is_quick = trials.check.seconds < QUICK_SECONDS
@@ -102,7 +94,7 @@ class _Proof:
 
     async def _try_new_tests(self) -> Answer:
         tests = self.new_tests
-        if not tests.exist and any(map(_has_new_tests_inside, self._change.source)):
+        if not tests.exist and self._inside.are_new:
             return not_told_of_new_tests(_("they are inside the source file."))
         if not tests.exist:
             return Answer(None, _("No test was added or changed, so none is known to need this."))
@@ -110,7 +102,7 @@ class _Proof:
         if self._is_quick:  # right after the check, this also catches a test that takes turns
             await self._require_a_pass(tests.selection)
         answer = await tests.on_the_old_code(self._trials)
-        self._one_run = self._trials.durations[-1]
+        self._one_run = self._trials.latest_seconds
         return answer
 
     async def _try_originals(self) -> Answer:
@@ -120,7 +112,7 @@ class _Proof:
             answer = await self._originals.on_the_new_code(self._trials)
         if answer.value and not _runs_tests(self._trials.check):
             return not_told_of_originals(_("the check was not seen to run them."))
-        if answer.value and any(map(_has_edited_tests_inside, self._change.source)):
+        if answer.value and self._inside.are_edited:
             return not_told_of_originals(_("they are inside the source file."))
         return answer
 
@@ -154,8 +146,7 @@ class _Proof:
         self._is_copy_sound = True
 
     def _has_time_for(self, seconds: float) -> bool:
-        needed = sum(self._trials.durations) + seconds
-        return self._is_quick or needed <= 2 * self._trials.check.seconds
+        return self._is_quick or time.monotonic() + seconds <= self._deadline
 
 
 async def _or_else(not_told: Callable[[str], Answer], answering: Awaitable[Answer]) -> Answer:
@@ -173,18 +164,3 @@ def _require(is_as_expected: bool) -> None:
 def _unconfirmed(answer: Answer) -> Answer:
     remark = _("That is from one run, so a flaky test is not ruled out.")
     return replace(answer, line=f"{answer.line} {remark}")
-
-
-def _inside(path: str, text: str, cases: Cases) -> set[object]:
-    """The tests in a source file, with the examples in its documentation."""
-    examples = _EXAMPLE.findall(text) if path.endswith((".py", ".rs")) else []
-    return {*cases.by_id.values(), *(" ".join(example.split()) for example in examples)}
-
-
-def _has_new_tests_inside(file: ChangedFile) -> bool:
-    old = _inside(file.path, file.old_text, file.old_cases)
-    return not _inside(file.path, file.new_text, file.new_cases) <= old
-
-
-def _has_edited_tests_inside(file: ChangedFile) -> bool:
-    return _has_new_tests_inside(ChangedFile(file.path, file.new, file.old))

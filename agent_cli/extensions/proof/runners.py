@@ -20,6 +20,7 @@ from xml.etree import ElementTree
 from ...shell import CommandLine, program_name
 from ..checks.discovery import text_of
 from ..checks.failures import did_not_load, failing_tests
+from .collecting import globs_of_other_files
 
 Outcome = Literal["passed", "failed", "skipped", "unloaded"]
 
@@ -98,11 +99,11 @@ def narrowed(
 ) -> tuple[str, dict[str, str]]:
     """The line and its variables. `root` is the copy's workspace, which commands see at `seen`."""
     report = (seen / REPORT).as_posix()
-    variables = {"PYTEST_ADDOPTS": _for_pytest(selection, report), "GOFLAGS": _for_go(selection)}
+    for_pytest = _for_pytest(selection, root, seen)
+    variables = {"PYTEST_ADDOPTS": for_pytest, "GOFLAGS": _for_go(selection)}
     variables = {name: f"{os.environ.get(name, '')} {value}" for name, value in variables.items()}
-    if (
-        len(_PYTEST.findall(check)) > 1
-    ):  # each would overwrite the report, or stop at choosing no test
+    if len(_PYTEST.findall(check)) > 1:
+        # Each would overwrite the report, or stop at choosing no test.
         del variables["PYTEST_ADDOPTS"]
     words = _last_command(check)
     programs = set(map(program_name, words))
@@ -147,12 +148,15 @@ def _test_script(root: Path) -> str:
     return ""
 
 
-def _for_pytest(selection: Selection, report: str) -> str:
+def _for_pytest(selection: Selection, root: Path, seen: Path) -> str:
+    report = (seen / REPORT).as_posix()
     words = [f"--junitxml={report}", "-o", "junit_family=xunit1", "--continue-on-collection-errors"]
     files = [PurePosixPath(file).name for file in selection.files if file.endswith(".py")]
     if files and all(map(_PLAIN_NAME.fullmatch, files)):
         names = " or ".join(filter(_PLAIN_NAME.fullmatch, selection.names))
         words += "-k", f"({' or '.join(files)})" + (f" and ({names})" if names else "")
+        others = globs_of_other_files(selection.files, root, seen)
+        words += [f"--ignore-glob={pattern}" for pattern in others]
     return shlex.join(words)
 
 

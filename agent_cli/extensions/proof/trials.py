@@ -21,32 +21,37 @@ class Trials:
 
     def __init__(self, scope: Scope, check: Check) -> None:
         self.check = check
-        self.durations: list[float] = []
-        # Old code may hang where the new does not.
-        self.patience = min(SECONDS, max(LEAST_PATIENCE_SECONDS, 3 * check.seconds))
+        self.latest_seconds = 0.0  # that a run took
         self._countdown = scope.checkout.project.countdown
         self._commands = CommandsInACopy(scope.checkout.project)
         self._displaced: dict[str, Version | None] = {}
+
+    @property
+    def patience(self) -> float:
+        """Old code may hang where the new does not."""
+        if self.check.result is None:
+            return SECONDS
+        return min(SECONDS, max(LEAST_PATIENCE_SECONDS, 3 * self.check.seconds))
 
     async def run(self, files: Files, selection: Selection | None, most: float = SECONDS) -> Run:
         """With no selection, the check runs just as it is written."""
         seconds = self._time_for(min(most, self.patience))
         copy = await self._commands.copy()
+        try:
+            self._arrange(copy, files)
+        except OSError as error:
+            raise AgentError("{reason}", reason=error) from None
         root = copy.top / copy.prefix
         line = self.check.command
         variables: dict[str, str] = {}
         if selection:
             line, variables = narrowed(line, selection, root, Path(copy.entrance.root))
-        try:
-            self._arrange(copy, files)
-        except OSError as error:
-            raise AgentError("{reason}", reason=error) from None
         started = time.monotonic()
         ran = await self._commands.run(line, seconds, CHECK_VARIABLES | variables)
-        self.durations.append(time.monotonic() - started)
+        self.latest_seconds = time.monotonic() - started
         report = read_version(root, REPORT)
         content = report.content if report and report.kind == "file" else None
-        return read_run(ran.exit_code, ran.output, self.durations[-1], content or b"")
+        return read_run(ran.exit_code, ran.output, self.latest_seconds, content or b"")
 
     def _time_for(self, seconds: float) -> float:
         left = self._countdown.left

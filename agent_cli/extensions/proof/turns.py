@@ -1,5 +1,6 @@
 """Where the proof takes part in a turn."""
 
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from ...agent.scope import Scope
@@ -43,10 +44,13 @@ async def _findings(scope: Scope) -> Findings | None:
         return None
     latest = _latest(scope)
     if latest.changes != len(scope.turn.changes):
+        from .change import sort_change
         from .proving import prove_tests
+        from .trials import Trials
 
-        request = work.turn.request.text
-        latest.findings = await prove_tests(scope, _models_changes(scope), work.check, request)
+        change = sort_change(scope, _models_changes(scope), work.check.command)
+        async with aclosing(Trials(scope, work.check)) as trials:
+            latest.findings = await prove_tests(scope, change, trials, work.turn.request.text)
         latest.changes = len(scope.turn.changes)
     return latest.findings
 
@@ -75,9 +79,13 @@ async def finish_the_proof(turn: Turn, proceed: Proceed) -> Status:
     findings = await _findings(scope)
     work = work_of(scope)
     if findings and work and scope.settings["prove"]:
+        from .change import sort_change
         from .proving import prove_hunks
+        from .trials import Trials
 
-        await prove_hunks(scope, _models_changes(scope), work.check, findings)
+        change = sort_change(scope, _models_changes(scope), work.check.command)
+        async with aclosing(Trials(scope, work.check)) as trials:
+            await prove_hunks(scope, change, trials, findings)
     return status
 
 

@@ -1,5 +1,6 @@
 """A process that works in a copy of the workspace. `workers/` starts it."""
 
+import gc
 import os
 from importlib import import_module
 
@@ -11,5 +12,10 @@ def main() -> int:
     with open(os.dup(0), "rb", buffering=0) as stdin:
         order = wire.decode(stdin.readline())  # unbuffered, as more lines may follow
     module, _colon, function = order["entry"].partition(":")
-    code: int = getattr(import_module(module), function)(order)
+    gc.disable()  # modules hold no garbage, so collecting among them only delays the start
+    work = getattr(import_module(module), function)
+    gc.freeze()
+    gc.enable()
+    code: int = work(order)
+    gc.freeze()  # the parent waits for this process to end
     return code

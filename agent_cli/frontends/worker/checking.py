@@ -20,6 +20,7 @@ from .entering import fit_to_the_copy, settings_for
 from .parent import Parent, serve
 
 PROBE_SECONDS = 20
+_ONLY_FOR_A_MODEL = ("mcp", "memory", "foreign_tools", "web", "sql", "calculator", "small_models")
 
 
 def serve_commands(given: dict[str, Any]) -> int:
@@ -49,7 +50,7 @@ async def scope_for_checks(order: Order, parent: Parent) -> AsyncIterator[Scope]
     # The user's own code runs outside the sandbox, and here it may be as a model has left it.
     order.tool_files = []
     settings.extensions = []
-    settings.without = [*settings.without, "mcp", "memory"]
+    settings.without = [*settings.without, *_ONLY_FOR_A_MODEL]
     settings.set_mode("auto")
     session = parent.open_session(order, settings, Endpoint(CUSTOM, "", ""))
     try:

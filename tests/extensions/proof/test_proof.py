@@ -1,10 +1,17 @@
 import json
+import os
+import py_compile
+import random
 import sys
+import time
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 import pytest
 from server import action, answer
 from user import snapshot
 
+from agent_cli.extensions.proof.collecting import globs_of_other_files
 from agent_cli.extensions.proof.tasks import needs_failing_tests
 
 PYTEST = f'"{sys.executable}" -m pytest -q -p no:cacheprovider'
@@ -214,3 +221,47 @@ def test_a_pass_on_earlier_files_is_not_reported(prove, user):
     circles = [action("READ_FILE", path="none")] * 9
     assert prove(FIX + new_test("assert m.add(1, 1) == 2"), answer(), BREAK, *circles) is None
     assert user.events[-1].check_passed is None
+
+
+def test_other_files_of_tests_are_not_loaded_for_the_new_tests(prove, user):
+    """This one would end pytest on the old code before any test ran."""
+    stops = "import m, os\n\nif m.add(-1, 1):\n    os._exit(3)\n"
+    user.files({"test_other.py": stops, "more/test_deep.py": stops})
+    assert prove(FIX + GOOD, answer())["fails_before"] is True
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_glob_for_other_files_hides_a_chosen_one(tmp_path, seed):
+    chooser = random.Random(seed)
+    root = tmp_path / "a[b] c"
+
+    def name():
+        return "".join(chooser.choices("aAb_-[]!测", k=chooser.randint(1, 3)))
+
+    files = ["/".join(name() for _ in range(chooser.randint(1, 3))) + ".py" for _ in range(25)]
+    for file in [*files, "zz/__init__.py"]:
+        (root / file).parent.mkdir(parents=True, exist_ok=True)
+        (root / file).touch()
+    chosen = files[:3]
+    globs = globs_of_other_files(chosen, root, root)
+
+    def is_hidden(path):
+        return any(fnmatchcase((root / path).as_posix().lower(), pattern.lower()) for pattern in globs)
+
+    needed = {step for file in map(Path, chosen) for step in (file, *file.parents)}
+    needed |= {folder / name for folder in needed if not folder.suffix for name in ("__init__.py", "conftest.py")}
+    assert not any(map(is_hidden, needed))
+    assert is_hidden("zz")
+
+
+@pytest.mark.parametrize("age", [0, 60])
+def test_compiled_files_do_not_stand_in_for_the_code_that_is_tried(prove, ws, age):
+    """The old and the new source have one size."""
+    (ws / "m.py").write_text(SOURCE.replace("abs(a) + b", "a - b"))
+
+    def compile_it(body):
+        compiled = py_compile.compile(str(ws / "m.py"), invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+        os.utime(compiled, (time.time() - age,) * 2)
+        return answer()
+
+    assert prove(edit("m.py", "a - b", "a + b") + GOOD, compile_it)["fails_before"] is True
