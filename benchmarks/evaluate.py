@@ -3,7 +3,9 @@
 The key comes from OPENAI_API_KEY. Arguments after `--` go to the assistant. A task is skipped if the results file has
 it for the same assistant, variant, model, protocol, time limit, config and arguments.
 Assistants and judges run model-written code: contain them with --wrap, for example
-  --wrap 'bwrap --ro-bind / / --dev /dev --proc /proc --bind {root} {root} --unshare-pid --die-with-parent'
+  --wrap 'unshare --pid --fork --mount-proc --kill-child
+          bwrap --ro-bind / / --dev /dev --bind /proc /proc --bind {root} {root} --die-with-parent'
+That takes root. Under bubblewrap's own --proc, agent-cli falls back on Landlock, where tests cannot open a local port.
 """
 
 import argparse
