@@ -254,9 +254,9 @@ def test_no_glob_for_other_files_hides_a_chosen_one(tmp_path, seed):
     assert is_hidden("zz")
 
 
-@pytest.mark.parametrize("age", [0, 60])
-def test_compiled_files_do_not_stand_in_for_the_code_that_is_tried(prove, ws, age):
-    """The old and the new source have one size."""
+@pytest.mark.parametrize(("age", "is_copied"), [(60, True), (-60, False)])
+def test_a_copy_gets_compiled_files_unless_they_are_new(prove, ws, bubblewrap, age, is_copied):
+    """The old and the new source have one size, and the old must still be what runs."""
     (ws / "m.py").write_text(SOURCE.replace("abs(a) + b", "a - b"))
 
     def compile_it(body):
@@ -264,4 +264,6 @@ def test_compiled_files_do_not_stand_in_for_the_code_that_is_tried(prove, ws, ag
         os.utime(compiled, (time.time() - age,) * 2)
         return answer()
 
-    assert prove(edit("m.py", "a - b", "a + b") + GOOD, compile_it)["fails_before"] is True
+    fails_if_copied = new_test("assert m.add(1, 1) == 2 or not os.path.exists(m.__cached__)", "import m, os")
+    proof = prove(edit("m.py", "a - b", "a + b") + fails_if_copied, compile_it, answer())
+    assert proof["fails_before"] is is_copied
