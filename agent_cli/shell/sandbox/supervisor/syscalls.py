@@ -1,6 +1,7 @@
 """The watched system calls: their numbers on each processor, and where their arguments stand."""
 
 import os
+import sys
 
 # The kinds of call.
 OPEN = 0
@@ -97,5 +98,7 @@ STAND_IN_DESCRIPTORS = range(1008, 1024)
 
 def by_number() -> dict[int, Syscall]:
     """Those that this processor has."""
+    if sys.platform == "win32":  # the module is imported there, and so its types are checked
+        return {}
     numbered = ((syscall.numbers[os.uname().machine], syscall) for syscall in SYSCALLS.values())
     return {number: syscall for number, syscall in numbered if number is not None}
