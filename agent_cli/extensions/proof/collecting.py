@@ -5,8 +5,9 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from pathlib import Path, PurePosixPath
+
+from ...workspace import common_start
 
 MOST_GLOBS = 20  # they go into a variable, and Windows drops a long one
 _ALWAYS_KEPT = ("__init__.py", "conftest.py")
@@ -35,7 +36,7 @@ def _globs_apart_from(kept: set[str], names: list[str]) -> Iterator[str]:
     """Each name is known by the first letter in which it differs, so thousands need few globs."""
     letters: dict[str, set[str]] = defaultdict(set)
     for name in names:
-        shared = max(_shared_letters(name, one) for one in kept)
+        shared = max(common_start(_without_case(name), _without_case(one)) for one in kept)
         letter = name[shared : shared + 1]
         if letter.isalnum():  # a sign would have a meaning between brackets
             letters[name[:shared]].add(letter)
@@ -43,7 +44,6 @@ def _globs_apart_from(kept: set[str], names: list[str]) -> Iterator[str]:
         yield f"{glob.escape(start)}[{''.join(sorted(differing))}]*"
 
 
-def _shared_letters(one: str, other: str) -> int:
-    """At their start. Case does not count, as it does not for a glob on Windows."""
-    pairs = zip(one, other, strict=False)
-    return len(list(takewhile(lambda pair: pair[0].lower() == pair[1].lower(), pairs)))
+def _without_case(name: str) -> list[str]:
+    """As a glob sees it on Windows. A letter at a time, since a small one can be longer."""
+    return [letter.lower() for letter in name]

@@ -20,6 +20,7 @@ from .entering import fit_to_the_copy, settings_for
 from .parent import Parent, serve
 
 PROBE_SECONDS = 20
+# Extensions that no command needs, and that take time to load.
 _ONLY_FOR_A_MODEL = ("mcp", "memory", "foreign_tools", "web", "sql", "calculator", "small_models")
 
 
