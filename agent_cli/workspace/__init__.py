@@ -17,7 +17,7 @@ from .atomic import (
     replacing,
     write_atomically,
 )
-from .definitions import MAX_CHARACTERS, Source, language_of
+from .definitions import MAX_CHARACTERS, Definition, Source, language_of
 from .diffs import (
     Hunk,
     apply_hunks,
@@ -69,6 +69,7 @@ __all__ = [
     "TO_LIST",
     "AnyPath",
     "Content",
+    "Definition",
     "Finder",
     "Hit",
     "Hunk",

@@ -65,6 +65,7 @@ _BINDINGS = {"assignment": "left", "variable_declarator": "name", "var_spec": "n
 class Definition:
     name: str
     line: int
+    last_line: int
     depth: int  # how many classes or the like it stands in
 
 
@@ -100,7 +101,9 @@ class Source:
             is_function = _is_function(node)
             name = _name(node) if is_function or _is_type(node) else None
             if name:
-                found.append(Definition(self._text(name), name.start_point.row + 1, depth))
+                line = name.start_point.row + 1
+                last_line = node.end_point.row + 1
+                found.append(Definition(self._text(name), line, last_line, depth))
                 depth += 1
             if not is_function:
                 pending += [(inner, depth) for inner in reversed(node.named_children)]

@@ -19,10 +19,11 @@ def setup(app: "Extension") -> None:
     from . import fitting, prefetch
 
     app.on_model(fitting.fit_to_model)
-    app.on_request(prefetch.prefetch)
     app.after_call(prefetch.note_what_was_shown)
     app.provide(REWRITE_CHECKS, fitting.check_rewrite)
     if app.has("checks"):
         from . import checking
 
-        checking.setup(app)
+        checking.setup(app)  # its failure helps to choose what is shown
+    else:
+        app.on_request(prefetch.prefetch)

@@ -13,6 +13,7 @@ from ..checks.check import Check
 from ..checks.discovery import find_test_command
 from ..checks.strategy import STRATEGIES, Strategy
 from ..checks.turns import work_of
+from .prefetch import prefetch
 from .switches import gets_examples
 
 # "Fix the parser" or "make the tests pass".
@@ -33,7 +34,7 @@ _FRAME = re.compile(r'\s+File "(?:.*[/\\])?(?P<file>.+)", line (?P<line>\d+)')
 
 def setup(app: Extension) -> None:
     app.provide(STRATEGIES, _strategy)
-    app.on_request(_show_the_failure)
+    app.on_request(_show_files_and_failure)
     app.after_call(_note_edit)
     app.before_step(_check_after_edits)
 
@@ -93,15 +94,16 @@ def _close_check(scope: Scope) -> Check | None:
     return work.check if work and scope.profile.small and gets_examples(scope) else None
 
 
-async def _show_the_failure(scope: Scope, request: User) -> str:
+async def _show_files_and_failure(scope: Scope, request: User) -> str:
     check = _close_check(scope)
     if not (check and request.turn):
-        return ""
+        return await prefetch(scope, request)
     scope.state(_Edits).unchecked = False
     before = await check.glance_before(scope)
     if before is None or before.passed:
-        return ""
-    return f"[Now `{check.command}` fails:\n{before.report}]"
+        return await prefetch(scope, request)
+    files = await prefetch(scope, request, before.output or before.report, before.failing)
+    return f"{files}\n[Now `{check.command}` fails:\n{before.report}]".lstrip()
 
 
 def _note_edit(scope: Scope, tool: Tool, arguments: Arguments, outcome: Outcome) -> None:

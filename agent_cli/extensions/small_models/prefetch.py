@@ -3,20 +3,24 @@
 import contextlib
 import itertools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ...agent.scope import Scope
 from ...agent.tool import Arguments, Tool
 from ...conversation.entries import Call, User
+from ...core.encoding import decode
 from ...core.errors import ToolError
 from ...core.outcome import Outcome
 from ...dialects import attached
 from ...workspace import Ignore, Workspace
+from .excerpts import Clues, read_what_matters
 from .switches import gets_examples
 
 MAX_CALLS = 3
-MAX_BYTES = 4000
+SHORT_BYTES = 4000
 MAX_CHOICES = 60
 # `src/app.py`, but not `@src/app.py`.
 _FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
@@ -34,18 +38,25 @@ class _Shown:
     path: str
 
 
-async def prefetch(scope: Scope, request: User) -> str:
-    """Shows a small model what its request is about."""
+async def prefetch(
+    scope: Scope, request: User, failure: str = "", failing_tests: Iterable[str] = ()
+) -> str:
+    """Shows a small model what its request is about. `failure` is a failed check's output."""
     if not (request.turn and gets_examples(scope)):
         return ""
+    calls = _likely_calls(request.text, scope, failing_tests)
+    long_reads = [call for call in calls if _is_long_read(call, scope.workspace)]
     parts = []
-    for call in _likely_calls(request.text, scope):
+    for call in calls:
         tool = scope.toolbox.get(call.name)
         if tool is None:
             continue
         path = call.args.get("path", "")
-        limited = scope if path else replace(scope, room=scope.room // 4)
-        outcome = await limited.run(tool, call.args)
+        room = scope.room if path else scope.room // 4
+        if call in long_reads:
+            room //= len(long_reads)
+            tool = replace(tool, function=partial(read_what_matters, Clues(request.text, failure)))
+        outcome = await replace(scope, room=room).run(tool, call.args)
         if outcome.ok and not outcome.empty:
             parts.append(attached(path, outcome.text))
     return "\n".join(parts)
@@ -59,8 +70,8 @@ def note_what_was_shown(scope: Scope, tool: Tool, arguments: Arguments, outcome:
         told.add(_Shown(scope.turn.id, str(arguments.get("path"))))
 
 
-def _likely_calls(text: str, scope: Scope) -> list[Call]:
-    """Reads of the small files that a request names without an @, or a search for its identifiers.
+def _likely_calls(text: str, scope: Scope, failing_tests: Iterable[str]) -> list[Call]:
+    """Reads of the files that a request names without an @, or a search for its identifiers.
 
     A first request that names no file is about the whole project, which is read if it is tiny.
     """
@@ -68,6 +79,7 @@ def _likely_calls(text: str, scope: Scope) -> list[Call]:
     identifiers = _IDENTIFIER.findall(text[:4000])[:MAX_CALLS]
     # The check's failure is shown anyway, and says more than its source in fewer words.
     check = scope.settings["check"].split() if "check" in scope.settings.declared else []
+    check += [name for test in failing_tests for name in _FILE_NAME.findall(test)]
     beside_the_check = [name for name in named if name not in check]
     if not (beside_the_check or "@" in text or scope.conversation.requests):
         beside_the_check = [name for name in _tiny_project(scope.workspace) if name not in check]
@@ -98,10 +110,22 @@ def _named_files(text: str, workspace: Workspace) -> list[str]:
 
 
 def _tiny_project(workspace: Workspace) -> list[str]:
-    """The files of code, if there are only a few."""
+    """The short files of code, if there are only a few files."""
     files = _project_files(workspace, MAX_CALLS + 2)
     code = [path for path in files if not path.endswith((".md", ".txt"))]
-    return sorted(code) if max(len(code), len(files) - 1) <= MAX_CALLS else []
+    if max(len(code), len(files) - 1) > MAX_CALLS:
+        return []
+    return sorted(path for path in code if not _is_long(path, workspace))
+
+
+def _is_long(name: str, workspace: Workspace) -> bool:
+    with contextlib.suppress(ToolError, OSError):
+        return workspace.resolve(name, "read").stat().st_size > SHORT_BYTES
+    return False
+
+
+def _is_long_read(call: Call, workspace: Workspace) -> bool:
+    return call.name == "READ_FILE" and _is_long(call.args["path"], workspace)
 
 
 def _reads(names: list[str], workspace: Workspace) -> list[Call]:
@@ -111,10 +135,10 @@ def _reads(names: list[str], workspace: Workspace) -> list[Call]:
             path = workspace.resolve(word, "read")
             if path.is_file():
                 with path.open("rb") as file:
-                    start = file.read(MAX_BYTES + 1)
+                    start = file.read(SHORT_BYTES)
                 if start.startswith(b"SQLite format 3"):
                     calls[path] = Call("QUERY_DB", {"path": word, "sql": "schema"})
-                elif len(start) <= MAX_BYTES and b"\0" not in start:
+                elif not decode(start).binary:
                     calls[path] = Call("READ_FILE", {"path": word})
     return list(calls.values())[:MAX_CALLS]
 

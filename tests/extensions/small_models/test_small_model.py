@@ -63,7 +63,7 @@ def test_an_ignored_or_secret_file_is_neither_shown_nor_offered(ask, user, serve
 
 
 def test_an_ignored_file_that_the_request_names_can_be_read(ask, user, server):
-    user.files({".gitignore": "*.log\n", "build.log": "a line\n" * 1000})
+    user.files({".gitignore": "*.log\n", "build.log": "a line\n" * 20_000})
     ask("What does build.log say?")
     assert "build.log" in server.requests[0]["grammar"]
 
