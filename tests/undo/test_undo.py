@@ -144,6 +144,9 @@ def test_a_command_is_undone_after_a_kill(user, ws, server):
     )
     process = user.start("run", "x", "-y")
     eventually((ws / "made").exists)
+    # On a busy machine the last sign of life can be older, and undo then takes the change for the user's.
+    [pulse] = user.own.glob("undo/*/*.pulse")
+    eventually(lambda: pulse.stat().st_mtime >= (ws / "made").stat().st_ctime)
     process.kill()
     process.wait()
     assert user.cli("undo").returncode == 0
