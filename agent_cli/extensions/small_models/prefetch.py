@@ -21,6 +21,8 @@ from .switches import gets_examples
 
 MAX_CALLS = 3
 SHORT_BYTES = 4000
+# Of long files together. However wide its window is, a model on a CPU reads slowly.
+MAX_TOKENS = 2000
 MAX_CHOICES = 60
 # `src/app.py`, but not `@src/app.py`.
 _FILE_NAME = re.compile(r"(?<![\w./@-])[\w./-]*\.\w+", re.ASCII)
@@ -54,7 +56,7 @@ async def prefetch(
         path = call.args.get("path", "")
         room = scope.room if path else scope.room // 4
         if call in long_reads:
-            room //= len(long_reads)
+            room = min(room, MAX_TOKENS) // len(long_reads)
             tool = replace(tool, function=partial(read_what_matters, Clues(request.text, failure)))
         outcome = await replace(scope, room=room).run(tool, call.args)
         if outcome.ok and not outcome.empty:

@@ -21,9 +21,9 @@ LONG = f"{LICENCE}\n{filler(0)}{TARGET}\n\n{filler(200)}{HELPER}"
 
 @pytest.fixture
 def shown(user, server):
-    def ask(text, files, *replies, **settings):
+    def ask(text, files, *replies, window=8192, **settings):
         user.files(files)
-        user.task(*replies, text=text, model="tiny-1b", context_window=8192, yes=True, **settings)
+        user.task(*replies, text=text, model="tiny-1b", context_window=window, yes=True, **settings)
         return server.requests[0]["messages"][-1]["content"]
 
     return ask
@@ -95,6 +95,12 @@ def test_long_files_share_the_room(shown):
     both = shown("Tidy area in a.py and b.py.", {"a.py": LONG, "b.py": LONG})
     assert both.count(TARGET) == 2
     assert len(both) < 5700
+
+
+def test_a_wide_window_is_not_filled_unasked(shown):
+    excerpt = shown("Tidy area in a.py.", {"a.py": LONG}, window=128_000)
+    assert TARGET in excerpt
+    assert len(excerpt) < 7500
 
 
 def test_a_long_file_that_is_not_named_is_not_shown(shown):
