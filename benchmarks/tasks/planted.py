@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tasks.base import Task, write
 
 COUNT = 20
-SEED = 1
+SEED = 2
 # A larger file would not fit a small model's window beside an assistant's instructions.
 MOST_BYTES = 8000
 TEST_SECONDS = 15
