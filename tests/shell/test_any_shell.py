@@ -63,7 +63,8 @@ def test_a_stopped_job_takes_all_that_it_started(user, ws):
     eventually((ws / "port").exists)
     assert is_serving(ws)
     user.task(action("JOB", id=1, stop=True), agent=agent)
-    assert user.results[0].output == "[Stopped.]"
+    # A job that starts slowly writes its file after the first turn, which is then reported here.
+    assert user.results[0].output.removeprefix("[Changed: port]\n") == "[Stopped.]"
     eventually(lambda: not is_serving(ws))
 
 
