@@ -62,9 +62,9 @@ def test_a_stopped_job_takes_all_that_it_started(user, ws):
     user.task(action("RUN_COMMAND", command=python("parent.py 200"), background=True), agent=agent)
     eventually((ws / "port").exists)
     assert is_serving(ws)
-    user.task(action("JOB", id=1, stop=True), agent=agent)
-    # A job that starts slowly writes its file after the first turn, which is then reported here.
-    assert user.results[0].output.removeprefix("[Changed: port]\n") == "[Stopped.]"
+    # A job that starts slowly writes its file after its call has returned. The first call here reports that.
+    user.task(action("JOB", id=1, wait=0), action("JOB", id=1, stop=True), agent=agent)
+    assert user.results[-1].output == "[Stopped.]"
     eventually(lambda: not is_serving(ws))
 
 
